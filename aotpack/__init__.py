@@ -1,0 +1,1 @@
+"""Ahead-of-time kernel packager for AMD GPUs on Windows."""

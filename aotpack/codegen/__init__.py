@@ -1,0 +1,1 @@
+"""Prints scheduled functions as kernel.cpp."""

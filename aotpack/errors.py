@@ -1,0 +1,39 @@
+"""What aotpack raises. A fault in the input or the machine and a fault in aotpack are different types."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class Error(Exception):
+    """The input or the machine is at fault. The message says what was found, and the hint what to do."""
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return self.message if self.hint is None else f"{self.message}\n  {self.hint}"
+
+
+class BuildError(Error):
+    """A compiler is missing or failed, or the output can't be written."""
+
+
+class ArgumentError(Error, ValueError):
+    """A call was refused for its arguments, and wrote nothing."""
+
+
+class DeviceError(Error):
+    """No usable device was found, or the device failed."""
+
+
+class InternalError(Exception):
+    """A fault in aotpack itself."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
+    """A hint that names the choice nearest to a misspelt word, if one is near."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.casefold(), by_folded, n=1)
+    return f"did you mean '{by_folded[nearest[0]]}'?" if nearest else None

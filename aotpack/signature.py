@@ -1,0 +1,49 @@
+"""What a caller must know about a function. The host project and the Python loader are made from this alone."""
+
+from dataclasses import dataclass
+
+from aotpack.dtypes import DType
+
+
+@dataclass(frozen=True)
+class Size:
+    """Bound at each call from the first dimension that is this name alone: inputs first, then outputs."""
+
+    name: str
+    typical: int | None  # from the spec's `sizes`
+    check: int  # small enough for --check
+
+
+@dataclass(frozen=True)
+class TensorArgument:
+    name: str
+    shape: tuple[str, ...]  # a formula per dimension; see formula.py
+
+
+@dataclass(frozen=True)
+class Param:
+    name: str
+    dtype: DType  # never float16 or bfloat16, which C can't pass
+    default: bool | int | float | None
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One choice of a function's generic types. A function that has none has one variant."""
+
+    namespace: str  # holds its check, plan and cpu in the source's host section
+    types: tuple[tuple[str, DType], ...]
+    input_dtypes: tuple[DType, ...]
+    output_dtypes: tuple[DType, ...]
+    # Per output, the coarsest float type that its value is rounded to before the final store; None where it's exact.
+    precisions: tuple[DType | None, ...]
+
+
+@dataclass(frozen=True)
+class Signature:
+    name: str
+    sizes: tuple[Size, ...]
+    inputs: tuple[TensorArgument, ...]
+    params: tuple[Param, ...]
+    outputs: tuple[TensorArgument, ...]
+    variants: tuple[Variant, ...]

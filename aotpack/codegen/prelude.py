@@ -17,7 +17,11 @@ _PLATFORMS = (
 )
 _TYPES = "common/types.h"
 # In the order of their dependence on one another.
-_SHARED_HEADERS = ("math/exponential.h",)
+_SHARED_HEADERS = (
+    "math/basic.h",
+    "math/conversion.h",
+    "math/exponential.h",
+)
 
 # Each read of an element must give the same bits, so multiply-adds are fused only where the code says fma.
 _NO_CONTRACTION = """\

@@ -1,1 +1,56 @@
-// Float primitives.
+// Float primitives for NVIDIA GPUs.
+
+namespace ap {
+
+AP_FN float abs(float x) { return __builtin_fabsf(x); }
+
+AP_FN double abs(double x) { return __builtin_fabs(x); }
+
+AP_FN float copysign(float x, float sign) { return __builtin_copysignf(x, sign); }
+
+AP_FN double copysign(double x, double sign) { return __builtin_copysign(x, sign); }
+
+AP_FN float min(float a, float b) { return __builtin_fminf(a, b); }
+
+AP_FN double min(double a, double b) { return __builtin_fmin(a, b); }
+
+AP_FN float max(float a, float b) { return __builtin_fmaxf(a, b); }
+
+AP_FN double max(double a, double b) { return __builtin_fmax(a, b); }
+
+AP_FN float round(float x) { return __builtin_rintf(x); }
+
+AP_FN double round(double x) { return __builtin_rint(x); }
+
+AP_FN float floor(float x) { return __builtin_floorf(x); }
+
+AP_FN double floor(double x) { return __builtin_floor(x); }
+
+AP_FN float ceil(float x) { return __builtin_ceilf(x); }
+
+AP_FN double ceil(double x) { return __builtin_ceil(x); }
+
+AP_FN float trunc(float x) { return __builtin_truncf(x); }
+
+AP_FN double trunc(double x) { return __builtin_trunc(x); }
+
+AP_FN float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+
+AP_FN double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
+
+// The native_ functions approximate, and take subnormal numbers for zero.
+AP_FN float native_rcp(float x) { return __nvvm_rcp_approx_ftz_f(x); }
+
+AP_FN float native_rsqrt(float x) { return __nvvm_rsqrt_approx_ftz_f(x); }
+
+AP_FN float native_exp2(float x) { return __nvvm_ex2_approx_ftz_f(x); }
+
+AP_FN float sqrtf(float x) { return __nvvm_sqrt_rn_f(x); }
+
+AP_FN double sqrt(double x) { return __nvvm_sqrt_rn_d(x); }
+
+AP_FN float to_float(float16 x) { return bit_cast<_Float16>(x.bits); }
+
+AP_FN float16 to_float16(float x) { return {bit_cast<uint16>(_Float16(x))}; }
+
+}  // namespace ap

@@ -20,7 +20,13 @@ _TYPES = "common/types.h"
 _SHARED_HEADERS = (
     "math/basic.h",
     "math/conversion.h",
+    "math/division.h",
+    "math/wide.h",
     "math/exponential.h",
+    "math/logarithm.h",
+    "math/angle.h",
+    "math/trigonometric.h",
+    "math/sigmoid.h",
 )
 
 # Each read of an element must give the same bits, so multiply-adds are fused only where the code says fma.

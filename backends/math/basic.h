@@ -16,11 +16,29 @@ AP_FN bool isnan(float x) { return x != x; }
 
 AP_FN bool isnan(double x) { return x != x; }
 
+template <typename T>
+struct FloatFormat {
+  using Bits = int32;
+  static constexpr int32 fraction_bits = 23, bias = 127;
+};
+template <>
+struct FloatFormat<double> {
+  using Bits = int64;
+  static constexpr int32 fraction_bits = 52, bias = 1023;
+};
+
+// 2^n, which must be a normal number.
+template <typename T>
+AP_FN T power_of_two(int32 n) {
+  using Format = FloatFormat<T>;
+  return bit_cast<T>(typename Format::Bits(n + Format::bias) << Format::fraction_bits);
+}
+
 // c0 + c1 x + c2 x^2 + ...
 template <typename T, typename... Rest>
-AP_FN T polynomial(T x, T c0, Rest... rest) {
+AP_FN T polynomial([[maybe_unused]] T x, T c0, Rest... rest) {
   if constexpr (sizeof...(rest) > 0) c0 = fma(polynomial(x, rest...), x, c0);
-  return (void)x, c0;
+  return c0;
 }
 
 AP_FN float rsqrtf(float x) {

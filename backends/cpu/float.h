@@ -66,7 +66,7 @@ AP_FN double sqrt(double x) {
   return x;
 }
 #else
-extern "C" double sqrt(double x);
+extern "C" double sqrt(double x);  // MSVC has no inline assembly, but always links its C library
 #endif
 
 AP_FN float sqrtf(float x) { return float(sqrt(double(x))); }

@@ -47,8 +47,7 @@ AP_FN float native_exp2(float x) { return __nvvm_ex2_approx_ftz_f(x); }
 
 // The hardware's error is absolute, which is far too much near 1. It supplies only the special cases.
 AP_FN float native_log2(float x) {
-  const int32 n =
-      int32(bit_cast<uint32>(x) - 0x3f3504f3) >> 23;  // x = 2^n (1 + f), with 1 + f from sqrt(1/2) to sqrt(2)
+  const int32 n = int32(bit_cast<uint32>(x) - 0x3f3504f3) >> 23;  // x = 2^n (1 + f), and sqrt(1/2) <= 1 + f < sqrt(2)
   const float f = bit_cast<float>(bit_cast<uint32>(x) - (uint32(n) << 23)) - 1;
   const float series[] = {1.8232113e-08f, -0.72134733f, 0.48089853f,  -0.360698f,  0.288553f,
                           -0.23957929f,   0.20483668f,  -0.19158068f, 0.18493977f, -0.107265934f};

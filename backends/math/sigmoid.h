@@ -28,7 +28,7 @@ AP_FN T sigmoid_from_exp(T x, T e) {
   return fma(fma(-ratio, e, top - ratio), inverse, ratio);
 }
 
-// The quotient can double the error of e in ULP, so e comes from a polynomial and not from native_exp2.
+// The quotient can double e's error in ULP, which leaves no room for NVIDIA's native_exp2. So e is a polynomial.
 AP_FN float sigmoidf(float x) {
   const float a = abs(x) > 105 ? 105 : abs(x);
   const float shift = 0x1.8p23f + 127 + 32;  // adding it rounds, and leaves the exponent of 2^(n + 32) in the low bits

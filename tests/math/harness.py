@@ -20,7 +20,7 @@ STRICT = ("-std=c++17", "-Wall", "-Wextra", "-Werror")
 _C_TYPES = {"float32": "float", "float64": "double"}
 
 
-def _functions():
+def functions():
     """Each one's name, type and expression."""
     for case in CASES:
         suffix = "f" if case.dtype == "float32" and case.bound else ""
@@ -33,11 +33,11 @@ def _functions():
             yield f"from_{half}", dtype, f"ap::to_float({half}{{uint16(a[i])}})"
 
 
-def source(*, kernels, dtypes=tuple(_C_TYPES)):
-    """Every function, as a kernel or as a loop."""
+def source(*, kernels, dtypes=tuple(_C_TYPES), only=None):
+    """Every function, or only one, as a kernel or as a loop."""
     code = ""
-    for name, dtype, expression in _functions():
-        if dtype in dtypes:
+    for name, dtype, expression in functions():
+        if dtype in dtypes and only in (None, name):
             element = _C_TYPES[dtype]
             inputs = ", ".join(f"[[maybe_unused]] const {element}* {letter}" for letter in "abc")
             start = "const int64 i = ap::thread_id(); if (i < n)" if kernels else "for (int64 i = 0; i < n; ++i)"

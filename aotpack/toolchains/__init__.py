@@ -1,0 +1,1 @@
+"""The compilers and linkers, and the cache in front of them."""

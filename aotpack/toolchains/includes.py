@@ -1,0 +1,91 @@
+"""Finds the local files that a source reads, for the cache's keys and for copying them into a package.
+
+Conditionals are ignored, so one scan serves every target, and it needs no compiler. It may find too much, never too
+little. The compiler's own headers aren't found: the compiler's identity stands for them.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from aotpack.toolchains.cache import digest
+
+_GAP = rb"(?:[ \t]|/\*.*?\*/)*"
+_DIRECTIVE = rb"#" + _GAP + rb"(?:include_next|include|import|embed)\b" + _GAP
+_NAMED = re.compile(rb"(?:" + _DIRECTIVE + rb"|__has_include\s*\(\s*|\.incbin\s+\\?)(\"[^\"\n]+\"|<[^>\n]+>)")
+_COMPUTED = re.compile(rb"^[ \t]*" + _DIRECTIVE + rb"[A-Za-z_]", re.M)
+_MACRO_PATH = re.compile(rb"#[ \t]*define[ \t]+\w+[ \t]+(\"[^\"\n]+\"|<[^>\n]+>)")
+
+
+@dataclass(frozen=True)
+class LocalFile:
+    path: Path
+    content: bytes
+    root: Path | None  # the source's folder or the include folder that led to it; None for an absolute name
+    spelling: str  # as the directive has it; empty for a source
+
+
+@dataclass(frozen=True)
+class Scan:
+    files: tuple[LocalFile, ...]
+    complete: bool  # False where a macro gives a header's name, so that files may have been missed
+
+
+def scan(sources: Sequence[Path], include_dirs: Sequence[Path] = (), defines: Sequence[str] = ()) -> Scan:
+    folders = [folder.resolve() for folder in include_dirs]
+    paths = [source.parent.resolve() / source.name for source in sources]
+    files = [LocalFile(path, path.read_bytes(), path.parent, "") for path in paths]
+    seen = set(paths)
+    macro_paths = _MACRO_PATH.findall(define_lines(defines).encode())
+    complete = True
+    for file in files:  # grows as it goes
+        text = file.content.removeprefix(b"\xef\xbb\xbf").replace(b"\\\r\n", b"").replace(b"\\\n", b"")
+        spellings = _NAMED.findall(text)
+        macro_paths += _MACRO_PATH.findall(text)
+        if _COMPUTED.search(text):
+            complete = False
+            spellings += macro_paths
+        for spelling in (spelling.decode("utf-8", "replace") for spelling in spellings):
+            for path, root in _matches(spelling, file, folders):
+                if path not in seen:
+                    seen.add(path)
+                    files.append(LocalFile(path, path.read_bytes(), root, spelling))
+    return Scan(tuple(files), complete)
+
+
+def fingerprint(sources: Sequence[Path], include_dirs: Sequence[Path] = (), defines: Sequence[str] = ()) -> str:
+    """Changes whenever what the compiler would read changes, but not when the project is moved."""
+    found = scan(sources, include_dirs, defines)
+    if not found.complete:
+        return os.urandom(20).hex()
+    # A generated unit names its sources by absolute paths, which say nothing about what's in them.
+    absolute = [file.spelling.encode() for file in found.files if Path(file.spelling[1:-1]).is_absolute()]
+
+    def without_places(text: bytes) -> bytes:
+        for index, spelling in enumerate(absolute):
+            text = text.replace(spelling, b"\0%d" % index)
+        return text
+
+    parts = (part for file in found.files for part in (file.spelling.encode(), file.content))
+    return digest(*defines, *(file.path.name for file in found.files), *map(without_places, parts))
+
+
+def define_lines(defines: Sequence[str]) -> str:
+    """-D options as source text."""
+    pairs = (define.partition("=") for define in defines)
+    return "".join(f"#define {name} {value if equals else 1}\n" for name, equals, value in pairs)
+
+
+def _matches(spelling: str, includer: LocalFile, folders: Sequence[Path]) -> Iterator[tuple[Path, Path | None]]:
+    name = spelling[1:-1].rstrip("\\")
+    places: list[tuple[Path, Path | None]] = [(folder, folder) for folder in folders]
+    if spelling.startswith('"'):
+        places.insert(0, (includer.path.parent, includer.root))
+    for folder, root in places:
+        path = Path(os.path.normpath(folder / name))
+        if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a name that's too long
+            yield path, None if Path(name).is_absolute() else root
+            if b"include_next" not in includer.content:
+                return

@@ -1,0 +1,55 @@
+"""Runs compilers: without a shell, and no more at once than there are processors."""
+
+import os
+import subprocess
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from aotpack.errors import BuildError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_PROCESSORS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_slots = threading.BoundedSemaphore(_PROCESSORS)
+
+# These would change a compiler's output behind the cache's back.
+_STEERING_VARIABLES = frozenset(
+    """
+    CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH INCLUDE LIB LINK _LINK_ CCC_OVERRIDE_OPTIONS HCC_AMDGPU_TARGET
+    HIPCC_COMPILE_FLAGS_APPEND HIPCC_LINK_FLAGS_APPEND HIPCC_VERBOSE HIP_COMPILER HIP_RUNTIME HIP_PATH ROCM_PATH
+    """.split()  # noqa: SIM905
+)
+
+
+def run(command: Sequence[str | Path], folder: Path, failure: str, environment: Mapping[str, str] | None = None) -> str:
+    """Runs a program in `folder` and returns all that it printed. `failure` heads the error if it fails."""
+    inherited = {name: value for name, value in os.environ.items() if name not in _STEERING_VARIABLES}
+    try:
+        with _slots:
+            done = subprocess.run(
+                command,
+                cwd=folder,
+                env={**inherited, **(environment or {})},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+            )
+    except OSError as problem:
+        raise BuildError(f"{failure}: can't run {command[0]}: {problem.strerror}") from None
+    output = done.stdout.decode("utf-8", "replace").replace("\r\n", "\n").rstrip()
+    if done.returncode != 0:
+        raise BuildError(f"{failure}:\n{output or f'{command[0]} ended with status {done.returncode}'}")
+    return output
+
+
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Results in the items' order. After a failure or an interrupt, work that hasn't started never does."""
+    pool = ThreadPoolExecutor(max(_PROCESSORS, 4))
+    try:
+        return list(pool.map(work, items))
+    finally:
+        pool.shutdown(cancel_futures=True)

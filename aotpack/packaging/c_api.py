@@ -1,0 +1,170 @@
+"""Signatures as the header, the entry points and the runtime's tables spell them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from aotpack import formula
+from aotpack.dtypes import DType
+from aotpack.errors import Error
+from aotpack.identifiers import Names
+from aotpack.signature import Param, Signature, TensorArgument
+
+MAX_RANK = 32  # as in runtime/package.h
+
+# What every header declares, after the package's prefix.
+_FIXED_NAMES = re.compile(
+    r"context_(t|open|close|describe)|tensor_(t|alloc|free|copy)|error_t|host_tensor|(STATUS|MEMORY|DTYPE)_[A-Z0-9_]+"
+)
+# What the bodies of entry points refer to.
+_TAKEN_NAMES = ("context", "error", "tensors", "params", "Tensor", "Context", "ErrorText")
+_INTEGER_TYPES = {8: "char", 16: "short", 32: "int", 64: "long long"}
+_LINE_WIDTH = 120
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str  # a C identifier
+    role: Literal["input", "param", "output"]
+    description: str
+
+
+@dataclass(frozen=True)
+class Function:
+    signature: Signature
+    source: int  # the index of the source that holds it
+    arguments: list[Argument]
+    c_parameters: list[str]  # for the header
+    cpp_parameters: list[str]  # for the entry point, which includes no C header
+    type_choices: dict[str, list[DType]]
+    formulas: dict[str, list[str]]  # the terms of each distinct dimension
+
+
+def describe_functions(package: str, signatures_by_source: Sequence[Sequence[Signature]]) -> list[Function]:
+    if not re.fullmatch(r"[A-Za-z_]\w*", package, re.ASCII):
+        raise Error(f"{package!r} can't prefix C names", "give --name letters, digits and underscores, a letter first")
+    functions = [
+        _describe(package, signature, source)
+        for source, signatures in enumerate(signatures_by_source)
+        for signature in signatures
+    ]
+    names = [function.signature.name for function in functions]
+    if not names:
+        raise Error("the sources hold no function")
+    for name in names:
+        if _FIXED_NAMES.fullmatch(name):
+            raise Error(
+                f"the function '{name}' would be {package}_{name}, which the C API keeps for itself", "rename it"
+            )
+        if names.count(name) > 1:
+            raise Error(f"two functions are named '{name}'", "rename one")
+    return functions
+
+
+def declaration(package: str, result: str, name: str, parameters: Sequence[str]) -> str:
+    """A function's head, with its parameters wrapped under the first."""
+    start = f"{result} {package}_{name}("
+    lines = [start + parameters[0]]
+    for parameter in parameters[1:]:
+        if len(f"{lines[-1]}, {parameter}) {{") <= _LINE_WIDTH:
+            lines[-1] += f", {parameter}"
+        else:
+            lines.append(" " * len(start) + parameter)
+    return ",\n".join(lines) + ")"
+
+
+def enumerator(dtype: DType | None) -> str:
+    return "DType::" + ("none" if dtype is None else "bool_" if dtype is DType.BOOL else dtype.value)
+
+
+def default_text(param: Param) -> str:
+    """As one would give it to --in."""
+    assert param.default is not None
+    if param.dtype is DType.BOOL:
+        return "true" if param.default else "false"
+    return repr(float(param.default) if param.dtype.is_float else int(param.default))
+
+
+def _describe(package: str, signature: Signature, source: int) -> Function:
+    tensors = signature.inputs + signature.outputs
+    for tensor in tensors:
+        if len(tensor.shape) > MAX_RANK:
+            raise Error(f"'{tensor.name}' has {len(tensor.shape)} dimensions, and the most is {MAX_RANK}", "merge some")
+    arguments = list(_arguments(signature))
+    count = len(signature.inputs)
+
+    def parameters(tensor_type: str, param_types: list[str]) -> list[str]:
+        types = [f"const {tensor_type}*"] * len(tensors)
+        types[count:count] = param_types
+        return [f"{type_} {argument.name}" for type_, argument in zip(types, arguments, strict=True)]
+
+    type_choices: dict[str, list[DType]] = {}
+    for variant in signature.variants:
+        if [name for name, _ in variant.types] != [name for name, _ in signature.variants[0].types]:
+            raise Error(f"the variants of {signature.name} don't name the same types", "write the source again")
+        for name, dtype in variant.types:
+            if dtype not in type_choices.setdefault(name, []):
+                type_choices[name].append(dtype)
+    return Function(
+        signature,
+        source,
+        arguments,
+        parameters(f"{package}_tensor_t", [_c_type(param.dtype) for param in signature.params]),
+        parameters("Tensor", [_builtin_type(param.dtype) for param in signature.params]),
+        type_choices,
+        {dimension: _terms(dimension, signature) for tensor in tensors for dimension in tensor.shape},
+    )
+
+
+def _arguments(signature: Signature) -> Iterator[Argument]:
+    names = Names(*_TAKEN_NAMES)
+
+    def describe(tensor: TensorArgument, dtypes: list[DType]) -> str:
+        return f"{_type_name(dtypes, signature)}[{', '.join(tensor.shape)}]"
+
+    for index, tensor in enumerate(signature.inputs):
+        dtypes = [variant.input_dtypes[index] for variant in signature.variants]
+        yield Argument(names.fresh(tensor.name), "input", describe(tensor, dtypes))
+    for param in signature.params:
+        default = "" if param.default is None else f", by default {default_text(param)}"
+        yield Argument(names.fresh(param.name), "param", f"{param.dtype}{default}")
+    for index, tensor in enumerate(signature.outputs):
+        dtypes = [variant.output_dtypes[index] for variant in signature.variants]
+        yield Argument(names.fresh(tensor.name), "output", describe(tensor, dtypes))
+
+
+def _type_name(dtypes: list[DType], signature: Signature) -> str:
+    """The type of a tensor that has these dtypes in the function's variants."""
+    if len(set(dtypes)) == 1:
+        return str(dtypes[0])
+    for name, _ in signature.variants[0].types:
+        if [dict(variant.types).get(name) for variant in signature.variants] == dtypes:
+            return name
+    return "(" + " | ".join(map(str, dict.fromkeys(dtypes))) + ")"
+
+
+def _c_type(dtype: DType) -> str:
+    return f"{dtype}_t" if dtype.is_integer else _builtin_type(dtype)
+
+
+def _builtin_type(dtype: DType) -> str:
+    if dtype.is_integer:
+        return ("signed " if dtype.is_signed else "unsigned ") + _INTEGER_TYPES[dtype.bits]
+    return {DType.BOOL: "bool", DType.FLOAT32: "float", DType.FLOAT64: "double"}[dtype]
+
+
+def _terms(dimension: str, signature: Signature) -> list[str]:
+    sizes = [size.name for size in signature.sizes]
+
+    def number(value: int) -> list[str]:
+        if not DType.INT64.holds(value, value):
+            raise Error(f"the dimension '{dimension}' of {signature.name} has a number that passes 64 bits")
+        return [f"{{Term::number, {int(value)}}}"]
+
+    return formula.fold(
+        dimension,
+        number,
+        lambda name: [f"{{Term::size, {sizes.index(name)}}}"],
+        lambda operator, left, right: [f"{{Term::{operator}}}", *left, *right],
+    )

@@ -1,0 +1,152 @@
+"""The host project: the runtime's sources, the few files that are particular to a package, and its build files."""
+
+import functools
+import re
+import struct
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import jinja2
+
+from aotpack.dtypes import DType
+from aotpack.errors import Error
+from aotpack.packaging import c_api
+from aotpack.resources import data_folder
+from aotpack.signature import Signature
+from aotpack.targets import all_targets
+from aotpack.toolchains.host import OS, exe_name, library_name
+from aotpack.version import __version__
+
+_GENERATED_SHARED = ("host/functions.cpp",)
+_GENERATED_FOR_EXE = ("host/main.cpp",)
+_GENERATED_FOR_LIBRARY = ("host/bundle.cpp", "host/library.cpp")
+_BUILD_FILES = ("Makefile", "Makefile.msvc", "CMakeLists.txt")
+
+_DEFINE = re.compile(r"([A-Za-z_]\w*(?:\([\w, .]*\))?)(?:=([^\r\n]*(?<!\\)))?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Project:
+    name: str
+    os: OS
+    signatures: Sequence[Sequence[Signature]]  # by source
+    sources: Sequence[str | Path]  # relative to the project's folder
+    bundle: bytes
+    defines: Sequence[str] = ()  # NAME or NAME=VALUE
+    include_dirs: Sequence[str | Path] = ()  # absolute, or relative to the project's folder
+
+
+def project_files(project: Project) -> dict[str, bytes]:
+    """Every file but kernels.bin, manifest.json and the sources, by its path in the project's folder."""
+    values = _template_values(project)
+    generated = (*_GENERATED_SHARED, *_GENERATED_FOR_EXE, *_GENERATED_FOR_LIBRARY, *_BUILD_FILES)
+    templates = {f"{project.name}.h": "header.h", **{path: path for path in generated}}
+    if project.include_dirs:
+        templates["host/includes.rsp"] = "host/includes.rsp"
+    files = {path: _templates().get_template(f"{name}.j2").render(values).encode() for path, name in templates.items()}
+    runtime = data_folder("runtime")
+    return files | {path: (runtime.parent / path).read_bytes() for path in _runtime_files("*.h", "*.cpp", "exe/*")}
+
+
+def exe_sources(project: Project) -> list[str]:
+    """Only host/functions.cpp needs an include folder, the project's. The runtime must not get that one, where
+    NAME.h could hide a C header."""
+    return [*_shared_sources(), *_exe_only_sources()]
+
+
+def library_sources(project: Project) -> list[str]:
+    """As `exe_sources`, and most of them are the same."""
+    return [*_shared_sources(), *_GENERATED_FOR_LIBRARY]
+
+
+def _shared_sources() -> list[str]:
+    return [*_GENERATED_SHARED, *_runtime_files("*.cpp")]
+
+
+def _exe_only_sources() -> list[str]:
+    return [*_GENERATED_FOR_EXE, *_runtime_files("exe/*.cpp")]
+
+
+def _runtime_files(*patterns: str) -> list[str]:
+    runtime = data_folder("runtime")
+    paths = (path for pattern in patterns for path in runtime.glob(pattern))
+    return sorted(path.relative_to(runtime.parent).as_posix() for path in paths)
+
+
+def _template_values(project: Project) -> dict[str, object]:
+    name = project.name
+    return {
+        "name": name,
+        "os": project.os,
+        "version": __version__,
+        "exe": exe_name(project.os),
+        "library": library_name(name, project.os),
+        "functions": c_api.describe_functions(name, project.signatures),
+        "declaration": functools.partial(c_api.declaration, name),
+        "context": f"{name}_context_t* context",
+        "tensor": f"{name}_tensor_t",
+        "error": f"{name}_error_t* error",
+        "dtypes": list(DType),
+        "integrated_targets": [target.name for target in all_targets() if target.integrated],
+        "sources": [_quotable(source) for source in project.sources],
+        "include_dirs": [_quotable(folder) for folder in project.include_dirs],
+        "defines": [_split_define(define) for define in project.defines],
+        "headers": _runtime_files("*.h", "exe/*.h"),
+        "shared_sources": _shared_sources(),
+        "exe_sources": _exe_only_sources(),
+        "library_sources": list(_GENERATED_FOR_LIBRARY),
+        "bundle_words": _words(project.bundle),
+        "bundle_size": len(project.bundle),
+        "bundle_crc": zlib.crc32(project.bundle),
+    }
+
+
+def _words(data: bytes) -> str:
+    per_line = 8
+    padded = data + bytes(-len(data) % (8 * per_line))
+    line = "%#x," * per_line
+    return "\n".join(line % words for words in struct.iter_unpack(f"<{per_line}Q", padded)).replace("0x0,", "0,")
+
+
+def _quotable(path: str | Path) -> str:
+    """The path as it stands between double quotes in an #include or a response file, which share no escapes."""
+    text = Path(path).as_posix()
+    if bad := re.search(r'["\\\x00-\x1f\ud800-\udfff]', text):
+        raise Error(f"the path {text!r} has the character {bad[0]!r}, which build files can't quote", "rename it")
+    return text
+
+
+def _split_define(define: str) -> tuple[str, str]:
+    parts = _DEFINE.fullmatch(define)
+    if parts is None:
+        raise Error(f"{define!r} is not a macro definition", "write -D NAME or -D NAME=VALUE, on one line")
+    return parts[1], "1" if parts[2] is None else parts[2]
+
+
+def _nmake_path(path: str) -> str:
+    return path if re.fullmatch(r"[\w./-]+", path) else '"' + path.replace("$", "$$").replace("#", "^#") + '"'
+
+
+def _cmake_path(path: str) -> str:
+    folder = "" if Path(path).is_absolute() else "${CMAKE_CURRENT_SOURCE_DIR}/"
+    return '"' + folder + re.sub(r"[$;]", r"\\\g<0>", path) + '"'
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(data_folder("templates") / "project"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "cmake_path": _cmake_path,
+        "default_text": c_api.default_text,
+        "enumerator": c_api.enumerator,
+        "nmake_path": _nmake_path,
+        "with_suffix": lambda path, suffix: str(PurePosixPath(path).with_suffix(suffix)),
+    }
+    return environment

@@ -1,0 +1,92 @@
+// The C API's boundary: null checks, leases, and errors as a status and text.
+#include "invoke.h"
+#include "transfer.h"
+
+namespace aotpack::api {
+namespace {
+
+int report(const Error& error, ErrorText* text) {
+  if (text) copy_text(text->text, error.text.c_str());
+  return static_cast<int>(error.status);
+}
+
+bool check_context(const Context* context, Error& error) {
+  return context || error.refuse("'context' is null, and must be an open context");
+}
+
+void allocate_tensor(const Device& device, Tensor* tensor, Error& error) {
+  View view;
+  void* data = nullptr;
+  DeviceScope scope(device, error);
+  if (error.failed() || !read_shape(tensor, "tensor", view, error) || !allocate(device, view.bytes(), data, error))
+    return;
+  tensor->data = data;
+  tensor->device_type = device.is_gpu() ? device.driver.dialect->dlpack_device : dlpack_cpu;
+  tensor->device_id = device.gpu.index;
+  tensor->strides = nullptr;
+  tensor->byte_offset = 0;
+}
+
+bool copy_tensor(Lease& lease, const Tensor* to_tensor, const Tensor* from_tensor) {
+  Error& error = lease.error;
+  View to, from;
+  if (error.failed() || !read_tensor(to_tensor, "to", lease.device, to, error) ||
+      !read_tensor(from_tensor, "from", lease.device, from, error))
+    return false;
+  if (to.dtype != from.dtype || to.rank != from.rank || memcmp(to.shape, from.shape, to.rank * sizeof(int64)) != 0)
+    return error.refuse("'to' is {}, and must be {} as 'from' is", describe_view(to), describe_view(from));
+  return check_distinct(to, "to", error) && check_apart(to, "to", from, "from", error) && transfer(lease, to, from);
+}
+
+}  // namespace
+
+int context_open(const Package& package, Bytes bundle, const char* device, Context** context, ErrorText* text) {
+  Error error;
+  if (context) {
+    *context = open_context(package, bundle, device, error);
+  } else {
+    error.refuse("'context' is null, and must point to where the context is to be stored");
+  }
+  return report(error, text);
+}
+
+void context_close(Context* context) { close_context(context); }
+
+const char* context_describe(const Context* context) { return context ? context->description.c_str() : ""; }
+
+int tensor_alloc(Context* context, Tensor* tensor, ErrorText* text) {
+  Error error;
+  if (check_context(context, error)) allocate_tensor(context->device, tensor, error);
+  return report(error, text);
+}
+
+void tensor_free(Context* context, Tensor* tensor) {
+  if (!context || !tensor) return;
+  Error ignored;
+  DeviceScope scope(context->device, ignored);
+  release(context->device, tensor->data);
+  tensor->data = nullptr;
+}
+
+int tensor_copy(Context* context, const Tensor* to, const Tensor* from, ErrorText* text) {
+  Error error;
+  if (check_context(context, error)) {
+    Lease lease(*context, error);
+    copy_tensor(lease, to, from);
+  }
+  return report(error, text);
+}
+
+int call(Context* context, const Package& package, int function, const Tensor* const* tensors,
+         const void* const* params, ErrorText* text) {
+  Error error;
+  if (check_context(context, error) && context->package != &package)
+    error.refuse("'context' belongs to another package, and must come from {}_context_open", package.name);
+  if (!error.failed()) {
+    Lease lease(*context, error);
+    invoke(lease, package.functions[function], tensors, params);
+  }
+  return report(error, text);
+}
+
+}  // namespace aotpack::api

@@ -1,0 +1,133 @@
+#include "call_state.h"
+#include "checked.h"
+
+namespace aotpack {
+namespace {
+
+// Host sections can be edited by hand, so their indices aren't trusted.
+bool exists(CallState& state, const char* what, int index, int64 count) {
+  return (index >= 0 && index < count) ||
+         state.lease.error.fail(Status::bad_package, "the host section asks for {} {}, and has {} to choose from", what,
+                                index, count);
+}
+
+template <bool (*operation)(int64, int64, int64&)>
+int64 or_refuse(CallState& state, int64 a, int64 b) {
+  int64 result = 0;
+  if (!operation(a, b, result)) state.lease.error.refuse("the sizes are too large");
+  return result;
+}
+
+uint64 hash_of(const char* name) {
+  uint64 hash = 0;
+  while (*name) hash = hash * 31 + static_cast<unsigned char>(*name++);
+  return hash;
+}
+
+void* find_kernel(Lease& lease, const char* name) {
+  constexpr int not_found = 500;
+  CachedKernel kernel = {hash_of(name), nullptr, nullptr};
+  for (const CachedKernel& cached : lease.workspace.kernels)
+    if (cached.hash == kernel.hash && equal(cached.name, name)) return cached.handle;
+
+  const Driver& driver = lease.device.driver;
+  const int code = driver.find_kernel(&kernel.handle, lease.context.module, name);
+  if (code == not_found)
+    lease.error.fail(Status::bad_package, "the code for {} has no kernel named {}", lease.device.code->target, name);
+  if (!driver.succeeded(code, lease.error, "load the kernel {}", name)) return nullptr;
+
+  // Short of memory, it is only looked up again.
+  kernel.name = static_cast<char*>(malloc(strlen(name) + 1));
+  if (kernel.name) memcpy(kernel.name, name, strlen(name) + 1);
+  if (kernel.name && !lease.workspace.kernels.push(kernel)) free(kernel.name);
+  return kernel.handle;
+}
+
+}  // namespace
+
+int64 Call::size(int index) const {
+  const List<int64>& sizes = state_.lease.workspace.arguments.sizes;
+  return exists(state_, "size", index, sizes.count()) ? sizes[index] : 0;
+}
+
+const void* Call::param_address(int index) const {
+  static constexpr uint64 zero = 0;
+  const Arguments& arguments = state_.lease.workspace.arguments;
+  return exists(state_, "param", index, arguments.function->params.count) ? arguments.params[index] : &zero;
+}
+
+void* Call::tensor_address(int index) const {
+  return exists(state_, "tensor", index, state_.views.count) ? state_.views[index].data : nullptr;
+}
+
+int64 Call::stride(int index, int axis) const {
+  if (!exists(state_, "tensor", index, state_.views.count)) return 0;
+  const View& view = state_.views[index];
+  return exists(state_, "axis", axis, view.rank) ? view.strides[axis] : 0;
+}
+
+void* Call::scratch_bytes(int64 bytes) {
+  if (failed()) return nullptr;
+  List<Buffer>& scratch = state_.lease.workspace.scratch;
+  if (state_.scratch_used == scratch.count() && !scratch.push({})) {
+    state_.lease.error.out_of_memory();
+    return nullptr;
+  }
+  Buffer& buffer = scratch[state_.scratch_used++];
+  return state_.lease.reserve(buffer, bytes < 0 ? 0 : bytes) ? buffer.data : nullptr;
+}
+
+bool Call::failed() const { return state_.lease.error.failed(); }
+
+void Call::refuse_with(const char* text, const int64* values, int count) {
+  List<Piece> pieces;
+  for (int i = 0; i < count && pieces.push(values[i]);) ++i;
+  Text message;
+  message.add_pieces(text, {pieces.begin(), pieces.count()});
+  state_.lease.error.refuse("{}", message);
+}
+
+int64 Call::add(int64 a, int64 b) { return or_refuse<checked_add>(state_, a, b); }
+
+int64 Call::sub(int64 a, int64 b) { return or_refuse<checked_sub>(state_, a, b); }
+
+int64 Call::mul(int64 a, int64 b) { return or_refuse<checked_mul>(state_, a, b); }
+
+// Plans divide by these two, so neither is ever 0.
+int64 Call::wave_size() const { return state_.lease.device.gpu.wave_size == 64 ? 64 : 32; }
+
+int64 Call::compute_units() const {
+  const int count = state_.lease.device.gpu.compute_units;
+  return count > 0 ? count : 1;
+}
+
+void Call::launch_with(const char* kernel, int64 blocks, int64 threads, void** addresses) {
+  Lease& lease = state_.lease;
+  if (failed() || blocks <= 0) return;
+  if (!lease.device.is_gpu() || state_.views.count == 0) {
+    lease.error.fail(Status::bad_package, "the host section launches {} outside its plan", kernel);
+  } else if (threads < 1 || threads > 1024) {
+    lease.error.fail(Status::bad_package, "the host section launches {} with {} threads, not 1 to 1024", kernel,
+                     threads);
+  }
+  void* const handle = failed() ? nullptr : find_kernel(lease, kernel);
+  if (failed()) return;
+
+  // HIP counts a grid's threads in 32 bits, and kernels hold a block's number in an int.
+  int64 limit = 0xffffffff / (threads > 1 ? threads : 2);
+  if (const int64 own = lease.device.gpu.max_blocks; own > 0 && own < limit) limit = own;
+
+  const Driver& driver = lease.device.driver;
+  int64 first_block = 0;
+  addresses[0] = &first_block;
+  while (first_block < blocks) {
+    const int64 count = blocks - first_block < limit ? blocks - first_block : limit;
+    const int code = driver.launch(handle, static_cast<unsigned>(count), 1, 1, static_cast<unsigned>(threads), 1, 1, 0,
+                                   lease.queue(), addresses, nullptr);
+    if (!driver.succeeded(code, lease.error, "launch {} on {}", kernel, lease.context.description)) break;
+    first_block += count;
+  }
+  addresses[0] = nullptr;
+}
+
+}  // namespace aotpack

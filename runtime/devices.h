@@ -1,0 +1,29 @@
+// Finds the GPU runtimes on this machine, and chooses a device.
+#pragma once
+
+#include "driver.h"
+
+namespace aotpack {
+
+struct Device {
+  Driver driver;
+  Gpu gpu;
+  const Code* code;  // null for the CPU
+  bool simulated;
+
+  bool is_gpu() const { return code != nullptr; }
+};
+
+// `name` is auto, cpu, hip[:N], cuda[:N] or sim[:TARGET]. Null stands for $AOTPACK_DEVICE, or else auto.
+bool choose_device(const Package& package, const List<Code>& codes, const char* name, Device& device, Error& error);
+
+// "hip:0 AMD Radeon RX 6700 XT (gfx1031)"
+Text describe_device(const Device& device);
+
+// "gfx1030, gfx1031"
+Text list_targets(const List<Code>& codes);
+
+// An indented line for each runtime that was looked for and each GPU that it lists, each starting with a newline.
+Text survey_devices(const Package& package, const List<Code>& codes);
+
+}  // namespace aotpack

@@ -1,0 +1,62 @@
+#include "invoke.h"
+
+#include "call_state.h"
+#include "transfer.h"
+
+namespace aotpack {
+namespace {
+
+bool run_step(Lease& lease, void (*step)(Call&), Span<const View> views) {
+  CallState state = {lease, views, 0};
+  Call call(state);
+  step(call);
+  return !lease.error.failed();
+}
+
+bool needs_staging(const View& view, const Device& device) {
+  return device.is_gpu() ? !view.on_device : !view.has_dense_rows();
+}
+
+bool stage(Lease& lease) {
+  Workspace& workspace = lease.workspace;
+  const List<View>& views = workspace.arguments.views;
+  if (!workspace.staged.resize(views.count())) return lease.error.out_of_memory();
+  if (workspace.staging.count() < views.count() && !workspace.staging.resize(views.count()))
+    return lease.error.out_of_memory();
+  for (int64 index = 0; index < views.count(); ++index) {
+    const View& view = views[index];
+    View& staged = workspace.staged[index] = view;
+    if (!needs_staging(view, lease.device)) continue;
+    if (!lease.reserve(workspace.staging[index], view.bytes())) return false;
+    staged = dense_like(view, workspace.staging[index].data, lease.device.is_gpu());
+    if (index < workspace.arguments.function->input_count && !transfer(lease, staged, view)) return false;
+  }
+  return true;
+}
+
+bool unstage(Lease& lease) {
+  const Workspace& workspace = lease.workspace;
+  const List<View>& views = workspace.arguments.views;
+  for (int64 index = workspace.arguments.function->input_count; index < views.count(); ++index)
+    if (needs_staging(views[index], lease.device) && !transfer(lease, views[index], workspace.staged[index]))
+      return false;
+  return true;
+}
+
+}  // namespace
+
+bool invoke(Lease& lease, const Function& function, const Tensor* const* tensors, const void* const* params) {
+  Arguments& arguments = lease.workspace.arguments;
+  if (lease.error.failed() || !bind_arguments(function, tensors, params, lease.device, arguments, lease.error))
+    return false;
+  return run_step(lease, arguments.variant->check, {}) && stage(lease) && run_body(lease) && unstage(lease) &&
+         lease.finish();
+}
+
+bool run_body(Lease& lease) {
+  const Variant& variant = *lease.workspace.arguments.variant;
+  const List<View>& staged = lease.workspace.staged;
+  return run_step(lease, lease.device.is_gpu() ? variant.plan : variant.cpu, {staged.begin(), staged.count()});
+}
+
+}  // namespace aotpack

@@ -1,0 +1,14 @@
+// One call of a function, from the caller's tensors to its results.
+#pragma once
+
+#include "context.h"
+
+namespace aotpack {
+
+// Checks the arguments, stages what must be staged, runs the function and waits for it.
+bool invoke(Lease& lease, const Function& function, const Tensor* const* tensors, const void* const* params);
+
+// Runs the body of the call that `invoke` last made with this lease, again, and does not wait.
+bool run_body(Lease& lease);
+
+}  // namespace aotpack

@@ -1,0 +1,148 @@
+// The tables that describe a package, and the calls that its C API forwards to. This is all that generated code sees
+// of the runtime. It includes no C header: a package named `string` has a string.h of its own.
+#pragma once
+
+#include "call.h"
+
+#ifdef _WIN32
+#define AOTPACK_EXPORT extern "C" __declspec(dllexport)
+#else
+#define AOTPACK_EXPORT extern "C" __attribute__((visibility("default")))
+#endif
+
+namespace aotpack {
+
+using int64 = long long;
+using uint64 = unsigned long long;
+
+constexpr int max_rank = 32;
+
+enum class DType {
+  bool_,
+  int8,
+  int16,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64,
+  float16,
+  bfloat16,
+  float32,
+  float64,
+  none,
+};
+
+// A view of an array that lives elsewhere.
+template <typename T>
+struct Span {
+  T* items = nullptr;
+  int64 count = 0;
+
+  constexpr Span() = default;
+  constexpr Span(T* items, int64 count) : items(items), count(count) {}
+  template <decltype(sizeof 0) length>
+  constexpr Span(T (&array)[length]) : items(array), count(length) {}
+
+  constexpr T& operator[](int64 index) const { return items[index]; }
+  constexpr T* begin() const { return items; }
+  constexpr T* end() const { return items + count; }
+};
+
+using Bytes = Span<const unsigned char>;
+
+// A formula is a run of terms in prefix order: each operator is followed by its two operands.
+struct Term {
+  enum Kind { number, size, add, sub, mul, floor_div, floor_mod, min, max } kind;
+  int64 value = 0;  // the number, or the size's index
+};
+
+struct Dimension {
+  const char* text;
+  const Term* formula;
+};
+
+struct Size {
+  const char* name;
+  int64 typical;  // -1 where the spec gives none
+  int64 check;
+};
+
+struct TensorArgument {
+  const char* name;
+  Span<const Dimension> shape;
+};
+
+struct Param {
+  const char* name;
+  DType dtype;
+  const char* default_text;  // may be null
+};
+
+// One choice of a function's generic types.
+struct Variant {
+  const DType* types;       // by Function::type_names
+  const DType* dtypes;      // by Function::tensors
+  const DType* precisions;  // by output: the coarsest float that it's rounded through, or none where it's exact
+  void (*check)(Call&);
+  void (*plan)(Call&);
+  void (*cpu)(Call&);
+};
+
+struct Function {
+  const char* name;
+  Span<const Size> sizes;
+  Span<const TensorArgument> tensors;  // inputs, then outputs
+  int input_count;
+  Span<const Param> params;
+  Span<const char* const> type_names;
+  Span<const Variant> variants;
+};
+
+struct Package {
+  const char* name;
+  Span<const Function> functions;
+  Span<const char* const> integrated_targets;  // HIP before 6.2 doesn't say which GPUs are integrated
+};
+
+// DLPack's DLTensor.
+struct Tensor {
+  void* data;
+  int device_type;
+  int device_id;
+  int ndim;
+  unsigned char code;
+  unsigned char bits;
+  unsigned short lanes;
+  const int64* shape;
+  const int64* strides;
+  uint64 byte_offset;
+};
+
+struct ErrorText {
+  char text[2048];
+};
+
+struct Context;
+
+// The C API, less the package's prefix.
+namespace api {
+int context_open(const Package& package, Bytes bundle, const char* device, Context** context, ErrorText* error);
+void context_close(Context* context);
+const char* context_describe(const Context* context);
+int tensor_alloc(Context* context, Tensor* tensor, ErrorText* error);
+void tensor_free(Context* context, Tensor* tensor);
+int tensor_copy(Context* context, const Tensor* to, const Tensor* from, ErrorText* error);
+int call(Context* context, const Package& package, int function, const Tensor* const* tensors,
+         const void* const* params, ErrorText* error);
+}  // namespace api
+
+// main.exe. The size and CRC-32 are those of the kernels.bin that it was built with.
+int run_main(const Package& package, int64 bundle_size, unsigned bundle_crc, int argc, char** argv);
+
+// Generated code defines these two. Only the library has the second.
+extern const Package this_package;
+Bytes embedded_bundle();
+
+}  // namespace aotpack

@@ -1,0 +1,93 @@
+"""Builds the stand-in HIP library: backends/sim/, with a package's kernels compiled for the CPU at each wave size."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from aotpack.errors import BuildError
+from aotpack.packaging.bundle import read_bundle
+from aotpack.resources import data_folder
+from aotpack.toolchains import host
+from aotpack.toolchains.cache import scratch_folder
+from aotpack.toolchains.code_object import read_kernels
+
+_WAVE_SIZES = (32, 64)
+
+# Each access calls backends/sim/access.cpp. -Xclang, since the driver offers these checks only with their own runtimes.
+_KERNEL_FLAGS = (
+    *("-O1", "-w"),  # the device compiler has given the warnings
+    *("-Xclang", "-fsanitize=kernel-address,alignment,array-bounds,local-bounds,integer-divide-by-zero"),
+    *("-mllvm", "-asan-instrumentation-with-call-threshold=0", "-mllvm", "-asan-kernel-mem-intrinsic-prefix"),
+    *("-mllvm", "-asan-stack=0", "-mllvm", "-asan-globals=0", "-mllvm", "-asan-constructor-kind=none"),
+)
+
+
+def sim_name(name: str, os: host.OS) -> str:
+    return host.library_name(f"{name}_sim", os)
+
+
+def build_sim(
+    name: str,
+    sources: Sequence[Path],
+    bundle: bytes,
+    os: host.OS,
+    include_dirs: Sequence[Path] = (),
+    defines: Sequence[str] = (),
+) -> bytes:
+    code_objects = {target: code for target, code in read_bundle(bundle).items() if target.startswith("gfx")}
+    if not code_objects:
+        raise BuildError(f"sim stands in for an AMD GPU, and {name} has code for none", "add one, as in --gfx gfx1031")
+    kernels = _kernels_by_wave_size(code_objects)
+
+    backend = data_folder("backends") / "sim"
+    with scratch_folder() as scratch:
+
+        def written(file_name: str, lines: Sequence[str]) -> Path:
+            (scratch / file_name).write_text("\n".join([*lines, ""]), encoding="utf-8")
+            return scratch / file_name
+
+        units = [
+            host.Unit(
+                written(f"sim_wave{wave_size}.cpp", _kernel_unit(sources, wave_size, names)),
+                (backend, *include_dirs),
+                (*defines, "AOTPACK_SIM", f"AOTPACK_SIM_WAVE_SIZE={wave_size}"),
+                _KERNEL_FLAGS,
+            )
+            for wave_size, names in kernels.items()
+            if names
+        ]
+        units.append(host.Unit(written("sim_package.cpp", _package_unit(list(code_objects), kernels)), (backend,)))
+        units += [host.Unit(path) for path in sorted(backend.glob("*.cpp"))]
+        return host.link_library(host.compile_objects(units, os), os, sim_name(name, os))
+
+
+def _kernels_by_wave_size(code_objects: Mapping[str, bytes]) -> dict[int, list[str]]:
+    found = {(kernel.wave_size, kernel.name) for code in code_objects.values() for kernel in read_kernels(code)}
+    return {wave_size: sorted(name for size, name in found if size == wave_size) for wave_size in _WAVE_SIZES}
+
+
+def _record(kernel: str, wave_size: int) -> str:
+    return f"aotpack_sim{wave_size}_{kernel}"
+
+
+def _kernel_unit(sources: Sequence[Path], wave_size: int, kernels: Sequence[str]) -> list[str]:
+    lines = ['#include "aotpack_sim_kernel.h"']
+    lines += [
+        f"#define {name}(...) AOTPACK_SIM_KERNEL({name}, {_record(name, wave_size)}, __VA_ARGS__)" for name in kernels
+    ]
+    for index, source in enumerate(sources):
+        # A namespace per wave size too, or the linker would keep one copy of each inline helper.
+        lines += [f"namespace wave{wave_size}::source{index} {{", f'#include "{source.absolute().as_posix()}"', "}"]
+    return lines
+
+
+def _package_unit(targets: Sequence[str], kernels: Mapping[int, Sequence[str]]) -> list[str]:
+    def listed(items: Sequence[str]) -> str:
+        return "{" + ", ".join([*items, "nullptr"]) + "};"
+
+    lines = ['#include "aotpack_sim_kernel.h"', "namespace aotpack::sim {"]
+    lines.append("const char* const package_targets[] = " + listed([f'"{target}"' for target in targets]))
+    for wave_size, names in kernels.items():
+        records = [_record(name, wave_size) for name in names]
+        lines += [f'extern "C" const Kernel {record};' for record in records]
+        lines.append(f"const Kernel* const wave{wave_size}_kernels[] = " + listed([f"&{record}" for record in records]))
+    return [*lines, "}"]

@@ -1,0 +1,55 @@
+// What every exported function does on the way in, and the lists that let it check handles.
+#pragma once
+
+#include "platform.h"
+#include "status.h"
+
+namespace aotpack::sim {
+
+struct ThreadState {
+  int device;  // HIP's current device is per thread
+  Fault last_fault;
+};
+
+// Never null inside api_call.
+ThreadState* this_thread();
+
+// Initialises on first use, and injects the failure that the settings ask for.
+Status begin_call(const char* function);
+
+template <typename Body>
+Status api_call(const char* function, Body body) {
+  lock();
+  Status status = begin_call(function);
+  if (status == success) status = body();
+  unlock();
+  return status;
+}
+
+// The live objects of one type. A real driver may crash on a stale handle; we look it up first.
+template <typename T>
+struct Registry {
+  T* first;
+
+  T* create() {
+    T* object = static_cast<T*>(calloc(1, sizeof(T)));
+    if (!object) return nullptr;
+    object->next = first;
+    return first = object;
+  }
+
+  bool has(const T* object) const {
+    const T* live = first;
+    while (live && live != object) live = live->next;
+    return live != nullptr;
+  }
+
+  void destroy(T* object) {
+    T** link = &first;
+    while (*link != object) link = &(*link)->next;
+    *link = object->next;
+    free(object);
+  }
+};
+
+}  // namespace aotpack::sim

@@ -1,0 +1,98 @@
+#include "code_object.h"
+
+namespace aotpack::sim {
+namespace {
+
+template <typename T>
+T field(const uint8_t* base, size_t offset) {
+  T value;
+  memcpy(&value, base + offset, sizeof value);
+  return value;
+}
+
+bool is_amd_elf(const uint8_t* image) {
+  constexpr int hsa_abi = 64, amdgpu_machine = 224;
+  return memcmp(image, "\177ELF", 4) == 0 && image[7] == hsa_abi && field<uint16_t>(image, 18) == amdgpu_machine;
+}
+
+Packed metadata_in_notes(const uint8_t* note, const uint8_t* end) {
+  constexpr uint32_t metadata_type = 32, header_size = 12;
+  const auto padded = [](size_t size) { return (size + 3) / 4 * 4; };
+  while (end - note >= header_size) {
+    const size_t body = header_size + padded(field<uint32_t>(note, 0)), size = field<uint32_t>(note, 4);
+    if (body + padded(size) > size_t(end - note)) break;
+    if (field<uint32_t>(note, 8) == metadata_type) return {note + body, note + body + size};
+    note += body + padded(size);
+  }
+  return {};
+}
+
+// HIP isn't told an image's length, so like HIP we must trust its section headers.
+Packed find_metadata(const uint8_t* image) {
+  constexpr uint32_t note_section = 7;
+  const uint8_t* section = image + field<uint64_t>(image, 40);
+  for (int left = field<uint16_t>(image, 60); left; --left, section += field<uint16_t>(image, 58)) {
+    if (field<uint32_t>(section, 4) != note_section) continue;
+    const uint8_t* notes = image + field<uint64_t>(section, 24);
+    if (Packed metadata = metadata_in_notes(notes, notes + field<uint64_t>(section, 32))) return metadata;
+  }
+  return {};
+}
+
+// The processors must be the same, and no feature may be on for one and off for the other.
+bool runs_on(const char* target, const char* device_target) {
+  const size_t length = strcspn(target, ":");
+  if (length != strcspn(device_target, ":") || strncmp(target, device_target, length) != 0) return false;
+  const char* const opposites[][2] = {
+      {"xnack+", "xnack-"}, {"xnack-", "xnack+"}, {"sramecc+", "sramecc-"}, {"sramecc-", "sramecc+"}};
+  for (const auto& pair : opposites)
+    if (strstr(target, pair[0]) && strstr(device_target, pair[1])) return false;
+  return true;
+}
+
+}  // namespace
+
+Status read_metadata(const void* image, const char* device_target, Packed& metadata) {
+  const auto* bytes = static_cast<const uint8_t*>(image);
+  if (!is_amd_elf(bytes)) return fail(invalid_image, "the image isn't a bare AMD code object");
+  metadata = find_metadata(bytes);
+
+  constexpr char triple[] = "amdgcn-amd-amdhsa--";
+  constexpr size_t triple_length = sizeof triple - 1;
+  const Packed full_target = metadata["amdhsa.target"];
+  char target[64] = {};
+  if (!full_target.starts_with(triple) || full_target.length() - triple_length >= sizeof target)
+    return fail(invalid_image, "the code object's metadata names no target");
+  memcpy(target, full_target.text() + triple_length, full_target.length() - triple_length);
+  if (runs_on(target, device_target)) return success;
+  return fail(no_binary_for_gpu, "the code object is for %s, but this thread's device is %s", target, device_target);
+}
+
+Packed kernel_metadata(Packed metadata, const char* name) {
+  const Packed kernels = metadata["amdhsa.kernels"];
+  Packed kernel = kernels.first();
+  for (size_t left = kernels.count(); left; --left, kernel = kernel.next())
+    if (kernel[".name"] == name) return kernel;
+  return {};
+}
+
+Status check_parameters(const Kernel& kernel, Packed metadata) {
+  const auto kind = [](bool is_pointer) { return is_pointer ? "pointer" : "value"; };
+  const Packed arguments = metadata[".args"];
+  Packed argument = arguments.first();
+  int count = 0;
+  for (size_t left = arguments.count(); left; --left, argument = argument.next()) {
+    if (argument[".value_kind"].starts_with("hidden_") || count++ >= kernel.parameter_count) continue;
+    const Parameter ours = kernel.parameters[count - 1];
+    const Parameter real{unsigned(argument[".size"].number()), argument[".value_kind"] == "global_buffer"};
+    if (real.size != ours.size || real.is_pointer != ours.is_pointer)
+      return fail(invalid_device_function,
+                  "kernel %s: argument %d is a %s of %u bytes in the code object, but a %s of %u bytes in the stand-in",
+                  kernel.name, count - 1, kind(real.is_pointer), real.size, kind(ours.is_pointer), ours.size);
+  }
+  if (count == kernel.parameter_count) return success;
+  return fail(invalid_device_function, "kernel %s has %d arguments in the code object, but %d in the stand-in",
+              kernel.name, count, kernel.parameter_count);
+}
+
+}  // namespace aotpack::sim

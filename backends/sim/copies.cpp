@@ -1,0 +1,95 @@
+// Copies and fills, each checked against the buffers that it names.
+
+#include "api.h"
+#include "buffers.h"
+#include "streams.h"
+
+namespace aotpack::sim {
+namespace {
+
+enum class Side { host, device, either };
+
+// One end of a copy.
+struct Rows {
+  const char* role;
+  uintptr_t address;
+  size_t pitch;
+};
+
+Status check(Rows rows, size_t width, size_t height, Side side) {
+  size_t span;
+  if (!rows.address) return fail(invalid_value, "the %s is null", rows.role);
+  if (rows.pitch < width)
+    return fail(invalid_pitch, "the %s's pitch of %llu is less than the width of %llu", rows.role, Count(rows.pitch),
+                Count(width));
+  if (__builtin_mul_overflow(rows.pitch, height - 1, &span) || __builtin_add_overflow(span, width, &span))
+    return fail(invalid_value, "the %s's size overflows", rows.role);
+
+  const Buffer* buffer = buffer_near(rows.address);
+  if (!buffer) return side == Side::device ? fail(invalid_value, "the %s isn't device memory", rows.role) : success;
+  if (side == Side::host && !buffer->pinned) return fail(invalid_value, "the %s isn't host memory", rows.role);
+  if (buffer->bytes.holds(rows.address, span)) return success;
+  return fail(invalid_value, "the %s is %llu bytes at offset %lld of a buffer of %llu bytes", rows.role, Count(span),
+              static_cast<long long>(rows.address - buffer->bytes.begin), Count(buffer->bytes.size()));
+}
+
+void* prepared_row(Rows rows, Buffer* buffer, size_t row, size_t width) {
+  const uintptr_t address = rows.address + row * rows.pitch;
+  if (buffer) prepare(*buffer, {address, address + width});
+  return reinterpret_cast<void*>(address);
+}
+
+Status copy(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height, int kind,
+            Stream* stream) {
+  // hipMemcpyKind: bit 0 says that the destination is on the device, and bit 1 the source.
+  constexpr int inferred = 4;
+  const auto side = [&](int bit) { return kind == inferred ? Side::either : kind & bit ? Side::device : Side::host; };
+  const Rows destination{"destination", uintptr_t(to), to_pitch}, source{"source", uintptr_t(from), from_pitch};
+
+  if (kind < 0 || kind > inferred) return fail(invalid_value, "%d is not a kind of copy", kind);
+  if (Status status = resolve(stream)) return status;
+  if (width == 0 || height == 0) return success;
+  if (Status status = check(destination, width, height, side(1))) return status;
+  if (Status status = check(source, width, height, side(2))) return status;
+  if (stream->fault.status) return success;
+
+  Buffer* to_buffer = buffer_near(destination.address);
+  Buffer* from_buffer = buffer_near(source.address);
+  for (size_t row = 0; row < height; ++row)
+    memmove(prepared_row(destination, to_buffer, row, width), prepared_row(source, from_buffer, row, width), width);
+  return success;
+}
+
+}  // namespace
+
+AOTPACK_SIM_EXPORT Status hipMemcpy(void* to, const void* from, size_t size, int kind) {
+  return api_call(__func__, [&] {
+    Stream* stream = nullptr;
+    if (Status status = resolve(stream)) return status;
+    if (Status status = synchronize(*stream)) return status;
+    return copy(to, size, from, size, size, 1, kind, nullptr);
+  });
+}
+
+AOTPACK_SIM_EXPORT Status hipMemcpyAsync(void* to, const void* from, size_t size, int kind, Stream* stream) {
+  return api_call(__func__, [&] { return copy(to, size, from, size, size, 1, kind, stream); });
+}
+
+AOTPACK_SIM_EXPORT Status hipMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
+                                           size_t height, int kind, Stream* stream) {
+  return api_call(__func__, [&] { return copy(to, to_pitch, from, from_pitch, width, height, kind, stream); });
+}
+
+AOTPACK_SIM_EXPORT Status hipMemsetAsync(void* to, int value, size_t size, Stream* stream) {
+  return api_call(__func__, [&] {
+    const Rows destination{"destination", uintptr_t(to), size};
+    if (Status status = resolve(stream)) return status;
+    if (size == 0) return success;
+    if (Status status = check(destination, size, 1, Side::device)) return status;
+    if (!stream->fault.status)
+      memset(prepared_row(destination, buffer_near(destination.address), 0, size), value, size);
+    return success;
+  });
+}
+
+}  // namespace aotpack::sim

@@ -1,0 +1,44 @@
+// Runs a launch: one block at a time, each of its lanes a fiber on the calling thread.
+#pragma once
+
+#include "aotpack_sim_kernel.h"
+#include "platform.h"
+#include "status.h"
+
+namespace aotpack::sim {
+
+constexpr int max_threads = 1024;
+
+struct Launch {
+  const Kernel* kernel;
+  void* const* arguments;
+  unsigned blocks;
+  int threads;
+};
+
+// 0 for an argument that isn't a pointer.
+inline uintptr_t pointer_argument(const Kernel& kernel, void* const* arguments, int index) {
+  uintptr_t address = 0;
+  if (kernel.parameters[index].is_pointer) memcpy(&address, arguments[index], sizeof address);
+  return address;
+}
+
+// Fails only where the launch can't start. What the kernel does wrong goes to `fault`.
+Status run(const Launch& launch, Fault& fault);
+
+// The rest is for code that a lane calls.
+
+// Ends the launch, with a fault that names the kernel, the block and the thread.
+[[noreturn]] AOTPACK_SIM_PRINTF(2) void stop(Status status, const char* pattern, ...);
+
+Range running_lane_stack();
+
+// A kernel that spins must not hang its caller, so each block has a budget of memory accesses and waits.
+extern Count steps_left;
+[[noreturn]] void stop_for_watchdog();
+
+inline void count_step() {
+  if (__builtin_expect(--steps_left == 0, false)) stop_for_watchdog();
+}
+
+}  // namespace aotpack::sim

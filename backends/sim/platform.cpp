@@ -1,0 +1,161 @@
+#include "platform.h"
+
+#include <stdio.h>
+
+#ifdef _WIN32
+
+// Declared here because windows.h takes longer to parse than the rest of the stand-in takes to compile.
+extern "C" {
+__declspec(dllimport) void* VirtualAlloc(void* address, size_t size, unsigned long type, unsigned long protection);
+__declspec(dllimport) int VirtualFree(void* address, size_t size, unsigned long type);
+__declspec(dllimport) void AcquireSRWLockExclusive(void** lock);
+__declspec(dllimport) void ReleaseSRWLockExclusive(void** lock);
+__declspec(dllimport) unsigned long FlsAlloc(void (*destroy)(void*));
+__declspec(dllimport) void* FlsGetValue(unsigned long slot);
+__declspec(dllimport) int FlsSetValue(unsigned long slot, void* value);
+__declspec(dllimport) unsigned long GetEnvironmentVariableA(const char* name, char* value, unsigned long capacity);
+__declspec(dllimport) int QueryPerformanceCounter(long long* ticks);
+__declspec(dllimport) int QueryPerformanceFrequency(long long* ticks);
+extern const char __ImageBase[];
+}
+
+namespace aotpack::sim {
+namespace {
+
+// The linker sorts a section's parts by what follows the dollar sign.
+__attribute__((used, section(".apshr$a"))) char before_shared;
+__attribute__((used, section(".apshr$z"))) char after_shared;
+
+void* global_lock;
+
+uint32_t image_word(size_t offset) {
+  uint32_t word;
+  memcpy(&word, __ImageBase + offset, sizeof word);
+  return word;
+}
+
+}  // namespace
+
+Range map_guarded(size_t size, size_t guard) {
+  constexpr unsigned long commit = 0x1000, reserve = 0x2000, no_access = 1, read_write = 4;
+  char* base = static_cast<char*>(VirtualAlloc(nullptr, size + 2 * guard, reserve, no_access));
+  if (!base) return {};
+  const Range guarded{uintptr_t(base), uintptr_t(base) + size + 2 * guard};
+  if (VirtualAlloc(base + guard, size, commit, read_write)) return guarded;
+  unmap(guarded);
+  return {};
+}
+
+void unmap(Range guarded) {
+  constexpr unsigned long release = 0x8000;
+  VirtualFree(reinterpret_cast<void*>(guarded.begin), 0, release);
+}
+
+Range shared_section() { return {uintptr_t(&before_shared), uintptr_t(&after_shared)}; }
+
+Range library_image() {
+  constexpr size_t pe_header_offset = 0x3c, size_of_image = 0x50;
+  return {uintptr_t(__ImageBase), uintptr_t(__ImageBase) + image_word(image_word(pe_header_offset) + size_of_image)};
+}
+
+void lock() { AcquireSRWLockExclusive(&global_lock); }
+
+void unlock() { ReleaseSRWLockExclusive(&global_lock); }
+
+void* thread_block(size_t size) {
+  constexpr unsigned long no_slot = 0xffffffff;
+  static unsigned long slot = no_slot;
+  if (slot == no_slot && (slot = FlsAlloc(free)) == no_slot) return nullptr;
+  if (!FlsGetValue(slot)) FlsSetValue(slot, calloc(1, size));
+  return FlsGetValue(slot);
+}
+
+bool read_environment(const char* name, char* value, size_t capacity) {
+  const unsigned long length = GetEnvironmentVariableA(name, value, capacity);
+  if (length >= capacity) value[0] = 0;
+  return length > 0;
+}
+
+void format(char* text, size_t capacity, const char* pattern, va_list values) {
+  _vsnprintf(text, capacity, pattern, values);
+  text[capacity - 1] = 0;
+}
+
+double milliseconds_now() {
+  long long ticks, per_second;
+  QueryPerformanceCounter(&ticks);
+  QueryPerformanceFrequency(&per_second);
+  return 1e3 * ticks / per_second;
+}
+
+}  // namespace aotpack::sim
+
+#else
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <time.h>
+
+#include "aotpack_sim_kernel.h"
+
+// The linker defines these.
+extern "C" __attribute__((visibility("hidden"))) const char __start_aotpack_shared[], __stop_aotpack_shared[],
+    __ehdr_start[], _end[];
+
+namespace aotpack::sim {
+namespace {
+
+// The section must exist even where no kernel uses it.
+__attribute__((used, section(AOTPACK_SIM_SHARED_SECTION))) char least_shared;
+
+pthread_mutex_t global_lock = PTHREAD_MUTEX_INITIALIZER;
+
+}  // namespace
+
+Range map_guarded(size_t size, size_t guard) {
+  void* base = mmap(nullptr, size + 2 * guard, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (base == MAP_FAILED) return {};
+  const Range guarded{uintptr_t(base), uintptr_t(base) + size + 2 * guard};
+  if (mprotect(static_cast<char*>(base) + guard, size, PROT_READ | PROT_WRITE) == 0) return guarded;
+  unmap(guarded);
+  return {};
+}
+
+void unmap(Range guarded) { munmap(reinterpret_cast<void*>(guarded.begin), guarded.size()); }
+
+Range shared_section() { return {uintptr_t(__start_aotpack_shared), uintptr_t(__stop_aotpack_shared)}; }
+
+Range library_image() { return {uintptr_t(__ehdr_start), uintptr_t(_end)}; }
+
+void lock() { pthread_mutex_lock(&global_lock); }
+
+void unlock() { pthread_mutex_unlock(&global_lock); }
+
+void* thread_block(size_t size) {
+  static pthread_key_t key;
+  static bool have_key;
+  if (!have_key && !(have_key = pthread_key_create(&key, free) == 0)) return nullptr;
+  if (!pthread_getspecific(key)) pthread_setspecific(key, calloc(1, size));
+  return pthread_getspecific(key);
+}
+
+bool read_environment(const char* name, char* value, size_t capacity) {
+  const char* found = getenv(name);
+  if (!found || !*found) return false;
+  strcpy(value, strlen(found) < capacity ? found : "");
+  return true;
+}
+
+void format(char* text, size_t capacity, const char* pattern, va_list values) {
+  vsnprintf(text, capacity, pattern, values);
+}
+
+double milliseconds_now() {
+  timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1e3 + now.tv_nsec * 1e-6;
+}
+
+}  // namespace aotpack::sim
+
+#endif

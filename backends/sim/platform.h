@@ -1,0 +1,52 @@
+// All that the stand-in needs from Windows or Linux.
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef _WIN32
+#define AOTPACK_SIM_EXPORT extern "C" __declspec(dllexport)
+#else
+#define AOTPACK_SIM_EXPORT extern "C" __attribute__((visibility("default")))
+#endif
+
+namespace aotpack::sim {
+
+constexpr size_t page_size = 4096;
+
+struct Range {
+  uintptr_t begin;
+  uintptr_t end;
+
+  size_t size() const { return end - begin; }
+  bool holds(uintptr_t address, size_t bytes) const {
+    return begin <= address && address <= end && bytes <= end - address;
+  }
+  Range within(Range other) const {
+    return {begin > other.begin ? begin : other.begin, end < other.end ? end : other.end};
+  }
+};
+
+// Zeroed pages that cost nothing until they're touched, between two guards that can't be. Empty on failure.
+Range map_guarded(size_t size, size_t guard);
+void unmap(Range guarded);
+
+Range shared_section();
+Range library_image();
+
+// One lock covers the whole stand-in. The rest of this file is used only under it.
+void lock();
+void unlock();
+
+// The calling thread's own zeroed block, or null if there's no memory. `size` must always be the same.
+void* thread_block(size_t size);
+
+// False where the variable is unset or empty.
+bool read_environment(const char* name, char* value, size_t capacity);
+void format(char* text, size_t capacity, const char* pattern, va_list values);
+double milliseconds_now();
+
+}  // namespace aotpack::sim

@@ -1,0 +1,90 @@
+#include "settings.h"
+
+#include "aotpack_sim_kernel.h"
+#include "platform.h"
+
+namespace aotpack::sim {
+
+Settings settings;
+
+namespace {
+
+// Cuts `rest` at the first separator and returns what came before. After the last field, `rest` is null.
+char* take_field(char*& rest, char separator) {
+  char* field = rest;
+  rest = strchr(field, separator);
+  if (rest) *rest++ = 0;
+  return field;
+}
+
+bool parse_positive(const char* text, Count limit, Count& number) {
+  if (!text || strspn(text, "0123456789") != strlen(text) || strlen(text) > 18) return false;
+  for (number = 0; *text; ++text) number = number * 10 + (*text - '0');
+  return 0 < number && number <= limit;
+}
+
+bool add_device(const char* target, bool integrated) {
+  if (settings.device_count == max_devices || strncmp(target, "gfx", 3) != 0) return false;
+  if (strlen(target) >= sizeof Device::target) return false;
+  Device& device = settings.devices[settings.device_count++];
+  strcpy(device.target, target);
+  device.integrated = integrated;
+  device.wave_size = target[3] == '1' ? 32 : 64;  // RDNA is gfx10 and later
+  return true;
+}
+
+bool parse_devices(char* rest) {
+  settings.device_count = 0;
+  if (strcmp(rest, "none") == 0) return true;
+  while (rest) {
+    char* option = take_field(rest, ',');
+    const char* target = take_field(option, '/');
+    if ((option && strcmp(option, "integrated") != 0) || !add_device(target, option != nullptr)) return false;
+  }
+  return true;
+}
+
+bool parse_failure(char* rest) {
+  if (strncmp(rest, "hip", 3) == 0) {
+    const char* function = take_field(rest, ':');
+    if (!rest || strlen(function) >= sizeof settings.failing_function) return false;
+    strcpy(settings.failing_function, function);
+  }
+  Count status;
+  if (!parse_positive(take_field(rest, ':'), ~0ull, settings.failing_call)) return false;
+  if (!parse_positive(rest, INT32_MAX, status)) return false;
+  settings.failing_status = Status(status);
+  return true;
+}
+
+const struct {
+  const char* name;
+  bool (*parse)(char* value);
+  const char* needed;
+} variables[] = {
+    {"AOTPACK_SIM_DEVICES", parse_devices, "a list such as gfx1036/integrated,gfx1100, or none"},
+    {"AOTPACK_SIM_FAIL", parse_failure, "[FUNCTION:]N:CODE, such as hipMalloc:2:2"},
+    {"AOTPACK_SIM_MAX_GRID", [](char* value) { return parse_positive(value, INT32_MAX, settings.max_grid); },
+     "a number of blocks from 1 to 2147483647"},
+    {"AOTPACK_SIM_WATCHDOG", [](char* value) { return parse_positive(value, ~0ull, settings.watchdog_steps); },
+     "a positive number of steps"},
+};
+
+}  // namespace
+
+Status read_settings() {
+  settings = {};
+  settings.max_grid = INT32_MAX;
+  settings.watchdog_steps = 1ull << 32;
+  for (const char* const* target = package_targets; *target; ++target) add_device(*target, false);
+
+  for (const auto& variable : variables) {
+    char value[2048], scratch[sizeof value];
+    if (!read_environment(variable.name, value, sizeof value)) continue;
+    if (!variable.parse(strcpy(scratch, value)))
+      return fail(not_initialized, "%s is '%s', and must be %s", variable.name, value, variable.needed);
+  }
+  return success;
+}
+
+}  // namespace aotpack::sim

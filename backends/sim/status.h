@@ -1,0 +1,42 @@
+// HIP's error codes, and the details that the stand-in adds to them.
+#pragma once
+
+namespace aotpack::sim {
+
+enum Status : int {
+  success = 0,
+  invalid_value = 1,
+  out_of_memory = 2,
+  not_initialized = 3,
+  invalid_configuration = 9,
+  invalid_pitch = 12,
+  invalid_device_pointer = 17,
+  invalid_device_function = 98,
+  no_device = 100,
+  invalid_device = 101,
+  invalid_image = 200,
+  no_binary_for_gpu = 209,
+  invalid_handle = 400,
+  not_found = 500,
+  illegal_address = 700,
+  launch_timeout = 702,
+  launch_failure = 719,
+  not_supported = 801,
+};
+
+struct Fault {
+  Status status;
+  char text[1024];
+};
+
+// Sizes are printed through this, since size_t and `long` have no format that both C libraries share.
+using Count = unsigned long long;
+
+#define AOTPACK_SIM_PRINTF(pattern) __attribute__((format(printf, pattern, pattern + 1)))
+
+// Keeps the text for the calling thread's next hipGetErrorString, and returns the status.
+AOTPACK_SIM_PRINTF(2) Status fail(Status status, const char* pattern, ...);
+
+AOTPACK_SIM_PRINTF(2) void append(Fault& fault, const char* pattern, ...);
+
+}  // namespace aotpack::sim

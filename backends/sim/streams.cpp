@@ -1,0 +1,125 @@
+#include "streams.h"
+
+#include "api.h"
+#include "settings.h"
+
+namespace aotpack::sim {
+namespace {
+
+struct Event {
+  Event* next;
+  bool timed;
+  Stream* stream;  // null until it's recorded
+  double milliseconds;
+};
+
+Registry<Stream> streams;
+Registry<Event> events;
+Stream default_streams[max_devices];
+
+Status check(const Event* event) {
+  return events.has(event) ? success : fail(invalid_handle, "the event doesn't exist, or was destroyed");
+}
+
+Status check(const Stream* stream) {
+  return streams.has(stream) ? success : fail(invalid_handle, "the stream doesn't exist, or was destroyed");
+}
+
+template <typename T>
+Status create(Registry<T>& registry, T** object) {
+  if (!object) return fail(invalid_value, "the result pointer is null");
+  *object = registry.create();
+  return *object ? success : fail(out_of_memory, "the host is out of memory");
+}
+
+}  // namespace
+
+Status resolve(Stream*& stream) {
+  const int device = this_thread()->device;
+  if (!stream) {
+    stream = &default_streams[device];
+    return success;
+  }
+  if (Status status = check(stream)) return status;
+  if (stream->device == device) return success;
+  return fail(invalid_handle, "the stream is of device %d, but this thread's device is %d", stream->device, device);
+}
+
+Status synchronize(Stream& stream) {
+  const Status status = stream.fault.status;
+  stream.fault.status = success;
+  return status ? fail(status, "%s", stream.fault.text) : success;
+}
+
+AOTPACK_SIM_EXPORT Status hipStreamCreateWithFlags(Stream** stream, unsigned /* flags */) {
+  return api_call(__func__, [&] {
+    if (Status status = create(streams, stream)) return status;
+    (*stream)->device = this_thread()->device;
+    return success;
+  });
+}
+
+AOTPACK_SIM_EXPORT Status hipStreamSynchronize(Stream* stream) {
+  return api_call(__func__, [&] {
+    if (Status status = resolve(stream)) return status;
+    return synchronize(*stream);
+  });
+}
+
+AOTPACK_SIM_EXPORT Status hipStreamDestroy(Stream* stream) {
+  return api_call(__func__, [&] {
+    if (Status status = check(stream)) return status;
+    for (Event* event = events.first; event; event = event->next)
+      if (event->stream == stream) event->stream = &default_streams[stream->device];
+    streams.destroy(stream);
+    return success;
+  });
+}
+
+AOTPACK_SIM_EXPORT Status hipEventCreateWithFlags(Event** event, unsigned flags) {
+  return api_call(__func__, [&] {
+    constexpr unsigned disable_timing = 2;
+    if (Status status = create(events, event)) return status;
+    (*event)->timed = !(flags & disable_timing);
+    return success;
+  });
+}
+
+AOTPACK_SIM_EXPORT Status hipEventRecord(Event* event, Stream* stream) {
+  return api_call(__func__, [&] {
+    if (Status status = check(event)) return status;
+    if (Status status = resolve(stream)) return status;
+    event->stream = stream;
+    event->milliseconds = milliseconds_now();
+    return success;
+  });
+}
+
+AOTPACK_SIM_EXPORT Status hipEventSynchronize(Event* event) {
+  return api_call(__func__, [&] {
+    if (Status status = check(event)) return status;
+    return event->stream ? synchronize(*event->stream) : success;
+  });
+}
+
+AOTPACK_SIM_EXPORT Status hipEventElapsedTime(float* milliseconds, Event* start, Event* stop) {
+  return api_call(__func__, [&] {
+    if (!milliseconds) return fail(invalid_value, "the result pointer is null");
+    if (Status status = check(start)) return status;
+    if (Status status = check(stop)) return status;
+    if (!start->stream || !stop->stream || !start->timed || !stop->timed)
+      return fail(invalid_handle, "both events must be recorded, with timing");
+    *milliseconds = float(stop->milliseconds - start->milliseconds);
+    return success;
+  });
+}
+
+AOTPACK_SIM_EXPORT Status hipEventDestroy(Event* event) {
+  return api_call(__func__, [&] {
+    if (Status status = check(event)) return status;
+    events.destroy(event);
+    return success;
+  });
+}
+
+}  // namespace aotpack::sim

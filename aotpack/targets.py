@@ -66,11 +66,20 @@ def groups() -> dict[str, tuple[Target, ...]]:
 
 def select_targets(gfx: str | Sequence[str]) -> tuple[Target, ...]:
     """The targets for --gfx's words, each once, in the order given."""
-    lists = [gfx] if isinstance(gfx, str) else gfx
-    words = [word.strip() for text in lists for word in re.split("[,;]", text) if word.strip()]
-    targets = tuple(dict.fromkeys(target for word in words or [DEFAULT] for target in _expand(word)))
+    targets = tuple(dict.fromkeys(target for word in _words(gfx) or [DEFAULT] for target in _expand(word)))
     _check_can_share_bundle(targets)
     return targets
+
+
+def describe_selection(gfx: str | Sequence[str], targets: Sequence[Target]) -> str:
+    if not _words(gfx):
+        return f"{DEFAULT}, the default: all {len(targets)} RDNA targets, {targets[0].name} to {targets[-1].name}"
+    return ", ".join(target.name for target in targets)
+
+
+def _words(gfx: str | Sequence[str]) -> list[str]:
+    lists = [gfx] if isinstance(gfx, str) else gfx
+    return [word.strip() for text in lists for word in re.split("[,;]", text) if word.strip()]
 
 
 @functools.cache

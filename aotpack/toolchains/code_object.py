@@ -13,7 +13,8 @@ ELF_MAGIC = b"\x7fELF"
 
 # The fields of the ELF header that matter here: OS ABI, ABI version, machine, section table, flags, sections.
 _HEADER = struct.Struct("<7xBB9xH20xQI6xHH2x")
-_AMDGPU, _AMDHSA, _METADATA_NOTE = 224, 64, 32
+_AMDGPU, _AMDHSA = 224, 64
+_METADATA_NOTE = "32"
 _FEATURE_SHIFTS = {"sramecc": 10, "xnack": 8}
 _FEATURE_SIGNS = {2: "-", 3: "+"}
 
@@ -93,7 +94,7 @@ def read_metadata(code: bytes, origin: str = "the code object") -> dict[str, Any
     try:
         for section in ELFFile(io.BytesIO(code)).iter_sections():
             for note in section.iter_notes() if isinstance(section, NoteSection) else ():
-                if note["n_name"] == "AMDGPU" and note["n_type"] == _METADATA_NOTE:
+                if note["n_name"] == "AMDGPU" and str(note["n_type"]) == _METADATA_NOTE:
                     return dict(msgpack.unpackb(note["n_descdata"]))
     except (ELFError, ValueError, TypeError, OverflowError) as problem:
         raise Error(f"{origin} is damaged: {problem}") from None

@@ -117,7 +117,7 @@ def _unit_text(sources: Sequence[Path]) -> str:
 
 def _hipcc_flags(installed: hipcc.Hipcc, os: OS) -> list[str]:
     version = f"-mcode-object-version={installed.code_object_version}"
-    # The host's triple sets the size of `long` and the layout of structs. A unit's ID would hash its path into the code.
+    # The host's triple sets the size of `long` and the layout of structs. A unit's ID would hash its path.
     return [f"--target={TRIPLES[os]}", *_LANGUAGE_FLAGS, "-Xclang", _CONTRACTION, version, "-fuse-cuid=none"]
 
 

@@ -33,7 +33,13 @@ class Scan:
     complete: bool  # False where a macro gives a header's name, so that files may have been missed
 
 
-def scan(sources: Sequence[Path], include_dirs: Sequence[Path] = (), defines: Sequence[str] = ()) -> Scan:
+def scan(
+    sources: Sequence[Path],
+    include_dirs: Sequence[Path] = (),
+    defines: Sequence[str] = (),
+    leave_out: Sequence[str] = (),
+) -> Scan:
+    """`leave_out` holds spellings, quotes included, that aren't to be followed."""
     folders = [folder.resolve() for folder in include_dirs]
     paths = [source.parent.resolve() / source.name for source in sources]
     files = [LocalFile(path, path.read_bytes(), path.parent, "") for path in paths]
@@ -48,7 +54,7 @@ def scan(sources: Sequence[Path], include_dirs: Sequence[Path] = (), defines: Se
             complete = False
             spellings += macro_paths
         for spelling in (spelling.decode("utf-8", "replace") for spelling in spellings):
-            for path, root in _matches(spelling, file, folders):
+            for path, root in _matches(spelling, file, folders) if spelling not in leave_out else ():
                 if path not in seen:
                     seen.add(path)
                     files.append(LocalFile(path, path.read_bytes(), root, spelling))

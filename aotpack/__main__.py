@@ -1,0 +1,3 @@
+from aotpack.cli import main
+
+main(prog_name="aotpack")

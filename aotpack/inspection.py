@@ -1,0 +1,94 @@
+"""Describes a package or any one of its files, as data that can be printed or written as JSON."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from aotpack import manifest
+from aotpack.errors import Error
+from aotpack.packaging import bundle
+from aotpack.packaging.binaries import PE_MAGIC, read_binary
+from aotpack.packaging.package import BUNDLE, MANIFEST, read_package
+from aotpack.toolchains import code_object
+from aotpack.toolchains.host import library_name
+
+Description = dict[str, Any]
+
+
+def inspect(path: Path) -> Description:
+    """Has `kind` and `path`, and whichever of `functions`, `targets`, `imports`, `exports` and `binaries` apply."""
+    if not path.exists():
+        raise Error(f"{path} doesn't exist")
+    if path.is_dir() or path.name == MANIFEST:
+        return _package(path if path.is_dir() else path.parent)
+    data, origin = path.read_bytes(), str(path)
+    if data.startswith((bundle.MAGIC, bundle.COMPRESSED_MAGIC)):
+        return {"kind": "bundle", "path": origin, "bytes": len(data), "targets": _targets(data, origin)}
+    if code_object.is_code_object(data):
+        return {"kind": "code object", "path": origin, "bytes": len(data), "targets": [_target(data, origin)]}
+    if data.startswith((PE_MAGIC, code_object.ELF_MAGIC)):
+        return _binary(data, origin) | {"targets": _embedded_targets(data, origin)}
+    if signatures := manifest.read_comment_block(data.decode("utf-8-sig", "replace"), origin):
+        return {"kind": "source", "path": origin, "functions": manifest.to_json(signatures)["functions"]}
+    raise Error(
+        f"{path} is not something that inspect reads",
+        "name a package's folder, a kernels.bin, a code object, a saved source, an exe or a library",
+    )
+
+
+def _package(folder: Path) -> Description:
+    package = read_package(folder)
+    if not (kernels := folder / BUNDLE).is_file():
+        raise Error(f"{kernels} is missing", "build the package again")
+    binaries = (package.exe, package.library, folder / library_name(f"{package.name}_sim", package.os))
+    return {
+        "kind": "package",
+        "path": str(folder),
+        "name": package.name,
+        "os": package.os,
+        "compiler": package.compiler,
+        "sources": list(package.sources),
+        "functions": manifest.to_json(package.signatures)["functions"],
+        "targets": _targets(kernels.read_bytes(), str(kernels)),
+        "binaries": [_binary(path.read_bytes(), str(path)) for path in binaries if path.is_file()],
+    }
+
+
+def _targets(data: bytes, origin: str) -> list[Description]:
+    return [_target(code, f"{origin}'s entry for {name}") for name, code in bundle.read_bundle(data, origin).items()]
+
+
+def _target(code: bytes, origin: str) -> Description:
+    identity = code_object.identify(code, origin)
+    return {
+        "name": identity.target,
+        "format": "code object" if code.startswith(code_object.ELF_MAGIC) else "PTX",
+        "version": identity.version,
+        "bytes": len(code),
+        "kernels": [dataclasses.asdict(kernel) for kernel in code_object.read_kernels(code, origin)],
+    }
+
+
+def _binary(data: bytes, origin: str) -> Description:
+    binary = read_binary(data, origin)
+    return {
+        "kind": "library" if binary.is_library else "exe",
+        "path": origin,
+        "bytes": len(data),
+        "os": binary.os,
+        "glibc": binary.glibc and ".".join(map(str, binary.glibc)),
+        "imports": {library: list(symbols) for library, symbols in binary.imports.items()},
+        "exports": list(binary.exports),
+    }
+
+
+def _embedded_targets(data: bytes, origin: str) -> list[Description]:
+    """A library holds its bundle. The magic also stands alone, in the code that reads bundles."""
+    start = -1
+    while (start := data.find(bundle.MAGIC, start + 1)) >= 0:
+        try:
+            if targets := _targets(data[start:], origin):
+                return targets
+        except Error:
+            continue
+    return []

@@ -1,0 +1,101 @@
+"""Reads what an exe or a library imports and exports, and audits ours: they may need only what the OS has."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from aotpack.errors import BuildError, Error
+from aotpack.toolchains.code_object import ELF_MAGIC
+from aotpack.toolchains.host import OS
+from aotpack.toolchains.system_libraries import GLIBC_LIBRARIES, OLDEST_GLIBC, WINDOWS_LIBRARIES
+
+PE_MAGIC = b"MZ"
+
+
+@dataclass(frozen=True)
+class Binary:
+    os: OS
+    is_library: bool
+    imports: Mapping[str, tuple[str, ...]]  # by library, delay-loaded ones included
+    exports: tuple[str, ...]
+    glibc: tuple[int, ...] | None = None  # the oldest that it runs on
+
+
+def read_binary(data: bytes, origin: str) -> Binary:
+    return _read_elf(data, origin) if data.startswith(ELF_MAGIC) else _read_pe(data, origin)
+
+
+def audit_imports(data: bytes, file_name: str) -> Binary:
+    binary = read_binary(data, file_name)
+    allowed = WINDOWS_LIBRARIES if binary.os == "windows" else tuple(GLIBC_LIBRARIES.values())
+    if foreign := [library for library in binary.imports if library.lower() not in map(str.lower, allowed)]:
+        raise BuildError(
+            f"{file_name} imports {', '.join(foreign)}, and a package may import only {', '.join(allowed)}",
+            "load the library at run time instead",
+        )
+    if binary.glibc and binary.glibc[:2] > OLDEST_GLIBC:
+        needed, oldest = (".".join(map(str, version)) for version in (binary.glibc, OLDEST_GLIBC))
+        raise BuildError(f"{file_name} needs glibc {needed}, and a package must run on {oldest}")
+    return binary
+
+
+def _read_pe(data: bytes, origin: str) -> Binary:
+    import pefile
+
+    try:
+        pe = pefile.PE(data=data, fast_load=True)
+        tables = ("IMPORT", "DELAY_IMPORT", "EXPORT")
+        pe.parse_data_directories([pefile.DIRECTORY_ENTRY[f"IMAGE_DIRECTORY_ENTRY_{table}"] for table in tables])
+    except pefile.PEFormatError as problem:
+        raise Error(f"{origin} is a damaged exe or DLL: {problem.value}") from None
+    ends = [section.PointerToRawData + section.SizeOfRawData for section in pe.sections]
+    if len(ends) < pe.FILE_HEADER.NumberOfSections or max(ends, default=0) > len(data):
+        raise Error(f"{origin} is cut short: its sections lie past its {len(data)} bytes")
+
+    def name(text: bytes | None, ordinal: int = 0) -> str:
+        return text.decode("ascii", "replace") if text else f"#{ordinal}"
+
+    imports: dict[str, tuple[str, ...]] = {}
+    for entry in (*getattr(pe, "DIRECTORY_ENTRY_IMPORT", ()), *getattr(pe, "DIRECTORY_ENTRY_DELAY_IMPORT", ())):
+        symbols = tuple(name(symbol.name, symbol.ordinal) for symbol in entry.imports)
+        imports[name(entry.dll)] = imports.get(name(entry.dll), ()) + symbols
+    exported = pe.DIRECTORY_ENTRY_EXPORT.symbols if hasattr(pe, "DIRECTORY_ENTRY_EXPORT") else ()
+    exports = tuple(sorted(name(symbol.name, symbol.ordinal) for symbol in exported))
+    return Binary("windows", bool(pe.FILE_HEADER.IMAGE_FILE_DLL), imports, exports)
+
+
+def _read_elf(data: bytes, origin: str) -> Binary:
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.dynamic import DynamicSection
+    from elftools.elf.elffile import ELFFile
+    from elftools.elf.gnuversions import GNUVerNeedSection, GNUVerSymSection
+    from elftools.elf.sections import SymbolTableSection
+
+    imports: dict[str, list[str]] = {}
+    versions: dict[int, tuple[str, str]] = {}  # a symbol names its library only through its version
+    try:
+        sections = {section.name: section for section in ELFFile(io.BytesIO(data)).iter_sections()}
+        if isinstance(dynamic := sections.get(".dynamic"), DynamicSection):
+            imports = {str(vars(tag)["needed"]): [] for tag in dynamic.iter_tags("DT_NEEDED")}
+        if isinstance(needs := sections.get(".gnu.version_r"), GNUVerNeedSection):
+            versions = {
+                v["vna_other"]: (str(need.name), v.name) for need, listed in needs.iter_versions() for v in listed
+            }
+        table, version_table = sections.get(".dynsym"), sections.get(".gnu.version")
+        exports = []
+        for index, symbol in enumerate(table.iter_symbols() if isinstance(table, SymbolTableSection) else ()):
+            version = version_table.get_symbol(index)["ndx"] if isinstance(version_table, GNUVerSymSection) else None
+            if version in versions:
+                imports.setdefault(versions[version][0], []).append(symbol.name)
+            elif symbol["st_shndx"] != "SHN_UNDEF" and symbol["st_info"]["bind"] != "STB_LOCAL":
+                exports.append(symbol.name)
+    except (ELFError, ValueError, OverflowError) as problem:
+        raise Error(f"{origin} is a damaged ELF file: {problem}") from None
+    releases = [name.removeprefix("GLIBC_").split(".") for _, name in versions.values()]
+    return Binary(
+        os="linux",
+        is_library=".interp" not in sections and ".dynamic" in sections,
+        imports={library: tuple(sorted(symbols)) for library, symbols in imports.items()},
+        exports=tuple(sorted(exports)),
+        glibc=max((tuple(map(int, release)) for release in releases if release[0].isdigit()), default=None),
+    )

@@ -1,0 +1,48 @@
+"""Does what the host project's Makefile would, with the embedded compiler."""
+
+from pathlib import Path
+
+from aotpack.packaging.binaries import audit_imports
+from aotpack.packaging.project import Project, exe_sources, library_sources
+from aotpack.resources import data_folder
+from aotpack.toolchains import host, system_libraries
+from aotpack.toolchains.process import in_parallel
+
+_READS_THE_SOURCES = "host/functions.cpp"
+
+
+def product_names(name: str, os: host.OS) -> set[str]:
+    """What the project's build files may make. Makefile.msvc builds for Windows whatever the package's OS."""
+    names = {host.exe_name(os), host.library_name(name, os)}
+    return names | {host.exe_name("windows"), host.library_name(name, "windows"), f"{name}.lib"}
+
+
+def compile_runtime(project: Project) -> None:
+    """Fills the cache with the objects that are alike in every package, which needn't wait for the kernels."""
+    root = data_folder("runtime").parent
+    host.compile_objects(
+        [host.Unit(root / path) for path in exe_sources(project) if path.startswith("runtime/")], project.os
+    )
+
+
+def link_project(project: Project, folder: Path) -> dict[str, bytes]:
+    """The exe, the library, and on Windows its import library. `folder` holds the project's files."""
+    os = project.os
+    exe, library = host.exe_name(os), host.library_name(project.name, os)
+    include_dirs = (folder, *(folder / path for path in project.include_dirs))
+    paths = list(dict.fromkeys([*exe_sources(project), *library_sources(project)]))
+    units = [host.Unit(folder / path, include_dirs if path == _READS_THE_SOURCES else ()) for path in paths]
+    objects = dict(zip(paths, host.compile_objects(units, os), strict=True))
+
+    def link(file_name: str) -> bytes:
+        if file_name == exe:
+            return host.link_exe([objects[path] for path in exe_sources(project)], os)
+        return host.link_library([objects[path] for path in library_sources(project)], os, library)
+
+    binaries = dict(zip((exe, library), in_parallel(link, (exe, library)), strict=True))
+    audit_imports(binaries[exe], exe)
+    exports = audit_imports(binaries[library], library).exports
+    if os == "windows":
+        definitions = "\n".join([f'LIBRARY "{library}"', "EXPORTS", *exports, ""])
+        binaries[f"{project.name}.lib"] = system_libraries.import_library(definitions).read_bytes()
+    return binaries

@@ -1,0 +1,52 @@
+"""A build happens in a private folder, where the sources can't change and a failure harms nothing."""
+
+import contextlib
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from aotpack.errors import BuildError
+from aotpack.packaging.sources import Sources
+from aotpack.toolchains.cache import scratch_folder
+
+
+@contextlib.contextmanager
+def staged(sources: Sources) -> Iterator[Path]:
+    """A folder that holds the sources. Compilers' errors come out with the user's own paths."""
+    with scratch_folder() as folder:
+        _write(folder, sources.files)
+        for path in sources.include_dirs:
+            (folder / path).mkdir(parents=True, exist_ok=True)
+        try:
+            yield folder
+        except BuildError as problem:
+            raise BuildError(_with_origins(problem.message, folder, sources), problem.hint) from None
+
+
+def add_files(folder: Path, files: Mapping[str, bytes], sources: Sources) -> dict[str, bytes]:
+    """Adds the generated files to a staged folder, and returns all that it then holds."""
+    if clashes := sorted(files.keys() & {*sources.files, *sources.in_place}):
+        raise BuildError(
+            f"{clashes[0]} in the output folder is one of your sources, and the package has a file of that name",
+            "rename it, or choose another output folder",
+        )
+    _write(folder, files)
+    return {**sources.files, **files}
+
+
+def _write(folder: Path, files: Mapping[str, bytes]) -> None:
+    for path, data in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(data)
+
+
+def _with_origins(message: str, folder: Path, sources: Sources) -> str:
+    """Clang prints a path as it was pieced together, with either slash and with any `..` left in."""
+    staged_path = re.escape(folder.as_posix()).replace("/", r"[/\\]") + r"[/\\](.+?)(?=:\d|$)"
+
+    def origin(match: re.Match[str]) -> str:
+        path = posixpath.normpath(match[1].replace("\\", "/"))
+        return str(sources.origins.get(path, path))
+
+    return re.sub(staged_path, origin, message, flags=re.MULTILINE)

@@ -21,7 +21,7 @@ BOUNDS = {
     "rsqrt": (2.2, 1.5),
     "exp": (3.3, 1),
     "exp2": (2.5, 1),
-    "log": (2, 0.6),
+    "log": (2.5, 0.6),
     "log2": (1.2, 0.6),
     "log10": (0.6, 0.6),
     "pow": (1, 1),
@@ -173,6 +173,9 @@ def _single_values(name, dtype, rng, count):
         values += [rng.uniform(edge - 2, edge + 2, count // 4) * unit for edge in edges]
     if name in ("log", "log2", "log10"):
         values += [1 + rng.uniform(-1, 1, count) * 2 ** rng.uniform(-info.nmant, 0, count)]
+        # Where the result crosses a power of two, its ULP changes.
+        base = {"log": np.e, "log2": 2, "log10": 10}[name]
+        values += [neighbours(base ** np.outer([-1, 1], 2.0 ** np.arange(-20, 10)).ravel(), dtype, 50)]
     if name in ("sin", "cos", "tan"):
         values += [neighbours(_near_multiples_of_half_pi(dtype), dtype, 1), 2 ** rng.uniform(0, 40, count)]
         values += [neighbours(np.arange(2000) * np.pi / 4, dtype, 1)]

@@ -6,8 +6,8 @@ from pathlib import Path
 from aotpack.errors import BuildError
 from aotpack.packaging.bundle import read_bundle
 from aotpack.resources import data_folder
-from aotpack.toolchains import host
-from aotpack.toolchains.cache import scratch_folder
+from aotpack.toolchains import embedded, host, includes
+from aotpack.toolchains.cache import cached, digest
 from aotpack.toolchains.code_object import read_kernels
 
 _WAVE_SIZES = (32, 64)
@@ -36,15 +36,14 @@ def build_sim(
     code_objects = {target: code for target, code in read_bundle(bundle).items() if target.startswith("gfx")}
     if not code_objects:
         raise BuildError(f"sim stands in for an AMD GPU, and {name} has code for none", "add one, as in --gfx gfx1031")
-    kernels = _kernels_by_wave_size(code_objects)
-
     backend = data_folder("backends") / "sim"
-    with scratch_folder() as scratch:
 
+    def make(scratch: Path) -> bytes:
         def written(file_name: str, lines: Sequence[str]) -> Path:
-            (scratch / file_name).write_text("\n".join([*lines, ""]), encoding="utf-8")
+            (scratch / file_name).write_bytes("\n".join([*lines, ""]).encode("utf-8", "surrogateescape"))
             return scratch / file_name
 
+        kernels = _kernels_by_wave_size(code_objects)
         units = [
             host.Unit(
                 written(f"sim_wave{wave_size}.cpp", _kernel_unit(sources, wave_size, names)),
@@ -58,6 +57,10 @@ def build_sim(
         units.append(host.Unit(written("sim_package.cpp", _package_unit(list(code_objects), kernels)), (backend,)))
         units += [host.Unit(path) for path in sorted(backend.glob("*.cpp"))]
         return host.link_library(host.compile_objects(units, os), os, sim_name(name, os))
+
+    # The units name the sources by their paths, so their own cache entries are lost when a project moves.
+    inputs = includes.fingerprint(sources, include_dirs, defines), includes.fingerprint(sorted(backend.iterdir()))
+    return cached(digest("sim", embedded.identity(), name, os, bundle, *inputs, *_KERNEL_FLAGS), make).read_bytes()
 
 
 def _kernels_by_wave_size(code_objects: Mapping[str, bytes]) -> dict[int, list[str]]:

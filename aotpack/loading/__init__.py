@@ -1,0 +1,31 @@
+"""Runs packages on this machine: `aotpack.load`, and what `aotpack run` shares with it."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from aotpack.loading.library import Library
+    from aotpack.packaging.package import Package
+
+
+def load(
+    path: "str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Package", device: str | None = None
+) -> "Library":
+    """Opens a spec, a saved source, a list of those, or a package that was built for this OS.
+
+    `device` is auto, cpu, hip[:N], cuda[:N] or sim[:TARGET]. The default is $AOTPACK_DEVICE, else auto.
+    """
+    # Here, so that `aotpack run` pays for NumPy only when it has a picture to convert.
+    from aotpack.loading.context import Context
+    from aotpack.loading.library import Library
+    from aotpack.loading.preparing import chosen_device, prepare
+    from aotpack.packaging.package import Package
+
+    if isinstance(path, Package):
+        path = path.folder
+    paths = [Path(path)] if isinstance(path, str | os.PathLike) else list(map(Path, path))
+    device = chosen_device(device)
+    package = prepare(paths, device, "library")
+    return Library(Context(package.program, package.name, device), package.signatures)

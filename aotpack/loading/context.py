@@ -1,0 +1,126 @@
+"""A package's C API through ctypes: the same calls that a plugin makes."""
+
+import contextlib
+import ctypes
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from aotpack.dtypes import DType
+from aotpack.errors import ArgumentError, DeviceError, Error
+
+HOST = (1, 0)  # DLPack's device type and index
+
+_INVALID_ARGUMENT = 1
+_ErrorText = ctypes.c_char * 2048
+
+
+class Tensor(ctypes.Structure):
+    """DLPack's DLTensor."""
+
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("device_type", ctypes.c_int32),
+        ("device_index", ctypes.c_int32),
+        ("ndim", ctypes.c_int32),
+        ("code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+        ("lanes", ctypes.c_uint16),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+        ("byte_offset", ctypes.c_uint64),
+    )
+
+
+def describe(
+    dtype: DType,
+    shape: Sequence[int],
+    strides: Sequence[int] | None = None,
+    address: int = 0,
+    device: tuple[int, int] = HOST,
+) -> Tensor:
+    numbers = ctypes.c_int64 * len(shape)
+    c_strides = None if strides is None else numbers(*strides)
+    return Tensor(address, *device, len(shape), dtype.dlpack_code, dtype.bits, 1, numbers(*shape), c_strides, 0)
+
+
+class Context:
+    """A package's library, open on one device."""
+
+    def __init__(self, library: Path, name: str, device: str) -> None:
+        try:
+            self._library = ctypes.CDLL(str(library))
+        except OSError as problem:
+            raise Error(f"can't load {library}: {problem}", "build the package again") from None
+        self._name = name
+        self._handle = ctypes.c_void_p()
+        self._idle = threading.Condition()
+        self._calls = 0
+        self._closed = False
+        self._allocations: dict[int, weakref.finalize[..., object]] = {}
+
+        self._checked("context_open", device.encode(errors="replace"), ctypes.byref(self._handle))
+        self._close = _finalizer(self, self._symbol("context_close", None), self._handle)
+        self.device: str = self._symbol("context_describe", ctypes.c_char_p)(self._handle).decode(errors="replace")
+
+    def call(self, function: str, *arguments: Any) -> None:
+        with self._in_use():
+            words = (ctypes.byref(value) if isinstance(value, Tensor) else value for value in arguments)
+            self._checked(function, self._handle, *words)
+
+    def allocate(self, tensor: Tensor, owner: object) -> None:
+        """Sets the tensor's data and device. The memory lasts as long as both `owner` and the context."""
+        with self._in_use():
+            self.call("tensor_alloc", tensor)
+            self._allocations[id(tensor)] = _finalizer(owner, self._free, tensor)
+
+    def close(self) -> None:
+        """Waits for other threads' calls, then frees everything on the device."""
+        with self._idle:
+            self._closed = True
+            self._idle.wait_for(lambda: self._calls == 0)
+            for free in self._allocations.copy().values():
+                free()
+            self._close()
+
+    def _free(self, tensor: Tensor) -> None:
+        with self._idle:
+            del self._allocations[id(tensor)]
+            if self._close.alive:
+                self._symbol("tensor_free", None)(self._handle, ctypes.byref(tensor))
+
+    @contextlib.contextmanager
+    def _in_use(self) -> Iterator[None]:
+        with self._idle:
+            if self._closed:
+                raise ArgumentError("the package has been closed", "load it again")
+            self._calls += 1
+        try:
+            yield
+        finally:
+            with self._idle:
+                self._calls -= 1
+                self._idle.notify_all()
+
+    def _checked(self, function: str, *arguments: Any) -> None:
+        error = _ErrorText()
+        if status := self._symbol(function, ctypes.c_int)(*arguments, error):
+            message, _, hint = error.value.decode(errors="replace").partition("\n  ")
+            raise (ArgumentError if status == _INVALID_ARGUMENT else DeviceError)(message, hint or None)
+
+    def _symbol(self, function: str, result: Any) -> Any:
+        try:
+            symbol = self._library[f"{self._name}_{function}"]
+        except AttributeError:
+            raise Error(f"the library has no {self._name}_{function}", "build the package again") from None
+        symbol.restype = result
+        return symbol
+
+
+def _finalizer(owner: object, release: Any, argument: object) -> "weakref.finalize[..., object]":
+    finalizer = weakref.finalize(owner, release, argument)
+    # At exit the driver's own threads may be gone, and a call into it would hang.
+    finalizer.atexit = False
+    return finalizer

@@ -1,0 +1,162 @@
+"""Gets a package ready to run on one device of this machine, and builds no more than that needs."""
+
+import contextlib
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from aotpack.errors import ArgumentError, BuildError, Error
+from aotpack.packaging import staging
+from aotpack.packaging.bundle import write_bundle
+from aotpack.packaging.package import BUNDLE, read_package
+from aotpack.packaging.project import Project, exe_sources, library_sources, project_files
+from aotpack.packaging.sim import build_sim, sim_name
+from aotpack.packaging.sources import gather
+from aotpack.signature import Signature
+from aotpack.targets import Target, select_targets
+from aotpack.toolchains import cache, host
+from aotpack.toolchains.device import EMBEDDED, compile_kernels
+
+Product = Literal["library", "exe"]
+
+# Nobody sees it, and so a function may have a name that a package can't, such as `aux`.
+_NAME = "loaded"
+_DEFAULT_AMD_TARGET = "gfx1031"
+
+
+@dataclass(frozen=True)
+class Prepared:
+    name: str
+    signatures: tuple[Signature, ...]
+    program: Path  # the library or the exe, with what it needs beside it
+
+
+def chosen_device(device: str | None) -> str:
+    if device is None:
+        return os.environ.get("AOTPACK_DEVICE") or "auto"
+    if not isinstance(device, str) or not device.isprintable():
+        raise ArgumentError(f"the device is {device!r}, and must be a name such as 'hip:0', 'sim' or 'cpu'")
+    return device
+
+
+def prepare(paths: Sequence[Path], device: str, product: Product) -> Prepared:
+    if folder := next(filter(Path.is_dir, paths), None):
+        if len(paths) > 1:
+            raise Error(f"{folder} is a folder, which can't be combined with anything else", "load it alone")
+        return _from_folder(folder, device, product)
+    return _from_sources(paths, device, product)
+
+
+def _from_folder(folder: Path, device: str, product: Product) -> Prepared:
+    package, this_os = read_package(folder), host.this_os()
+    if package.os != this_os:
+        raise Error(
+            f"{folder} was built for {package.os.capitalize()}, and can't run on {this_os.capitalize()}",
+            f"build it with --os {this_os}, or name its spec or source instead",
+        )
+
+    def read(path: Path) -> bytes:
+        if not path.is_file():
+            raise Error(f"{folder} has no {path.relative_to(folder)}", "build it with make, or with `aotpack build`")
+        return path.read_bytes()
+
+    program = package.library if product == "library" else package.exe
+    files = {program.name: read(program)}
+    if product == "exe":
+        files[BUNDLE] = read(folder / BUNDLE)
+    if _kind(device) == "sim":
+        stand_in = folder / sim_name(package.name, this_os)
+        if stand_in.is_file():
+            files[stand_in.name] = read(stand_in)
+        else:
+            sources = [folder / path for path in package.sources]
+            for source in sources:
+                read(source)
+            include_dirs = [folder / path for path in package.include_dirs]
+            bundle = read(folder / BUNDLE)
+            files[stand_in.name] = build_sim(package.name, sources, bundle, this_os, include_dirs, package.defines)
+    return Prepared(package.name, package.signatures, _install(files) / program.name)
+
+
+def _from_sources(inputs: Sequence[Path], device: str, product: Product) -> Prepared:
+    this_os, targets = host.this_os(), _targets_for(device)
+    sources = gather(inputs, cache.cache_root() / _NAME, (), ())
+    program = host.library_name(_NAME, this_os) if product == "library" else host.exe_name(this_os)
+    with staging.staged(sources) as stage, ThreadPoolExecutor() as background:
+        paths = [stage / path for path in sources.paths]
+        bundle = write_bundle(compile_kernels(paths, targets, this_os, EMBEDDED))
+        stand_in = background.submit(build_sim, _NAME, paths, bundle, this_os) if _kind(device) == "sim" else None
+
+        project = Project(_NAME, this_os, sources.signatures, sources.paths, bundle)
+        staging.add_files(stage, project_files(project), sources)
+        files = {program: _link(project, stage, product, program)}
+        if product == "exe":
+            files[BUNDLE] = bundle
+        if stand_in:
+            files[sim_name(_NAME, this_os)] = stand_in.result()
+    cache.prune()
+    return Prepared(_NAME, sources.functions, _install(files) / program)
+
+
+def _kind(device: str) -> str:
+    return device.partition(":")[0]
+
+
+def _targets_for(device: str) -> tuple[Target, ...]:
+    """Where a device is misspelt or missing, we build something anyway: the runtime explains that best."""
+    kind, _, which = device.partition(":")
+    if kind == "sim":
+        return select_targets(which or _DEFAULT_AMD_TARGET)
+    if kind == "cuda":
+        return select_targets("nvidia")
+    if kind not in ("auto", "hip"):
+        return ()
+    with contextlib.suppress(Error):
+        if found := tuple(target for target in select_targets("native") if kind == "auto" or target.vendor == "amd"):
+            return found
+    return select_targets(_DEFAULT_AMD_TARGET)
+
+
+def _link(project: Project, stage: Path, product: Product, file_name: str) -> bytes:
+    paths = library_sources(project) if product == "library" else exe_sources(project)
+    units = [host.Unit(stage / path, () if path.startswith("runtime/") else (stage,)) for path in paths]
+    objects = host.compile_objects(units, project.os)
+    if product == "library":
+        return host.link_library(objects, project.os, file_name)
+    return host.link_exe(objects, project.os)
+
+
+def _install(files: Mapping[str, bytes]) -> Path:
+    """A folder of the cache, named for what it holds.
+
+    The system loads a path only once, and Windows locks a loaded file: so we never load from the user's folder.
+    The stand-in reads its settings once, so other settings get another copy.
+    """
+    settings = sorted(f"{name}={value}" for name, value in os.environ.items() if name.startswith("AOTPACK_SIM_"))
+    folder = cache.cache_root() / "entries" / cache.digest("installed", *files, *files.values(), *settings)
+    for name, data in files.items():
+        path, partial = folder / name, folder / f"{os.urandom(8).hex()}.partial"
+        try:
+            if not _holds(path, data):
+                folder.mkdir(parents=True, exist_ok=True)
+                partial.touch(0o777)
+                partial.write_bytes(data)
+                partial.replace(path)
+        except OSError as problem:
+            with contextlib.suppress(OSError):
+                partial.unlink()
+            if not _holds(path, data):  # or else another process was first, and has it loaded
+                raise BuildError(
+                    f"can't write to the build cache in {cache.cache_root()}: {problem.strerror}",
+                    "set AOTPACK_CACHE to a folder that can be written",
+                ) from None
+    with contextlib.suppress(OSError):
+        os.utime(folder)  # keeps it from being pruned
+    return folder
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == data

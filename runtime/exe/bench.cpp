@@ -1,0 +1,99 @@
+#include "bench.h"
+
+#include "../invoke.h"
+#include "numbers.h"
+#include "system.h"
+
+namespace aotpack {
+namespace {
+
+constexpr double warm_up_seconds = 0.1;  // for clocks to rise
+constexpr double batch_seconds = 0.005;  // long beside a launch's latency and an event's resolution
+constexpr double budget_seconds = 2;
+constexpr int64 max_batch_calls = 4096;
+constexpr int min_batches = 3, max_batches = 21;
+
+// Times calls made back to back: by the device's events, or for the cpu by the clock.
+class Stopwatch {
+ public:
+  explicit Stopwatch(Lease& lease) : lease_(lease), driver_(lease.device.driver) {
+    if (!lease.device.is_gpu()) return;
+    if (!driver_.create_event || !driver_.record_event || !driver_.elapsed_milliseconds || !driver_.destroy_event) {
+      lease.error.fail(Status::device_fault, "this GPU runtime has no events, which --bench needs");
+    } else if (driver_.succeeded(driver_.create_event(&start_, 0), lease.error, "create an event")) {
+      driver_.succeeded(driver_.create_event(&stop_, 0), lease.error, "create an event");
+    }
+  }
+
+  ~Stopwatch() {
+    lease_.finish();
+    if (start_) driver_.destroy_event(start_);
+    if (stop_) driver_.destroy_event(stop_);
+  }
+
+  bool time(int64 calls, double& seconds) {
+    const double started = os::seconds();
+    if (lease_.error.failed() || !record(start_)) return false;
+    for (int64 call = 0; call < calls; ++call)
+      if (!run_body(lease_)) return false;
+    if (!record(stop_) || !lease_.finish()) return false;
+    seconds = os::seconds() - started;
+    if (!stop_) return true;
+    float milliseconds = 0;
+    const int code = driver_.elapsed_milliseconds(&milliseconds, start_, stop_);
+    seconds = milliseconds / 1e3;
+    return driver_.succeeded(code, lease_.error, "read the events");
+  }
+
+ private:
+  bool record(void* event) {
+    return !event || driver_.succeeded(driver_.record_event(event, lease_.queue()), lease_.error, "record an event");
+  }
+
+  Lease& lease_;
+  const Driver& driver_;
+  void* start_ = nullptr;
+  void* stop_ = nullptr;
+};
+
+void insert_in_order(double* sorted, int count, double value) {
+  for (; count > 0 && sorted[count - 1] > value; --count) sorted[count] = sorted[count - 1];
+  sorted[count] = value;
+}
+
+}  // namespace
+
+bool bench(Context& context, const Job& job, Error& error) {
+  Arrays resident(context.device);
+  Lease lease(context, error);
+  if (!upload_job(lease, job, resident) || !resident.call(lease, *job.function, job.params.begin())) return false;
+
+  Stopwatch stopwatch(lease);
+  int64 calls = 1;
+  double seconds = 0;
+  for (const double warm = os::seconds() + warm_up_seconds;;) {
+    if (!stopwatch.time(calls, seconds)) return false;
+    if (seconds < batch_seconds && calls < max_batch_calls) {
+      calls *= 2;
+    } else if (os::seconds() >= warm) {
+      break;
+    }
+  }
+
+  double times[max_batches];
+  int batches = 0;
+  // An odd count has a middle.
+  for (const double end = os::seconds() + budget_seconds;
+       batches < max_batches && (batches < min_batches || batches % 2 == 0 || os::seconds() < end); ++batches) {
+    if (!stopwatch.time(calls, seconds)) return false;
+    insert_in_order(times, batches, seconds / static_cast<double>(calls));
+  }
+  const double median = times[batches / 2];
+  double bytes = 0;
+  for (int64 index = 0; index < resident.count(); ++index) bytes += static_cast<double>(resident[index].bytes());
+  print_line("bench: {} us, {} GB/s, median of {} batches of {} calls", format_real("%.*f", 3, median * 1e6),
+             format_real("%.*f", 2, median > 0 ? bytes / median / 1e9 : 0), batches, calls);
+  return true;
+}
+
+}  // namespace aotpack

@@ -1,0 +1,30 @@
+// --check: a device against the cpu reference. docs/running.md has the tolerances.
+#pragma once
+
+#include "job.h"
+
+namespace aotpack {
+
+class Check {
+ public:
+  Check(Context& cpu, const Job& job, Error& error) : cpu_(cpu), job_(job), error_(error) {}
+
+  // Runs the reference, and then the device, into the job's outputs.
+  bool run(Context& context);
+
+  // Prints how the outputs compare, or fails with the first that differs.
+  bool compare();
+
+ private:
+  bool run_reference(Arrays& tensors);
+  bool measure_sensitivity();
+
+  Context& cpu_;
+  const Job& job_;
+  Error& error_;
+  Arrays wanted_;
+  Arrays sensitivity_;  // float64: how far nudging the inputs has moved each element of an output
+  Random nudges_ = {1};
+};
+
+}  // namespace aotpack

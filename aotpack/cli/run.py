@@ -16,7 +16,7 @@ from aotpack.toolchains.cache import scratch_folder
 @click.option(
     "--device", metavar="D", help="auto, cpu, hip[:N], cuda[:N] or sim[:TARGET]. Default: $AOTPACK_DEVICE, else auto."
 )
-@click.option("--function", metavar="F", help="Which function, where there are several.")
+@click.option("--function", metavar="F", help="Which function to run. Default: the first.")
 @click.option("--size", "sizes", metavar="NAME=N", multiple=True, help="A size that no input file gives.")
 @click.option(
     "--in", "inputs", metavar="NAME=FILE|VALUE", multiple=True, help="An input from .npy or .png, or a param."
@@ -56,7 +56,7 @@ def command(
             pictures = PictureFiles(package.signatures, function, types, scratch, _note)
             inputs, outputs = list(map(pictures.input, inputs)), list(map(pictures.output, outputs))
 
-        options = {"--function": [function] if function else [], "--size": sizes, "--type": types}
+        options = {"--function": [] if function is None else [function], "--size": sizes, "--type": types}
         options |= {"--device": [device], "--in": inputs, "--out": outputs}
         words = [word for option, values in options.items() for value in values for word in (option, value)]
         words += ["--check"] * check + ["--bench"] * bench

@@ -4,7 +4,7 @@ import contextlib
 import ctypes
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +59,7 @@ class Context:
         self._idle = threading.Condition()
         self._calls = 0
         self._closed = False
-        self._allocations: dict[int, weakref.finalize[..., object]] = {}
+        self._allocations: dict[int, Tensor] = {}  # by id
 
         self._checked("context_open", device.encode(errors="replace"), ctypes.byref(self._handle))
         self._close = _finalizer(self, self._symbol("context_close", None), self._handle)
@@ -74,21 +74,21 @@ class Context:
         """Sets the tensor's data and device. The memory lasts as long as both `owner` and the context."""
         with self._in_use():
             self.call("tensor_alloc", tensor)
-            self._allocations[id(tensor)] = _finalizer(owner, self._free, tensor)
+            self._allocations[id(tensor)] = tensor
+            _finalizer(owner, self._free, tensor)
 
     def close(self) -> None:
         """Waits for other threads' calls, then frees everything on the device."""
         with self._idle:
             self._closed = True
             self._idle.wait_for(lambda: self._calls == 0)
-            for free in self._allocations.copy().values():
-                free()
+            for tensor in self._allocations.copy().values():
+                self._free(tensor)
             self._close()
 
     def _free(self, tensor: Tensor) -> None:
         with self._idle:
-            del self._allocations[id(tensor)]
-            if self._close.alive:
+            if self._allocations.pop(id(tensor), None) is not None:
                 self._symbol("tensor_free", None)(self._handle, ctypes.byref(tensor))
 
     @contextlib.contextmanager
@@ -119,7 +119,7 @@ class Context:
         return symbol
 
 
-def _finalizer(owner: object, release: Any, argument: object) -> "weakref.finalize[..., object]":
+def _finalizer(owner: object, release: Any, argument: object) -> Callable[[], object]:
     finalizer = weakref.finalize(owner, release, argument)
     # At exit the driver's own threads may be gone, and a call into it would hang.
     finalizer.atexit = False

@@ -45,7 +45,7 @@ class PictureFiles:
         if pixels.dtype == np.uint16:
             self._float_depth = DType.UINT16
 
-        stand_in = self._scratch / f"in{index}.npy"
+        stand_in = self._scratch / f"{index}-{path.stem[:40]}.npy"  # main's messages name it
         np.save(stand_in, np.ascontiguousarray(array))
         self._note(f"read {path} as {_described(tensor, array)}")
         return f"{tensor.name}={stand_in}"
@@ -56,6 +56,8 @@ class PictureFiles:
         index, tensor, path = _find(option, self._signature.outputs, "--out")
         offered = list(dict.fromkeys(variant.output_dtypes[index] for variant in self._variants))
         pictures.check_writable(tensor, self._signature.sizes, offered)
+        if any(path.resolve() == other.resolve() for _, other in self._outputs):
+            raise Error(f"{path} is named for two outputs", "give each a file of its own")
         self._outputs.append((tensor, path))
         return f"{tensor.name}={self._scratch / f'out{len(self._outputs)}.npy'}"
 
@@ -65,18 +67,16 @@ class PictureFiles:
             write_png(path, pictures.to_picture(array, tensor, self._signature.sizes, self._float_depth))
             clipped = np.count_nonzero(~((array >= 0) & (array <= 1))) if array.dtype.kind == "f" else 0
             self._note(
-                f"wrote {path} from {_described(tensor, array)}" + f"; {clipped} values were clipped" * bool(clipped)
+                f"wrote {path} from {_described(tensor, array)}" + f"; values clipped: {clipped}" * bool(clipped)
             )
 
 
 def _chosen_function(signatures: Sequence[Signature], function: str | None) -> Signature:
+    """As main chooses."""
     by_name = {signature.name: signature for signature in signatures}
-    if function is None and len(signatures) == 1:
-        return signatures[0]
-    if function not in by_name:
-        problem = f"there is no function '{function}'" if function else "there are several functions"
-        raise Error(problem, f"choose one with --function: {', '.join(by_name)}")
-    return by_name[function]
+    if function is not None and function not in by_name:
+        raise Error(f"there is no function '{function}'", f"choose one of {', '.join(by_name)}")
+    return signatures[0] if function is None else by_name[function]
 
 
 def _find(option: str, tensors: Sequence[TensorArgument], flag: str) -> tuple[int, TensorArgument, Path]:

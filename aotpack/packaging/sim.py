@@ -65,6 +65,7 @@ def build_sim(
 
 def _kernels_by_wave_size(code_objects: Mapping[str, bytes]) -> dict[int, list[str]]:
     found = {(kernel.wave_size, kernel.name) for code in code_objects.values() for kernel in read_kernels(code)}
+    found = {(size, name) for size, name in found if not name.startswith("_Z")}  # a plan launches only extern "C" ones
     return {wave_size: sorted(name for size, name in found if size == wave_size) for wave_size in _WAVE_SIZES}
 
 

@@ -13,8 +13,11 @@ enum class Use { read, write };
 Launch launch;
 
 // Like a TLB: by page number, the part of that page that is known to be good for reading and writing.
-constexpr size_t known_pages = 512;
-Range known[known_pages];
+constexpr int known_bits = 10;
+Range known[1 << known_bits];
+
+// Hashed, since the system gives large buffers addresses whose low bits are alike.
+Range& known_around(uintptr_t address) { return known[address / page_size * 0x9e3779b97f4a7c15 >> (64 - known_bits)]; }
 
 // The pages of shared memory that this launch has used: a package may have far more than one kernel needs.
 Range used_shared;
@@ -70,13 +73,13 @@ Range admit(uintptr_t address, size_t size, Use use) {
 __attribute__((noinline)) void check_unknown(uintptr_t address, size_t size, Use use) {
   const bool in_constant_table = library_image().holds(address, size) && !shared_section().holds(address, 1);
   if (size == 0 || (in_constant_table && use == Use::read)) return;
-  known[address / page_size % known_pages] = admit(address, size, use);
+  known_around(address) = admit(address, size, use);
 }
 
 inline void check(const void* pointer, size_t size, Use use) {
   const uintptr_t address = uintptr_t(pointer);
   count_step();
-  if (!known[address / page_size % known_pages].holds(address, size)) check_unknown(address, size, use);
+  if (!known_around(address).holds(address, size)) check_unknown(address, size, use);
 }
 
 // What clang passes to its undefined-behaviour handlers.

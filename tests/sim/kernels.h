@@ -55,6 +55,8 @@ KERNEL(64) count(int32* whole, float* halves) {
 
 KERNEL(1) halve(float* value) { *value *= 0.5f; }
 
+__global__ void not_extern_c() {}
+
 // Wrong for some arguments
 
 KERNEL(1) peek(const uint8* in, uint8* out, int64 index) { *out = in[index]; }

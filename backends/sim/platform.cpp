@@ -106,7 +106,7 @@ namespace aotpack::sim {
 namespace {
 
 // The section must exist even where no kernel uses it.
-__attribute__((used, section(AOTPACK_SIM_SHARED_SECTION))) char least_shared;
+__attribute__((used, retain, section(AOTPACK_SIM_SHARED_SECTION))) char least_shared;
 
 pthread_mutex_t global_lock = PTHREAD_MUTEX_INITIALIZER;
 

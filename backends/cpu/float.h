@@ -2,23 +2,23 @@
 
 namespace ap {
 
-AP_FN float abs(float x) { return bit_cast<float>(bit_cast<uint32>(x) & 0x7fffffff); }
+AP_FN float fabs(float x) { return bit_cast<float>(bit_cast<uint32>(x) & 0x7fffffff); }
 
-AP_FN double abs(double x) { return bit_cast<double>(bit_cast<uint64>(x) << 1 >> 1); }
+AP_FN double fabs(double x) { return bit_cast<double>(bit_cast<uint64>(x) << 1 >> 1); }
 
-AP_FN float copysign(float x, float sign) { return bit_cast<int32>(sign) < 0 ? -abs(x) : abs(x); }
+AP_FN float copysign(float x, float sign) { return bit_cast<int32>(sign) < 0 ? -fabs(x) : fabs(x); }
 
-AP_FN double copysign(double x, double sign) { return bit_cast<int64>(sign) < 0 ? -abs(x) : abs(x); }
+AP_FN double copysign(double x, double sign) { return bit_cast<int64>(sign) < 0 ? -fabs(x) : fabs(x); }
 
-AP_FN float min(float a, float b) { return b < a || a != a ? b : a; }
+AP_FN float fmin(float a, float b) { return b < a || a != a ? b : a; }
 
-AP_FN double min(double a, double b) { return b < a || a != a ? b : a; }
+AP_FN double fmin(double a, double b) { return b < a || a != a ? b : a; }
 
-AP_FN float max(float a, float b) { return b > a || a != a ? b : a; }
+AP_FN float fmax(float a, float b) { return b > a || a != a ? b : a; }
 
-AP_FN double max(double a, double b) { return b > a || a != a ? b : a; }
+AP_FN double fmax(double a, double b) { return b > a || a != a ? b : a; }
 
-AP_FN double round(double x) { return abs(x) < 0x1p52 ? copysign(abs(x) + 0x1p52 - 0x1p52, x) : x; }
+AP_FN double round(double x) { return fabs(x) < 0x1p52 ? copysign(fabs(x) + 0x1p52 - 0x1p52, x) : x; }
 
 AP_FN float round(float x) { return float(round(double(x))); }
 
@@ -30,9 +30,9 @@ AP_FN double ceil(double x) { return -floor(-x); }
 
 AP_FN float ceil(float x) { return -floor(-x); }
 
-AP_FN double trunc(double x) { return copysign(floor(abs(x)), x); }
+AP_FN double trunc(double x) { return copysign(floor(fabs(x)), x); }
 
-AP_FN float trunc(float x) { return copysign(floor(abs(x)), x); }
+AP_FN float trunc(float x) { return copysign(floor(fabs(x)), x); }
 
 // What rounding a + b loses.
 AP_FN double sum_error(double a, double b) {
@@ -43,7 +43,7 @@ AP_FN double sum_error(double a, double b) {
 // a + b, with its last bit set if it's inexact, so that a second rounding can't mistake it for a tie.
 AP_FN double sum_to_odd(double a, double b) {
   const double sum = a + b, error = sum_error(a, b);
-  return abs(error) > 0 ? bit_cast<double>((bit_cast<uint64>(sum) - ((error < 0) != (sum < 0))) | 1) : sum;
+  return fabs(error) > 0 ? bit_cast<double>((bit_cast<uint64>(sum) - ((error < 0) != (sum < 0))) | 1) : sum;
 }
 
 AP_FN float fma(float a, float b, float c) {
@@ -57,7 +57,7 @@ AP_FN double fma(double a, double b, double c) {
   const double a_hi = a_big - (a_big - a), a_lo = a - a_hi, b_hi = b_big - (b_big - b), b_lo = b - b_hi;
   const double product_error = a_hi * b_hi - product + a_hi * b_lo + a_lo * b_hi + a_lo * b_lo;
   const double fused = product + c + sum_to_odd(sum_error(product, c), product_error);
-  return abs(product) > 0x1p-960 && fused - fused == 0 ? fused : product + c;
+  return fabs(product) > 0x1p-960 && fused - fused == 0 ? fused : product + c;
 }
 
 #if defined(__x86_64__)
@@ -77,7 +77,7 @@ AP_FN float native_rcp(float x) { return 1 / x; }
 AP_FN float native_rsqrt(float x) { return float(1 / sqrt(double(x))); }
 
 AP_FN float native_exp2(float x) {
-  if (!(abs(x) < 160)) return x < 0 ? 0 : x * 0x1p127f;
+  if (!(fabs(x) < 160)) return x < 0 ? 0 : x * 0x1p127f;
   const double n = x + 0x1.8p52 - 0x1.8p52, r = (x - n) * 0.6931471805599453, s = r * r;
   const double even = 1 + s * (3. / 28 + s * (1. / 1680)), odd = r * (0.5 + s * (1. / 84));  // Pade's form of e^r
   return float((even + odd) / (even - odd) * bit_cast<double>(uint64(int64(n) + 1023) << 52));
@@ -99,9 +99,9 @@ AP_FN float to_float(float16 x) {
 }
 
 AP_FN float16 to_float16(float x) {
-  const uint32 magnitude = bit_cast<uint32>(abs(x));
+  const uint32 magnitude = bit_cast<uint32>(fabs(x));
   uint32 bits = (magnitude - 0x38000000 + 0xfff + (magnitude >> 13 & 1)) >> 13;
-  if (magnitude < 0x38800000) bits = bit_cast<uint32>(abs(x) + 0.5f) & 0x7ff;  // subnormal: the sum does the rounding
+  if (magnitude < 0x38800000) bits = bit_cast<uint32>(fabs(x) + 0.5f) & 0x7ff;  // subnormal: the sum does the rounding
   if (magnitude >= 0x47800000) bits = x != x ? 0x7e00 : 0x7c00;
   return {uint16(bits | (bit_cast<uint32>(x) >> 16 & 0x8000))};
 }

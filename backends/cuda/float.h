@@ -2,21 +2,21 @@
 
 namespace ap {
 
-AP_FN float abs(float x) { return __builtin_fabsf(x); }
+AP_FN float fabs(float x) { return __builtin_fabsf(x); }
 
-AP_FN double abs(double x) { return __builtin_fabs(x); }
+AP_FN double fabs(double x) { return __builtin_fabs(x); }
 
 AP_FN float copysign(float x, float sign) { return __builtin_copysignf(x, sign); }
 
 AP_FN double copysign(double x, double sign) { return __builtin_copysign(x, sign); }
 
-AP_FN float min(float a, float b) { return __builtin_fminf(a, b); }
+AP_FN float fmin(float a, float b) { return __builtin_fminf(a, b); }
 
-AP_FN double min(double a, double b) { return __builtin_fmin(a, b); }
+AP_FN double fmin(double a, double b) { return __builtin_fmin(a, b); }
 
-AP_FN float max(float a, float b) { return __builtin_fmaxf(a, b); }
+AP_FN float fmax(float a, float b) { return __builtin_fmaxf(a, b); }
 
-AP_FN double max(double a, double b) { return __builtin_fmax(a, b); }
+AP_FN double fmax(double a, double b) { return __builtin_fmax(a, b); }
 
 AP_FN float round(float x) { return __builtin_rintf(x); }
 

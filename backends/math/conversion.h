@@ -16,8 +16,8 @@ AP_FN bfloat16 to_bfloat16(float x) {
 // Cuts toward zero and sets the last bit if that lost anything, so that a second rounding sees no false tie.
 AP_FN float narrow_to_odd(double x) {
   const float nearest = float(x);
-  const double excess = abs(double(nearest)) - abs(x);
-  return bit_cast<float>((bit_cast<uint32>(nearest) - (excess > 0)) | (abs(excess) > 0));
+  const double excess = fabs(double(nearest)) - fabs(x);
+  return bit_cast<float>((bit_cast<uint32>(nearest) - (excess > 0)) | (fabs(excess) > 0));
 }
 
 AP_FN float16 to_float16(double x) { return to_float16(narrow_to_odd(x)); }

@@ -20,7 +20,7 @@ AP_FN T long_remainder(T a, T b) {
 // C's fmod, which is exact and has the sign of a.
 template <typename T>
 AP_FN T truncated_mod(T a, T b) {
-  const T top = abs(a), bottom = abs(b), quotient = trunc(top / bottom);
+  const T top = fabs(a), bottom = fabs(b), quotient = trunc(top / bottom);
   if (top < bottom) return a;
   if (!(top < infinity<T>() && bottom > 0)) return quiet_nan<T>();
   // The bounds on b keep the CPU's float64 fma exact.

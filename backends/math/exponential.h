@@ -5,7 +5,7 @@ namespace ap {
 // 2^n 2^f, where n is whole and 2^n is normal. So f carries overflow, underflow and NaN.
 AP_FN float expf(float x) {
   const float shift = 0x1.8p23f + 127;  // adding it rounds, and leaves a biased exponent in the low bits
-  const float shifted = fma(min(max(x, -87.f), 88.f), 1.442695f, shift);
+  const float shifted = fma(fmin(fmax(x, -87.f), 88.f), 1.442695f, shift);
   const float f = fma(x, 1.925963e-8f, fma(x, 1.442695f, shift - shifted));
   return native_exp2(f) * bit_cast<float>(bit_cast<uint32>(shifted) << 23);
 }
@@ -30,7 +30,7 @@ AP_FN double exp_series(double r) {
 // e^x = 2^n e^r, where r = x - n ln(2).
 template <typename T, T series(T)>
 AP_FN T exp_of_wide(Wide<T> x) {
-  if (!(abs(x.hi) < T(FloatFormat<T>::bias))) return x.hi < 0 ? 0 : x.hi * infinity<T>();
+  if (!(fabs(x.hi) < T(FloatFormat<T>::bias))) return x.hi < 0 ? 0 : x.hi * infinity<T>();
   const T n = round(x.hi * T(1.4426950408889634));
   const Wide<T> r = wide_sum(fma(-n, wide_ln2<T>().hi, x.hi), fma(-n, wide_ln2<T>().lo, x.lo));
   const T near_one = 1 + (r.hi + fma(r.hi * r.hi, series(r.hi), r.lo));

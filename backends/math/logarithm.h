@@ -40,7 +40,7 @@ AP_FN Wide<T> wide_log(T x) {
 template <typename T, T series(T)>
 AP_FN T scaled_log(T x, double factor_hi, double factor_lo) {
   const Wide<T> product = wide_product(wide_log<T, series>(x), wide_constant<T>(factor_hi, factor_lo));
-  return abs(product.hi) < infinity<T>() ? product.hi + product.lo : product.hi;
+  return fabs(product.hi) < infinity<T>() ? product.hi + product.lo : product.hi;
 }
 
 AP_FN float log10f(float x) { return scaled_log<float, log_seriesf>(x, 0.4342944819032518, 0); }
@@ -54,8 +54,8 @@ AP_FN double log10(double x) { return scaled_log<double, log_series>(x, 0.434294
 // e^(y ln|x|), with C's signs and special cases.
 template <typename T, T log_terms(T), T exp_terms(T)>
 AP_FN T signed_power(T x, T y) {
-  const T magnitude = exp_of_wide<T, exp_terms>(wide_product(y, wide_log<T, log_terms>(abs(x))));
-  if (y == 0 || x == 1 || (x == -1 && abs(y) == infinity<T>())) return 1;
+  const T magnitude = exp_of_wide<T, exp_terms>(wide_product(y, wide_log<T, log_terms>(fabs(x))));
+  if (y == 0 || x == 1 || (x == -1 && fabs(y) == infinity<T>())) return 1;
   if (trunc(y) != y) return x < 0 && x > -infinity<T>() ? quiet_nan<T>() : magnitude;
   return trunc(y / 2) != y / 2 ? copysign(magnitude, x) : magnitude;
 }

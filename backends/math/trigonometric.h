@@ -28,22 +28,22 @@ AP_FN Wide<double> wide_sin(Angle<double> angle, uint32 quarters) {
   return sine_from_series(angle.quadrant + quarters, angle.rest, odd, even);
 }
 
-AP_FN float sinf(float x) { return wide_sinf(reduce_anglef(abs(x)), 0).hi * copysign(1.f, x); }
+AP_FN float sinf(float x) { return wide_sinf(reduce_anglef(fabs(x)), 0).hi * copysign(1.f, x); }
 
-AP_FN double sin(double x) { return wide_sin(reduce_angle(abs(x)), 0).hi * copysign(1., x); }
+AP_FN double sin(double x) { return wide_sin(reduce_angle(fabs(x)), 0).hi * copysign(1., x); }
 
-AP_FN float cosf(float x) { return wide_sinf(reduce_anglef(abs(x)), 1).hi; }
+AP_FN float cosf(float x) { return wide_sinf(reduce_anglef(fabs(x)), 1).hi; }
 
-AP_FN double cos(double x) { return wide_sin(reduce_angle(abs(x)), 1).hi; }
+AP_FN double cos(double x) { return wide_sin(reduce_angle(fabs(x)), 1).hi; }
 
 AP_FN float tanf(float x) {
-  const Angle<float> angle = reduce_anglef(abs(x));
+  const Angle<float> angle = reduce_anglef(fabs(x));
   const Wide<float> ratio = wide_quotient(wide_sinf(angle, 0), wide_sinf(angle, 1));
   return (ratio.hi + ratio.lo) * copysign(1.f, x);
 }
 
 AP_FN double tan(double x) {
-  const Angle<double> angle = reduce_angle(abs(x));
+  const Angle<double> angle = reduce_angle(fabs(x));
   const Wide<double> ratio = wide_quotient(wide_sin(angle, 0), wide_sin(angle, 1));
   return (ratio.hi + ratio.lo) * copysign(1., x);
 }
@@ -66,9 +66,9 @@ AP_FN double atan_series(double square) {
 // Finds the angle to the nearest axis, and adds that axis's own.
 template <typename T, T series(T)>
 AP_FN T angle_of_point(T y, T x) {
-  const bool steep = abs(y) > abs(x), left = copysign(T(1), x) < 0;
-  const T ratio = abs(steep ? x : y) / abs(steep ? y : x);
-  const T t = abs(x) == abs(y) ? T(x != 0) : ratio;  // 0 / 0 and inf / inf have angles too
+  const bool steep = fabs(y) > fabs(x), left = copysign(T(1), x) < 0;
+  const T ratio = fabs(steep ? x : y) / fabs(steep ? y : x);
+  const T t = fabs(x) == fabs(y) ? T(x != 0) : ratio;  // 0 / 0 and inf / inf have angles too
   const T offset = fma(t, t * t * series(t * t), t), quarters = steep ? T(1) : left ? T(2) : T(0);
   const T rest = fma(quarters, wide_half_pi<T>().lo, steep != left ? -offset : offset);
   return copysign(fma(quarters, wide_half_pi<T>().hi, rest), y);

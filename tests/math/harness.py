@@ -24,7 +24,8 @@ def functions():
     """Each one's name, type and expression."""
     for case in CASES:
         suffix = "f" if case.dtype == "float32" and case.bound else ""
-        yield case.name, case.dtype, f"ap::{case.name}{suffix}({', '.join(['a[i]', 'b[i]'][: case.arity])})"
+        prefix = "f" * (case.name in ("abs", "min", "max"))
+        yield case.name, case.dtype, f"ap::{prefix}{case.name}{suffix}({', '.join(['a[i]', 'b[i]'][: case.arity])})"
     for dtype in _C_TYPES:
         yield "fma", dtype, "ap::fma(a[i], b[i], c[i])"
         yield "isnan", dtype, "ap::isnan(a[i])"

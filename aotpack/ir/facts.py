@@ -1,0 +1,66 @@
+"""What is known at a point in a program: each variable's interval, and the conditions that hold there."""
+
+import functools
+from collections.abc import Iterable, Sequence
+
+from aotpack.dtypes import MAX_SIZE
+from aotpack.ir import build, solver
+from aotpack.ir.expr import Axis, Const, Expr, Op, Var, variables
+from aotpack.ir.intervals import Intervals
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def is_geometric(expr: Expr) -> bool:
+    """Whether the value follows from axes, sizes and params alone, and is the same on the host as on any device."""
+    if isinstance(expr, Op):
+        return not expr.dtype.is_float and all(map(is_geometric, expr.args))
+    return isinstance(expr, Var | Const)
+
+
+class Facts:
+    def __init__(self, intervals: Intervals, conditions: tuple[Expr, ...] = ()) -> None:
+        self.intervals = intervals
+        self._conditions = conditions
+        self._proved: dict[Expr, bool] = {}
+
+    @staticmethod
+    def about(sizes: Iterable[Var]) -> "Facts":
+        return Facts(Intervals(dict.fromkeys(sizes, (0, MAX_SIZE))))
+
+    def within(self, axes: Sequence[Axis]) -> "Facts":
+        return Facts(self.intervals.within(axes), self._conditions).assuming(*map(inside, axes))
+
+    def assuming(self, *conditions: Expr) -> "Facts":
+        """Conditions on data are left out: they'd rarely help, and would make every choice a new context."""
+        usable = [part for condition in conditions for part in conjuncts(condition) if is_geometric(part)]
+        return Facts(self.intervals, (*self._conditions, *usable)) if usable else self
+
+    def proves(self, claim: Expr) -> bool:
+        if claim not in self._proved:
+            low, high = self.intervals.of(claim)
+            if low == high or not is_geometric(claim):
+                self._proved[claim] = low == 1
+            else:
+                self._proved[claim] = solver.contradictory([build.negate(claim), *self._about(claim)], self.intervals)
+        return self._proved[claim]
+
+    def _about(self, claim: Expr) -> list[Expr]:
+        """The conditions that share variables with the claim, directly or through one another."""
+        reached = variables(claim)
+        rest = {condition: variables(condition) for condition in self._conditions}
+        found: list[Expr] = []
+        while near := [condition for condition, used in rest.items() if used & reached]:
+            reached = reached.union(*map(rest.pop, near))
+            found += near
+        return found
+
+
+def inside(axis: Axis) -> Expr:
+    return build.all_of(build.at_most(axis.start, axis.var), build.less(axis.var, axis.stop))
+
+
+def conjuncts(condition: Expr) -> list[Expr]:
+    parts = solver.connective(condition)
+    if parts is None or parts[0] == "or":
+        return [] if condition is build.TRUE else [condition]
+    return [conjunct for part in parts[1] for conjunct in conjuncts(part)]

@@ -1,0 +1,213 @@
+"""The loop-level IR: kernels, the host's plans and the CPU's loops are all made of these statements."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+
+from aotpack.dtypes import DType
+from aotpack.ir.expr import Aligned, Buffer, Expr, Load, Op, Var, walk
+
+FIRST_BLOCK = Var("first_block")  # every kernel's first parameter: one grid may take several launches
+THREAD_ID = Op("thread_id", (), DType.INT32)
+BLOCK_ID = Op("block_id", (), DType.INT32)
+WAVE_SIZE = Op("wave_size", (), DType.INT32)
+COMPUTE_UNITS = Op("call.compute_units", (), DType.INT64)
+CALL_FAILED = Op("call.failed", (), DType.BOOL)
+
+Body = tuple["Statement", ...]
+
+
+@dataclass(frozen=True)
+class Let:
+    var: Var
+    value: Expr
+    mutable: bool = False
+
+
+@dataclass(frozen=True)
+class Assign:
+    place: Var | Load
+    value: Expr
+
+
+@dataclass(frozen=True)
+class AtomicAdd:
+    place: Load
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Allocate:
+    """An array in registers, or in the block's shared memory."""
+
+    buffer: Buffer
+    count: int
+    shared: bool = False
+
+
+@dataclass(frozen=True)
+class LoadPack:
+    """Makes an array in registers with one access. `first` is aligned to the whole pack."""
+
+    buffer: Buffer
+    count: int
+    first: Load
+
+
+@dataclass(frozen=True)
+class StorePack:
+    first: Load
+    pack: Buffer
+
+
+@dataclass(frozen=True)
+class For:
+    var: Var
+    start: Expr | None  # None goes on from the variable's present value
+    stop: Expr
+    next: Expr
+    body: Body
+    unroll: bool = False
+
+
+@dataclass(frozen=True)
+class If:
+    condition: Expr
+    body: Body
+    otherwise: Body = ()
+
+
+@dataclass(frozen=True)
+class Section:
+    """A scope of its own, under a comment."""
+
+    comment: tuple[str, ...]
+    body: Body
+
+
+@dataclass(frozen=True)
+class Return:
+    pass
+
+
+@dataclass(frozen=True)
+class Barrier:
+    pass
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """Its parameters are whatever its body uses and doesn't define; the plan has them under the same variables."""
+
+    name: str
+    comment: tuple[str, ...]
+    threads: int
+    body: Body
+
+
+@dataclass(frozen=True)
+class BindTensor:
+    buffer: Buffer
+    position: int
+    writable: bool
+
+
+@dataclass(frozen=True)
+class Scratch:
+    buffer: Buffer
+    count: Expr
+
+
+@dataclass(frozen=True)
+class Launch:
+    kernel: Kernel
+    blocks: Expr
+
+
+@dataclass(frozen=True)
+class Evaluate:
+    """For arithmetic that refuses the call when it overflows."""
+
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Refuse:
+    message: str
+    values: tuple[Expr, ...]
+
+
+Statement = (
+    (Let | Assign | AtomicAdd | Allocate | LoadPack | StorePack | For | If | Section | Return | Barrier)
+    | (BindTensor | Scratch | Launch | Evaluate | Refuse)  # the host's alone
+)
+
+
+def statements(body: Body) -> Iterator[Statement]:
+    """Each statement, at any depth; not those of launched kernels."""
+    for statement in body:
+        yield statement
+        if isinstance(statement, For | If | Section):
+            yield from statements(statement.body)
+        if isinstance(statement, If):
+            yield from statements(statement.otherwise)
+
+
+def defined(statement: Statement) -> Var | Buffer | None:
+    if isinstance(statement, Let) or (isinstance(statement, For) and statement.start is not None):
+        return statement.var
+    return statement.buffer if isinstance(statement, Allocate | LoadPack | BindTensor | Scratch) else None
+
+
+def used(statement: Statement) -> Iterator[Var | Buffer]:
+    """What the statement itself reads or writes, apart from the statements inside it."""
+    parts = (
+        statement.values if isinstance(statement, Refuse) else [getattr(statement, f.name) for f in fields(statement)]
+    )
+    for node in walk(*(part for part in parts if isinstance(part, Expr) and part is not defined(statement))):
+        if isinstance(node, Var | Load | Aligned):
+            yield node if isinstance(node, Var) else node.buffer
+    if isinstance(statement, StorePack):
+        yield statement.pack
+    if isinstance(statement, Launch):
+        yield from free(statement.kernel.body)
+
+
+def free(body: Body) -> list[Var | Buffer]:
+    """What a body takes from outside, in order of first use."""
+    inside = {defined(statement) for statement in statements(body)}
+    return [
+        name for name in dict.fromkeys(each for one in statements(body) for each in used(one)) if name not in inside
+    ]
+
+
+def written(body: Body) -> set[Buffer]:
+    places = (
+        statement.first if isinstance(statement, StorePack) else statement.place
+        for statement in statements(body)
+        if isinstance(statement, Assign | AtomicAdd | StorePack)
+    )
+    return {place.buffer for place in places if isinstance(place, Load)}
+
+
+def without_unused(body: Sequence[Statement]) -> Body:
+    """Drops the definitions that nothing uses, so that schedules can define freely and compilers don't warn."""
+    return _prune(body, set())
+
+
+def _prune(body: Sequence[Statement], live: set[Var | Buffer]) -> Body:
+    kept: list[Statement] = []
+    for statement in reversed(body):
+        name = defined(statement)
+        if isinstance(statement, For | Section):
+            statement = replace(statement, body=_prune(statement.body, live))
+        elif isinstance(statement, If):
+            taken = set(live)
+            statement = If(statement.condition, _prune(statement.body, taken), _prune(statement.otherwise, live))
+            live |= taken
+        elif name is not None and name not in live:
+            continue
+        live.update(used(statement))
+        if name is not None:
+            live.discard(name)
+        kept.append(statement)
+    return tuple(reversed(kept))

@@ -1,0 +1,85 @@
+"""A checked function, for one choice of its generic types: what a front end gives to the scheduler."""
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from aotpack.dtypes import DType
+from aotpack.ir import build
+from aotpack.ir.expr import Axis, Expr, Number, Tensor, Var
+from aotpack.ir.facts import Facts
+
+# What cost models take a size to be where the spec gives no typical value.
+ASSUMED_SIZE = 1024
+
+
+class Write(enum.Enum):
+    DEFINE = enum.auto()  # each element once; the indices are the axes
+    SCATTER = enum.auto()  # into zeros
+    SCATTER_ADD = enum.auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """At each point of `axes` where `guard` holds, `value` goes to `target[indices]`, which is in bounds."""
+
+    target: Tensor
+    axes: tuple[Axis, ...]
+    indices: tuple[Expr, ...]
+    value: Expr
+    text: tuple[str, ...]  # the statements that it computes, as the user wrote them
+    write: Write = Write.DEFINE
+    guard: Expr = build.TRUE
+
+    @staticmethod
+    def filling(target: Tensor, text: tuple[str, ...]) -> "Stage":
+        """Writes 0 to every element."""
+        axes = tuple(Axis(Var(f"i{number}"), build.const(0), size) for number, size in enumerate(target.shape))
+        return Stage(target, axes, tuple(axis.var for axis in axes), build.const(0, target.dtype), text)
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return self.guard, *self.indices, self.value
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """A call is refused where `condition` holds. Each {} of the message takes one of the values."""
+
+    condition: Expr
+    message: str
+    values: tuple[Expr, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    name: str
+    types: tuple[tuple[str, DType], ...]
+    sizes: tuple[Var, ...]
+    typical_sizes: Mapping[Var, int]
+    params: tuple[Var, ...]
+    defaults: Mapping[Var, Number]
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    stages: tuple[Stage, ...]
+    # Arithmetic on sizes and params that the stages promise won't overflow. A call where it does is refused.
+    promises: tuple[Expr, ...]
+    refusals: tuple[Refusal, ...]
+
+    @property
+    def facts(self) -> Facts:
+        return Facts.about(self.sizes)
+
+    def at(self, expr: Expr, sizes: Mapping[Var, int]) -> int | None:
+        """The value of `expr` at these sizes and the default params, if they decide it."""
+        given = {**self.defaults, **sizes}
+        return build.integer(build.substitute(expr, {var: build.const(given[var], var.dtype) for var in given}))
+
+    def points(self, axes: tuple[Axis, ...], sizes: Mapping[Var, int] | None = None) -> int:
+        """About how many points some axes span, at the typical sizes unless others are given."""
+        sizes = sizes or {size: self.typical_sizes.get(size, ASSUMED_SIZE) for size in self.sizes}
+        total = 1
+        for axis in axes:
+            length = self.at(build.sub(axis.stop, axis.start), sizes)
+            total *= ASSUMED_SIZE if length is None else max(length, 0)
+        return total

@@ -1,0 +1,99 @@
+// Integer operations with the language's meaning, where C++ leaves one undefined or rounds another way.
+
+namespace ap {
+
+// The other operands take the first one's type, so that they can be plain literals.
+template <typename T>
+struct Same {
+  using type = T;
+};
+
+template <typename T>
+AP_FN T min(T a, typename Same<T>::type b) {
+  return b < a ? b : a;
+}
+
+template <typename T>
+AP_FN T max(T a, typename Same<T>::type b) {
+  return a < b ? b : a;
+}
+
+template <typename T>
+AP_FN T wrap_add(T a, typename Same<T>::type b) {
+  return T(uint64(a) + uint64(b));
+}
+
+template <typename T>
+AP_FN T wrap_sub(T a, typename Same<T>::type b) {
+  return T(uint64(a) - uint64(b));
+}
+
+template <typename T>
+AP_FN T wrap_mul(T a, typename Same<T>::type b) {
+  return T(uint64(a) * uint64(b));
+}
+
+template <typename T>
+AP_FN bool is_negative(T value) {
+  return value < 1 && value != 0;  // `< 0` would warn for unsigned types
+}
+
+template <typename T>
+AP_FN T abs(T value) {
+  return is_negative(value) ? wrap_sub(T(0), value) : value;
+}
+
+// Toward zero. Dividing by 0 gives 0, and the least value by -1 wraps: both would trap on a CPU.
+template <typename T>
+AP_FN T trunc_div(T a, typename Same<T>::type b) {
+  return b == 0 || (is_negative(b) && b == T(-1)) ? wrap_mul(a, b) : a / b;
+}
+
+template <typename T>
+AP_FN T trunc_mod(T a, typename Same<T>::type b) {
+  return b == 0 || (is_negative(b) && b == T(-1)) ? 0 : a % b;
+}
+
+template <typename T>
+AP_FN T floor_div(T a, typename Same<T>::type b) {
+  return trunc_div(a, b) - T(trunc_mod(a, b) != 0 && is_negative(a) != is_negative(b));
+}
+
+template <typename T>
+AP_FN T floor_mod(T a, typename Same<T>::type b) {
+  const T rest = trunc_mod(a, b);
+  return rest != 0 && is_negative(a) != is_negative(b) ? rest + b : rest;
+}
+
+template <typename T>
+AP_FN T shift_left(T value, typename Same<T>::type count) {
+  return uint64(count) < 8 * sizeof(T) ? T(uint64(value) << count) : 0;
+}
+
+template <typename T>
+AP_FN T shift_right(T value, typename Same<T>::type count) {
+  return uint64(count) < 8 * sizeof(T) ? value >> count : T(is_negative(value) ? -1 : 0);
+}
+
+// 0 for anything under 2.
+AP_FN int64 floor_log2(int64 value) {
+  int64 bits = 0;
+  for (; value > 1; value /= 2) ++bits;
+  return bits;
+}
+
+// c b | a b c | b a
+AP_FN int64 reflect(int64 index, int64 size) {
+  if (uint64(index) < uint64(size)) return index;
+  const int64 phase = floor_mod(index, 2 * size - 2);
+  return phase < size ? phase : 2 * size - 2 - phase;
+}
+
+// b a | a b c | c b
+AP_FN int64 symmetric(int64 index, int64 size) {
+  if (uint64(index) < uint64(size)) return index;
+  const int64 phase = floor_mod(index, 2 * size);
+  return phase < size ? phase : 2 * size - 1 - phase;
+}
+
+}  // namespace ap

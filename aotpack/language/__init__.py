@@ -1,0 +1,1 @@
+"""The front end: from a spec file to checked programs."""

@@ -1,0 +1,128 @@
+"""Checks a spec, once for each choice of its generic types."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+
+from aotpack.dtypes import DTYPES, DType
+from aotpack.errors import did_you_mean
+from aotpack.ir.expr import Tensor, Var
+from aotpack.ir.facts import Facts
+from aotpack.ir.program import Program
+from aotpack.language import declarations, syntax
+from aotpack.language.bounds import Bounds
+from aotpack.language.scope import Scope, Table
+from aotpack.language.source import SpecError
+from aotpack.language.spec import Spec
+from aotpack.language.statements import Declared, check_statement
+from aotpack.language.syntax import Name
+
+_MAX_VARIANTS = 256
+
+
+def check(spec: Spec) -> tuple[Program, ...]:
+    programs = []
+    for types in _type_choices(spec):
+        try:
+            programs.append(_check_variant(spec, types))
+        except SpecError as error:
+            if not programs:
+                raise
+            choice = ", ".join(f"{name} = {dtype}" for name, dtype in types.items())
+            raise SpecError(error.span, f"with {choice}: {error.message}", error.hint) from None
+    return tuple(programs)
+
+
+def _type_choices(spec: Spec) -> list[dict[str, DType]]:
+    in_tensors = {tensor.dtype.name for tensor in spec.inputs + spec.outputs if tensor.dtype}
+    choices = {}
+    for name, options in spec.types:
+        if name.name in DTYPES:
+            raise SpecError(name.span, f"'{name.name}' is already a type", "call the generic type T")
+        if name.name not in in_tensors:
+            message = f"no input or output has the type '{name.name}', so a call can't choose it"
+            raise SpecError(name.span, message, f"use it in a declaration, as in `src: {name.name}[H, W]`")
+        choices[name.name] = list(dict.fromkeys(map(Scope({}, ()).dtype, options)))
+        if math.prod(map(len, choices.values())) > _MAX_VARIANTS:
+            raise SpecError(name.span, f"these types make more than {_MAX_VARIANTS} combinations")
+    return [dict(zip(choices, dtypes, strict=True)) for dtypes in itertools.product(*choices.values())]
+
+
+def _check_variant(spec: Spec, types: Mapping[str, DType]) -> Program:
+    targets = [statement.target.tensor for statement in spec.statements]
+    scope = Scope(types, targets)
+    for name, node in spec.constants:
+        declarations.declare_constant(name, node, scope)
+    params = dict(
+        declarations.declare_param(param, scope, generic=param.dtype is not None and param.dtype.name in types)
+        for param in spec.params
+    )
+    sizes = declarations.declare_sizes(spec, scope)
+    facts = Facts.about(sizes.values())
+
+    def declare(name: Name, dtype: Name | None, dimensions: tuple[syntax.Node, ...] | None) -> Declared:
+        shape = None if dimensions is None else declarations.shape_of(dimensions, scope, facts)
+        return Declared(name, scope.dtype(dtype) if dtype else None, shape)
+
+    inputs = []
+    for tensor in spec.inputs:
+        declared = declare(tensor.name, tensor.dtype, tensor.shape)
+        assert declared.dtype is not None and declared.shape is not None
+        inputs.append(Tensor(tensor.name.name, declared.dtype, declared.shape))
+        scope.define("input", tensor.name, inputs[-1])
+    outputs = {tensor.name.name: declare(tensor.name, tensor.dtype, tensor.shape) for tensor in spec.outputs}
+    _require_computed([tensor.name for tensor in spec.outputs], targets, scope)
+
+    bounds = Bounds(facts, list(params), {name.name: rule for name, rule in spec.edges}, spec.default_edge)
+    stages = {}
+    for statement, target in zip(spec.statements, targets, strict=True):
+        stage = check_statement(statement, outputs.get(target.name, Declared(target)), scope, bounds, facts)
+        scope.define("tensor", target, stage.target)
+        stages[target.name] = stage
+
+    results = tuple(stages[name].target for name in outputs)
+    _require_tensors((name for name, _ in spec.edges), scope)
+    _require_bound(sizes, (*inputs, *results), scope)
+    return Program(
+        name=spec.name,
+        types=tuple(types.items()),
+        sizes=tuple(sizes.values()),
+        typical_sizes={sizes[name.name]: declarations.typical_size(node, scope) for name, node in spec.sizes},
+        params=tuple(params),
+        defaults={var: default for var, default in params.items() if default is not None},
+        inputs=tuple(inputs),
+        outputs=results,
+        stages=tuple(stages.values()),
+        promises=tuple(bounds.promises),
+        refusals=tuple(bounds.refusals.values()),
+    )
+
+
+def _require_computed(outputs: list[Name], targets: list[Name], scope: Scope) -> None:
+    computed = [target.name for target in targets]
+    for position, output in enumerate(outputs):
+        scope.require_unused(output)
+        if output.name in (earlier.name for earlier in outputs[:position]):
+            raise SpecError(output.span, f"'{output.name}' is given twice")
+        if output.name not in computed:
+            hint = did_you_mean(output.name, computed) or f"the statements compute {', '.join(computed)}"
+            if scope.find_type(output.name):
+                hint = f"name the output too: {{{computed[-1]}: {output.name}}}"
+            raise SpecError(output.span, f"no statement computes the output '{output.name}'", hint)
+
+
+def _require_tensors(names: Iterable[Name], scope: Scope) -> None:
+    tensors = [name for name, entry in scope.entries.items() if isinstance(entry.meaning, Tensor | Table)]
+    for name in names:
+        if name.name not in tensors:
+            raise SpecError(name.span, f"there is no tensor '{name.name}'", did_you_mean(name.name, tensors))
+
+
+def _require_bound(sizes: Mapping[str, Var], arguments: tuple[Tensor, ...], scope: Scope) -> None:
+    alone = {dimension for tensor in arguments for dimension in tensor.shape}
+    for name, size in sizes.items():
+        if size not in alone:
+            bound = [other for other in sizes if sizes[other] in alone]
+            hint = did_you_mean(name, bound) or "make it a whole dimension of an input or output, or a constant"
+            message = f"no input or output has the dimension '{name}' alone, so a call can't tell its value"
+            raise SpecError(scope.entries[name].name.span, message, hint)

@@ -1,0 +1,77 @@
+"""The one namespace of a spec's tensors, params, constants and sizes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from aotpack.dtypes import DTYPES, DType
+from aotpack.errors import did_you_mean
+from aotpack.ir import build
+from aotpack.ir.expr import Expr, Tensor
+from aotpack.language.source import SpecError
+from aotpack.language.syntax import Name
+from aotpack.language.values import Value
+
+_FAMILIAR_TYPES = {"float": "float32", "double": "float64", "half": "float16", "int": "int32", "byte": "uint8"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """A list of constants. Like a literal, it takes its type from what it meets, so there is a tensor for each."""
+
+    name: str
+    shape: tuple[Expr, ...]
+    numbers: tuple[int | float, ...]
+    integers: tuple[int, int] | None
+    _tensors: dict[DType, Tensor] = field(default_factory=dict)
+
+    def tensor(self, dtype: DType) -> Tensor:
+        if dtype not in self._tensors:
+            fitted = tuple(build.const(number, dtype).value for number in self.numbers)
+            self._tensors[dtype] = Tensor(self.name, dtype, self.shape, fitted)
+        return self._tensors[dtype]
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str  # input, param, constant, size, or tensor
+    name: Name
+    meaning: Tensor | Table | Value
+
+    @property
+    def described(self) -> str:
+        return f"an {self.kind}" if self.kind == "input" else f"a {self.kind}"
+
+
+class Scope:
+    def __init__(self, generic_types: Mapping[str, DType], targets: Iterable[Name]) -> None:
+        self.entries: dict[str, Entry] = {}
+        self._generic_types = generic_types
+        self._targets = {target.name: target for target in reversed(list(targets))}
+
+    def define(self, kind: str, name: Name, meaning: Tensor | Table | Value) -> None:
+        self.require_unused(name)
+        self.entries[name.name] = Entry(kind, name, meaning)
+
+    def require_unused(self, name: Name) -> None:
+        if earlier := self.entries.get(name.name):
+            message = f"'{name.name}' is already {earlier.described}, from line {earlier.name.span.line}"
+            raise SpecError(name.span, message, "each name is defined once; choose another")
+
+    def find_type(self, word: str) -> DType | None:
+        return self._generic_types.get(word) or DTYPES.get(word)
+
+    def dtype(self, name: Name) -> DType:
+        if found := self.find_type(name.name) or DTYPES.get(name.name.lower()):
+            return found
+        familiar = _FAMILIAR_TYPES.get(name.name.lower(), name.name)
+        hint = did_you_mean(familiar, [*DTYPES, *self._generic_types]) or f"the types are {', '.join(DTYPES)}"
+        raise SpecError(name.span, f"'{name.name}' is not a type", hint)
+
+    def undefined(self, name: Name, others: Iterable[str] = ()) -> SpecError:
+        if target := self._targets.get(name.name):
+            message = f"'{name.name}' is read before it is defined"
+            return SpecError(
+                name.span, message, f"only statements after the one on line {target.span.line} can read it"
+            )
+        hint = did_you_mean(name.name, [*others, *self.entries]) or "declare it under inputs, params or constants"
+        return SpecError(name.span, f"'{name.name}' is not defined", hint)

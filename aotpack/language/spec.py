@@ -1,0 +1,200 @@
+"""Reads a spec file: its keys, declarations and statements, each with its place. Meaning is left to `check`."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from aotpack.dtypes import DTYPES
+from aotpack.errors import did_you_mean
+from aotpack.language import document, syntax
+from aotpack.language.document import Items, Table
+from aotpack.language.lexer import KEYWORDS
+from aotpack.language.parser import parse_expression, parse_statements
+from aotpack.language.source import Source, Span, SpecError, Text
+from aotpack.language.syntax import Name, Node
+
+_KEYS = ("name", "types", "inputs", "params", "constants", "edges", "compute", "outputs", "sizes")
+_EDGE_RULES = {
+    **{rule: rule for rule in ("clamp", "symmetric", "reflect", "wrap", "zero")},
+    "edge": "clamp",
+    "constant": "zero",
+}
+# YAML's own spellings of values.
+_YAML_VALUES = {"true": True, "false": False, ".inf": float("inf"), "-.inf": float("-inf"), ".nan": float("nan")}
+
+
+@dataclass(frozen=True)
+class TensorDeclaration:
+    name: Name
+    dtype: Name | None
+    shape: tuple[Node, ...] | None
+
+
+@dataclass(frozen=True)
+class ParamDeclaration:
+    name: Name
+    dtype: Name | None
+    default: Node | None
+
+
+@dataclass(frozen=True)
+class Spec:
+    name: str
+    types: tuple[tuple[Name, tuple[Name, ...]], ...]
+    inputs: tuple[TensorDeclaration, ...]
+    params: tuple[ParamDeclaration, ...]
+    constants: tuple[tuple[Name, Node], ...]
+    default_edge: str | None
+    edges: tuple[tuple[Name, str], ...]
+    statements: tuple[syntax.Statement, ...]
+    outputs: tuple[TensorDeclaration, ...]
+    sizes: tuple[tuple[Name, Node], ...]
+
+
+def read_spec(path: Path) -> Spec:
+    root = document.read_document(Source.read(path))
+    keys = _fields(root, _KEYS, "a spec")
+    if "compute" not in keys:
+        start = Span(root.span.source, root.span.start, root.span.start)
+        raise SpecError(start, "the spec has no 'compute'", "add its statements: `compute: c[i] = a[i] + 1`")
+    statements = _statements(keys["compute"])
+    edges = keys.get("edges")
+    return Spec(
+        name=_name(keys["name"]).name if "name" in keys else _identifier(path.stem),
+        types=tuple((name, _type_choices(node)) for name, node in _entries(keys.get("types"))),
+        inputs=tuple(_input(name, node) for name, node in _entries(keys.get("inputs"))),
+        params=tuple(_param(name, node) for name, node in _entries(keys.get("params"))),
+        constants=tuple((name, _value(node)) for name, node in _entries(keys.get("constants"))),
+        default_edge=_edge_rule(edges) if isinstance(edges, Text) else None,
+        edges=() if isinstance(edges, Text) else tuple((name, _edge_rule(node)) for name, node in _entries(edges)),
+        statements=statements,
+        outputs=_outputs(keys.get("outputs"), statements[-1].target.tensor),
+        sizes=tuple((name, _value(node)) for name, node in _entries(keys.get("sizes"))),
+    )
+
+
+def _fields(node: document.Node, allowed: Collection[str], what: str) -> dict[str, document.Node]:
+    if not isinstance(node, Table):
+        raise SpecError(node.span, f"{what} is made of `key: value` lines", _one_of(allowed, "keys"))
+    fields = {}
+    for key, value in node.entries:
+        word = key.value.lower()
+        if word not in allowed:
+            hint = did_you_mean(word, allowed) or _one_of(allowed, "keys")
+            raise SpecError(key.span, f"'{key.value}' is not a key of {what}", hint)
+        if word in fields:
+            raise SpecError(key.span, f"'{word}' is given twice")
+        fields[word] = value
+    return {word: value for word, value in fields.items() if not document.is_empty(value)}
+
+
+def _one_of(words: Iterable[str], what: str) -> str:
+    return f"the {what} are {', '.join(words)}"
+
+
+def _entries(node: document.Node | None) -> list[tuple[Name, document.Node]]:
+    if node is None or (isinstance(node, Items) and not node.items):
+        return []
+    if not isinstance(node, Table):
+        raise SpecError(node.span, "expected `name: value` entries here", "put a space after each colon, and no dash")
+    return [(_name(key), value) for key, value in node.entries]
+
+
+def _text(node: document.Node, wanted: str) -> Text:
+    if not isinstance(node, Text) or not node.value.strip():
+        raise SpecError(node.span, f"expected {wanted} here")
+    return node
+
+
+def _name(node: document.Node) -> Name:
+    word = _text(node, "a name").value.strip()
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", word):
+        raise SpecError(node.span, f"'{word}' can't be a name", "use ASCII letters, digits and _, with a letter first")
+    if word in KEYWORDS:
+        raise SpecError(node.span, f"'{word}' is a keyword, so it can't be a name")
+    return Name(word, node.span)
+
+
+def _identifier(stem: str) -> str:
+    word = re.sub(r"[^A-Za-z0-9]+", "_", stem).strip("_")
+    return word if word[:1].isalpha() else f"f_{word}".rstrip("_")
+
+
+def _statements(node: document.Node) -> tuple[syntax.Statement, ...]:
+    texts = node.items if isinstance(node, Items) else (node,)
+    statements = tuple(each for text in texts for each in parse_statements(_text(text, "statements")))
+    if not statements:
+        raise SpecError(node.span, "'compute' has no statements")
+    return statements
+
+
+def _value(node: document.Node) -> Node:
+    if isinstance(node, Items):
+        return syntax.List(tuple(map(_value, node.items)), node.span)
+    text = _text(node, "a number")
+    if text.value.lower() in _YAML_VALUES:
+        return syntax.Literal(_YAML_VALUES[text.value.lower()], text.span)
+    return parse_expression(text)
+
+
+def _type_choices(node: document.Node) -> tuple[Name, ...]:
+    choices = tuple(map(_name, node.items if isinstance(node, Items) else (node,)))
+    if not choices:
+        raise SpecError(node.span, "a generic type needs at least one choice", "for example: T: [uint8, float32]")
+    return choices
+
+
+def _tensor(name: Name, node: document.Node) -> TensorDeclaration:
+    if document.is_empty(node):
+        return TensorDeclaration(name, None, None)
+    if isinstance(node, Table):
+        fields = _fields(node, ("dtype", "shape"), "a tensor")
+        shape = _value(fields["shape"]) if "shape" in fields else None
+        if shape is not None and not isinstance(shape, syntax.List):
+            raise SpecError(shape.span, "a shape is a list", f"write [{shape.span.text}]")
+        dtype = _name(fields["dtype"]) if "dtype" in fields else None
+        return TensorDeclaration(name, dtype, shape.items if shape else None)
+    match parse_expression(_text(node, "a type, such as float32[H, W],")):
+        case Name() as dtype:
+            return TensorDeclaration(name, dtype, None)
+        case syntax.Subscript(dtype, dimensions):
+            return TensorDeclaration(name, dtype, dimensions)
+    raise SpecError(node.span, "expected a type here", "for example: float32[H, W]")
+
+
+def _input(name: Name, node: document.Node) -> TensorDeclaration:
+    tensor = _tensor(name, node)
+    if tensor.dtype is None or tensor.shape is None:
+        dtype = tensor.dtype.name if tensor.dtype else "float32"
+        hint = f"write {dtype}[H, W], or {dtype}[] for a scalar"
+        raise SpecError(name.span, f"the input '{name.name}' needs a type and a shape", hint)
+    return tensor
+
+
+def _param(name: Name, node: document.Node) -> ParamDeclaration:
+    if isinstance(node, Table):
+        fields = _fields(node, ("dtype", "default"), "a param")
+        dtype = _name(fields["dtype"]) if "dtype" in fields else None
+        return ParamDeclaration(name, dtype, _value(fields["default"]) if "default" in fields else None)
+    value = _value(node)
+    if isinstance(value, Name) and value.name.lower() in DTYPES:
+        return ParamDeclaration(name, value, None)
+    return ParamDeclaration(name, None, value)
+
+
+def _edge_rule(node: document.Node) -> str:
+    word = _text(node, "an edge rule").value.strip()
+    if word.lower() not in _EDGE_RULES:
+        hint = did_you_mean(word, _EDGE_RULES) or _one_of(dict.fromkeys(_EDGE_RULES.values()), "rules")
+        raise SpecError(node.span, f"'{word}' is not an edge rule", hint)
+    return _EDGE_RULES[word.lower()]
+
+
+def _outputs(node: document.Node | None, last_target: Name) -> tuple[TensorDeclaration, ...]:
+    if isinstance(node, Table):
+        outputs = tuple(_tensor(name, value) for name, value in _entries(node))
+    else:
+        names = () if node is None else node.items if isinstance(node, Items) else (node,)
+        outputs = tuple(TensorDeclaration(_name(name), None, None) for name in names)
+    return outputs or (TensorDeclaration(last_target, None, None),)

@@ -1,0 +1,114 @@
+"""Statements and expressions as they were written."""
+
+from dataclasses import dataclass
+
+from aotpack.language.source import Span
+
+
+@dataclass(frozen=True)
+class Literal:
+    value: bool | int | float
+    span: Span
+
+
+@dataclass(frozen=True)
+class Name:
+    name: str
+    span: Span
+
+
+@dataclass(frozen=True)
+class Quoted:
+    text: str
+    span: Span
+
+
+@dataclass(frozen=True)
+class List:
+    items: tuple["Node", ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class Subscript:
+    tensor: Name
+    indices: tuple["Node", ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A unary or binary operator, by its symbol. A chain of comparisons is an `and` of them."""
+
+    symbol: str
+    operands: tuple["Node", ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class Choice:
+    condition: "Node"
+    if_true: "Node"
+    if_false: "Node"
+    span: Span
+
+
+@dataclass(frozen=True)
+class Call:
+    function: Name
+    args: tuple["Node", ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """`T.min`, or with arguments, `K.val()`."""
+
+    owner: Name
+    name: Name
+    args: tuple["Node", ...]
+    span: Span
+
+
+Node = Literal | Name | Quoted | List | Subscript | Operation | Choice | Call | Attribute
+
+
+@dataclass(frozen=True)
+class Range:
+    axis: Name
+    start: Node | None
+    stop: Node
+
+
+@dataclass(frozen=True)
+class Statement:
+    target: Subscript
+    operator: str  # without the optional `!`
+    value: Node
+    ranges: tuple[Range, ...]
+    span: Span
+
+    @property
+    def is_scatter(self) -> bool:
+        return self.operator.endswith(".")
+
+
+def children(node: Node) -> tuple[Node, ...]:
+    match node:
+        case List(parts) | Subscript(_, parts) | Operation(_, parts) | Call(_, parts) | Attribute(_, _, parts):
+            return parts
+        case Choice():
+            return node.if_true, node.condition, node.if_false
+    return ()
+
+
+def walk(*roots: Node) -> list[Node]:
+    """Every node, in reading order."""
+    found: dict[int, Node] = {}
+    pending = list(reversed(roots))
+    while pending:
+        node = pending.pop()
+        if id(node) not in found:
+            found[id(node)] = node
+            pending += reversed(children(node))
+    return list(found.values())

@@ -18,6 +18,10 @@ _PLATFORMS = (
 _TYPES = "common/types.h"
 # In the order of their dependence on one another.
 _SHARED_HEADERS = (
+    "common/integers.h",
+    "common/conversions.h",
+    "common/packs.h",
+    "common/shuffles.h",
     "math/basic.h",
     "math/conversion.h",
     "math/division.h",
@@ -37,7 +41,9 @@ _NO_CONTRACTION = """\
 _SIM_INCLUDE = "#ifdef AOTPACK_SIM\n#include <aotpack_sim_device.h>\n#endif"
 
 _COMMENT = re.compile(r"//.*")
-_DEFINED_NAME = re.compile(r"^(?:struct|using) (\w+)|^(?:AP_FN|AP_TABLE|constexpr) [^=(\[]*?(\w+) ?[=(\[]", re.M)
+_DEFINED_NAME = re.compile(
+    r"^(?:struct|using) (?:alignas\(.*\) )?(\w+)|^(?:AP_FN|AP_TABLE|constexpr) [^=(\[]*?(\w+) ?[=(\[]", re.M
+)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,68 @@
+"""Assembles kernel.cpp."""
+
+from collections.abc import Sequence
+
+from aotpack import manifest
+from aotpack.codegen.describe import describe
+from aotpack.codegen.layout import wrapped
+from aotpack.codegen.literals import table_entry, type_name
+from aotpack.codegen.prelude import prelude
+from aotpack.codegen.statements import Kernels, Printer
+from aotpack.identifiers import Names
+from aotpack.ir import loops
+from aotpack.ir.expr import Buffer
+from aotpack.ir.loops import Body
+from aotpack.scheduling.lower import Lowered
+
+_HOST_INCLUDE = '#ifdef AOTPACK_HOST\n#include "runtime/call.h"\n#endif'
+
+
+def emit(functions: Sequence[Sequence[Lowered]]) -> str:
+    """Each function comes as its variants."""
+    symbols = Names()
+    signatures, sections = [], []
+    for variants in functions:
+        namespaces = []
+        for variant in variants:
+            prefix = "_".join([variant.program.name, *(dtype.value for _, dtype in variant.program.types)])
+            namespaces.append(symbols.fresh(f"fn_{prefix}"))
+            sections.append(_variant(variant, namespaces[-1], prefix, symbols))
+        signatures.append(describe([variant.program for variant in variants], namespaces))
+    code = "\n\n".join(sections)
+    return "\n\n".join([manifest.comment_block(signatures), _HOST_INCLUDE, prelude(code).rstrip(), code]) + "\n"
+
+
+def _variant(lowered: Lowered, namespace: str, prefix: str, symbols: Names) -> str:
+    outermost = Printer(Names("call", "check", "plan", "cpu"), {})
+    used = dict.fromkeys([*loops.free(lowered.plan), *loops.free(lowered.cpu)])
+    tables = [_table(each, outermost.declare(each)) for each in used if isinstance(each, Buffer)]
+    kernels = Kernels(prefix, symbols, tables=outermost)
+    host = Printer(outermost.names, outermost.identifiers, kernels)
+    host_functions = [
+        _host_function("check", "Refuses the calls that would overflow or read out of range.", lowered.check, host),
+        _host_function("plan", "Runs on a GPU.", lowered.plan, host),
+        _host_function("cpu", "The reference: each statement as it was written.", lowered.cpu, host),
+    ]
+    paragraphs = [
+        [f"namespace {namespace} {{"],
+        tables,
+        ["#ifndef AOTPACK_HOST"],
+        *kernels.definitions,
+        ["#else  // AOTPACK_HOST"],
+        *host_functions,
+        ["#endif"],
+        [f"}}  // namespace {namespace}"],
+    ]
+    return "\n\n".join("\n".join(piece for line in lines for piece in wrapped(line)) for lines in paragraphs if lines)
+
+
+def _table(table: Buffer, name: str) -> str:
+    # C++ has no empty arrays.
+    entries = [table_entry(value, table.dtype) for value in table.values or (0,)]
+    return f"[[maybe_unused]] AP_TABLE {type_name(table.dtype)} {name}[] = {{{', '.join(entries)}}};"
+
+
+def _host_function(name: str, purpose: str, body: Body, printer: Printer) -> list[str]:
+    if not body:
+        return [f"inline void {name}(aotpack::Call&) {{}}"]
+    return [f"// {purpose}", f"inline void {name}(aotpack::Call& call) {{", *printer.block(body), "}"]

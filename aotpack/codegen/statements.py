@@ -1,0 +1,152 @@
+"""Prints the loop-level IR as C++: the one printer of kernels, plans and the CPU's loops."""
+
+import json
+from dataclasses import dataclass, field
+
+from aotpack.codegen.expressions import INFIX, cpp, operator_of
+from aotpack.codegen.layout import comment, indented
+from aotpack.codegen.literals import type_name
+from aotpack.identifiers import Names
+from aotpack.ir import build, loops
+from aotpack.ir.expr import Buffer, Expr, Load, Op, Var
+from aotpack.ir.loops import Body, Kernel, Statement
+
+_COMPOUND = ("add", "sub", "mul")
+
+
+@dataclass
+class Kernels:
+    """The kernels that a plan launches, printed as it reaches them."""
+
+    prefix: str
+    symbols: Names
+    tables: "Printer"
+    definitions: list[list[str]] = field(default_factory=list)
+
+    def define(self, kernel: Kernel, parameters: list[Var | Buffer]) -> str:
+        symbol = self.symbols.fresh(f"{self.prefix}_{kernel.name}")
+        printer, written = self.tables.nested(), loops.written(kernel.body)
+        declared = [
+            f"{type_name(each.dtype)} {printer.declare(each)}"
+            if isinstance(each, Var)
+            else f"{'' if each in written else 'const '}{type_name(each.dtype)}* __restrict {printer.declare(each)}"
+            for each in (loops.FIRST_BLOCK, *parameters)
+        ]
+        self.definitions.append(
+            [
+                *comment(kernel.comment),
+                f'extern "C" __global__ AP_BLOCK({kernel.threads}) void {symbol}(',
+                f"    {', '.join(declared)}) {{",
+                *printer.block(kernel.body),
+                "}",
+            ]
+        )
+        return symbol
+
+
+@dataclass
+class Printer:
+    """Prints within one scope of names."""
+
+    names: Names
+    identifiers: dict[Var | Buffer, str]
+    kernels: Kernels | None = None
+
+    def nested(self) -> "Printer":
+        return Printer(self.names.nested(), dict(self.identifiers), self.kernels)
+
+    def declare(self, thing: Var | Buffer) -> str:
+        self.identifiers[thing] = self.names.fresh(thing.name)
+        return self.identifiers[thing]
+
+    def block(self, body: Body) -> list[str]:
+        inner = self.nested()
+        return indented(line for statement in body for line in inner._statement(statement))
+
+    def _cpp(self, expr: Expr) -> str:
+        return cpp(expr, self.identifiers, bare=True)
+
+    def _exactly(self, expr: Expr) -> str:
+        return cpp(expr, self.identifiers)
+
+    def _address(self, element: Load) -> str:
+        return f"&{self._cpp(element)}"
+
+    def _statement(self, statement: Statement) -> list[str]:
+        match statement:
+            case loops.Let(var, value, mutable):
+                text = self._cpp(value)
+                return [f"{'' if mutable else 'const '}{type_name(var.dtype)} {self.declare(var)} = {text};"]
+            case loops.Assign(place, value):
+                return [f"{self._assignment(place, value)};"]
+            case loops.AtomicAdd(place, value):
+                return [f"ap::atomic_add({self._address(place)}, {self._exactly(value)});"]
+            case loops.Allocate(buffer, count, shared):
+                return (
+                    [f"__shared__ {type_name(buffer.dtype)} {self.declare(buffer)}[{count}];"]
+                    if shared
+                    else [f"ap::Pack<{type_name(buffer.dtype)}, {count}> {self.declare(buffer)};"]
+                )
+            case loops.LoadPack(buffer, count, first):
+                return [f"const auto {self.declare(buffer)} = ap::load<{count}>({self._address(first)});"]
+            case loops.StorePack(first, pack):
+                return [f"ap::store({self._address(first)}, {self.identifiers[pack]});"]
+            case loops.For():
+                return self._loop(statement)
+            case loops.If(condition, body, otherwise):
+                rest = ["} else {", *self.block(otherwise)] if otherwise else []
+                return _braced(f"if ({self._cpp(condition)})", body, [*self.block(body), *rest])
+            case loops.Section(text, body):
+                if any(loops.defined(each) and not isinstance(each, loops.For) for each in body):
+                    return ["", *comment(text), "{", *self.block(body), "}"]
+                return ["", *comment(text), *(line for each in body for line in self._statement(each))]
+            case loops.Return():
+                return ["return;"]
+            case loops.Barrier():
+                return ["ap::barrier();"]
+            case loops.BindTensor(buffer, position, writable):
+                element = ("" if writable else "const ") + type_name(buffer.dtype)
+                return [f"{element}* {self.declare(buffer)} = call.tensor<{element}>({position});"]
+            case loops.Scratch(buffer, count):
+                element = type_name(buffer.dtype)
+                return [f"{element}* {self.declare(buffer)} = call.scratch<{element}>({self._cpp(count)});"]
+            case loops.Launch(kernel, blocks):
+                return [self._launch(kernel, blocks)]
+            case loops.Evaluate(value):
+                return [f"(void){self._cpp(value)};" if _is_call(value) else f"(void)({self._cpp(value)});"]
+            case loops.Refuse(message, values):
+                return [f"return call.refuse({', '.join([json.dumps(message), *map(self._cpp, values)])});"]
+
+    def _assignment(self, place: Var | Load, value: Expr) -> str:
+        target = self._cpp(place)
+        if isinstance(value, Op) and operator_of(value) in _COMPOUND and value.args[0] is place:
+            if value is build.add(place, 1) and isinstance(place, Var) and not place.dtype.is_float:
+                return f"++{target}"
+            return f"{target} {INFIX[operator_of(value)][0]}= {self._cpp(value.args[1])}"
+        return f"{target} = {self._cpp(value)}"
+
+    def _loop(self, loop: loops.For) -> list[str]:
+        inner, start = self.nested(), ""
+        if loop.start is not None:
+            start = f"{type_name(loop.var.dtype)} {inner.declare(loop.var)} = {self._cpp(loop.start)}"
+        test = inner._cpp(build.less(loop.var, loop.stop))
+        header = f"for ({start}; {test}; {inner._assignment(loop.var, loop.next)})"
+        return ["#pragma unroll"] * loop.unroll + _braced(header, loop.body, inner.block(loop.body))
+
+    def _launch(self, kernel: Kernel, blocks: Expr) -> str:
+        assert self.kernels is not None
+        used = set(loops.free(kernel.body))
+        parameters = [each for each in self.identifiers if each in used and each not in self.kernels.tables.identifiers]
+        symbol = self.kernels.define(kernel, parameters)
+        arguments = [f'"{symbol}"', self._cpp(blocks), str(kernel.threads), *(self.identifiers[p] for p in parameters)]
+        return f"call.launch({', '.join(arguments)});"
+
+
+def _is_call(expr: Expr) -> bool:
+    return isinstance(expr, Op) and expr.name.startswith("call.")
+
+
+def _braced(header: str, body: Body, lines: list[str]) -> list[str]:
+    if len(lines) == 1 and len(header + lines[0]) < 90 and isinstance(body[0], loops.Assign | loops.Return):
+        return [f"{header} {lines[0].strip()}"]
+    return [f"{header} {{", *lines, "}"]

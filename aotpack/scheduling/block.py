@@ -1,0 +1,188 @@
+"""Writes a list of statements, and turns a program's expressions into them."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from aotpack.dtypes import DType
+from aotpack.ir import build
+from aotpack.ir.expr import (
+    LAZY_OPS,
+    Axis,
+    Const,
+    Expr,
+    Fold,
+    Load,
+    Named,
+    Op,
+    Read,
+    Reduce,
+    Var,
+    always_evaluated,
+    children,
+    walk,
+)
+from aotpack.ir.facts import is_geometric
+from aotpack.ir.intervals import Intervals
+from aotpack.ir.loops import Assign, Body, For, If, Let, Statement
+from aotpack.scheduling.memory import Memory
+from aotpack.scheduling.narrowing import narrow
+
+# Index arithmetic with fewer nodes than this reads better repeated than named.
+_WORTH_A_NAME = 12
+_MAX_UNROLL = 16
+
+
+@dataclass
+class Block:
+    memory: Memory
+    intervals: Intervals
+    on_gpu: bool
+    statements: list[Statement] = field(default_factory=list)
+    _held: dict[Expr, Expr] = field(default_factory=dict)  # the values that are in variables already
+
+    @property
+    def body(self) -> Body:
+        return tuple(self.statements)
+
+    def nested(self) -> "Block":
+        return replace(self, statements=[], _held=dict(self._held))
+
+    def emit(self, *statements: Statement) -> None:
+        self.statements += statements
+
+    def let(self, name: str, value: Expr) -> Expr:
+        if isinstance(value, Var | Const):
+            return value
+        var = Var(name, value.dtype)
+        self.emit(Let(var, value))
+        return var
+
+    def variable(self, name: str, value: Expr) -> Var:
+        var = Var(name, value.dtype)
+        self.emit(Let(var, value, mutable=True))
+        return var
+
+    @contextlib.contextmanager
+    def when(self, condition: Expr) -> Iterator["Block"]:
+        inner = self.nested()
+        yield inner
+        self.branch(condition, inner)
+
+    def branch(self, condition: Expr, if_true: "Block", if_false: "Block | None" = None) -> None:
+        otherwise = if_false.body if if_false else ()
+        if isinstance(condition, Const):
+            self.emit(*(if_true.body if condition.value else otherwise))
+        else:
+            self.emit(If(condition, if_true.body, otherwise))
+
+    @contextlib.contextmanager
+    def loop(self, var: Var, start: Expr | None, stop: Expr, step: Expr | int = 1) -> Iterator["Block"]:
+        inner = self.nested()
+        yield inner
+        count = None if start is None or step != 1 else build.integer(build.sub(stop, start))
+        unroll = self.on_gpu and count is not None and 0 < count <= _MAX_UNROLL
+        self.emit(For(var, start, stop, build.add(var, step), inner.body, unroll))
+
+    @contextlib.contextmanager
+    def loops(self, axes: Sequence[Axis]) -> Iterator["Block"]:
+        with contextlib.ExitStack() as stack:
+            inner = self
+            for axis in axes:
+                inner = stack.enter_context(inner.loop(axis.var, axis.start, axis.stop))
+                inner.intervals = inner.intervals.within([axis])
+            yield inner
+
+    @contextlib.contextmanager
+    def lanes(self, count: int) -> Iterator[tuple["Block", Expr]]:
+        """Each element of a pack."""
+        if count == 1:
+            yield self, build.const(0)
+            return
+        lane = Var("lane", DType.INT32)
+        with self.loop(lane, build.const(0, lane.dtype), build.const(count, lane.dtype)) as inner:
+            yield inner, build.convert(lane, DType.INT64)
+
+    def evaluate(self, expr: Expr, given: Mapping[Expr, Expr] | None = None) -> Expr:
+        """Emits what `expr` needs first, and returns the rest. `given` has the parts that a schedule has computed."""
+        return self._linearize(self._lower(expr, given))
+
+    def accumulate(self, fold: Fold, total: Var | Load, term: Expr, given: Mapping[Expr, Expr] | None = None) -> None:
+        self._accumulate(fold, total, self._lower(term, given))
+
+    def _lower(self, expr: Expr, given: Mapping[Expr, Expr] | None) -> Expr:
+        def load(node: Expr) -> Expr:
+            return self.memory.element(node.tensor, node.indices) if isinstance(node, Read) else node
+
+        return narrow(build.rewrite(expr, load, given), self.intervals)
+
+    def _accumulate(self, fold: Fold, total: Var | Load, term: Expr) -> None:
+        if self.on_gpu and fold is Fold.SUM and term.dtype.is_float and isinstance(term, Op) and term.name == "mul":
+            value = self._linearize(build.op("fma", *term.args, total))
+        else:
+            value = build.combine(fold, total, self._linearize(term))
+        self.emit(Assign(total, value))
+
+    def _linearize(self, root: Expr) -> Expr:
+        """Gives names to shared values and loops to reductions. Nothing moves out of the branch that guards it."""
+        uses = Counter(child for node in walk(root) for child in children(node))
+        certain = set(always_evaluated(root))
+
+        def needs_variable(node: Expr) -> bool:
+            if isinstance(node, Named | Reduce):
+                return True
+            if uses[node] < 2 or not children(node) or (isinstance(node, Load) and not is_costly(node.offset)):
+                return False
+            return is_costly(node)
+
+        def is_costly(node: Expr) -> bool:
+            return not is_geometric(node) or sum(len(children(part)) for part in walk(node)) >= _WORTH_A_NAME
+
+        def visit(node: Expr, name: str | None = None) -> Expr:
+            if node in self._held:
+                return self._held[node]
+            if isinstance(node, Named):
+                value = visit(node.value, node.name)
+            elif isinstance(node, Reduce) or (isinstance(node, Op) and node.name in LAZY_OPS):
+                for part in walk(*children(node)):
+                    if part in certain and needs_variable(part):
+                        visit(part)
+                value = (
+                    self._reduce(node, name)
+                    if isinstance(node, Reduce)
+                    else self._choose(node, visit(node.args[0]), name)
+                )
+            else:
+                value = build.with_children(node, [visit(child) for child in children(node)])
+            if name or needs_variable(node):
+                value = self._held[node] = self.let(name or _name_for(node), value)
+            return value
+
+        return visit(root)
+
+    def _reduce(self, reduction: Reduce, name: str | None) -> Expr:
+        total = self.variable(name or reduction.fold.value, build.identity(reduction.fold, reduction.dtype))
+        with self.loops(reduction.axes) as inner:
+            inner._accumulate(reduction.fold, total, reduction.term)
+        return total
+
+    def _choose(self, choice: Op, condition: Expr, name: str | None) -> Expr:
+        blocks = [self.nested() for _ in choice.args[1:]]
+        sides = [block._linearize(side) for block, side in zip(blocks, choice.args[1:], strict=True)]
+        if not any(block.statements for block in blocks):
+            return build.with_children(choice, [condition, *sides])
+        if choice.name == "select":
+            result = self.variable(name or "chosen", build.const(0, choice.dtype))
+        else:
+            condition = result = self.variable(name or "holds", condition)
+        for block, side in zip(blocks, sides, strict=True):
+            block.emit(Assign(result, side))
+        self.branch(build.negate(condition) if choice.name == "or" else condition, *blocks)
+        return result
+
+
+def _name_for(node: Expr) -> str:
+    if isinstance(node, Load):
+        return f"{node.buffer.name}_value"
+    return "holds" if node.dtype is DType.BOOL else "index" if is_geometric(node) else "value"

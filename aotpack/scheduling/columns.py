@@ -1,0 +1,82 @@
+"""Reductions across memory: neighbouring threads take neighbouring outputs, and walk down the reduced axes.
+
+With few outputs, a team of threads shares each column: first within a block, then across blocks.
+"""
+
+from aotpack.ir import build
+from aotpack.ir.expr import Axis, Read, Reduce, Var
+from aotpack.ir.loops import Let
+from aotpack.scheduling import access
+from aotpack.scheduling.block import Block
+from aotpack.scheduling.fusion import is_window
+from aotpack.scheduling.grid import BLOCK_NUMBER, THREAD_IN_BLOCK, Job, divide, locate
+from aotpack.scheduling.rows import Partials, fill
+from aotpack.scheduling.totals import Totals, floor_log2, low_bits, power_of_two
+
+_MAX_TOTAL_BYTES = 32  # per thread, in registers and again in shared memory
+_WAVE_BITS = 5
+
+
+def schedule(job: Job, reduction: Reduce, along: Axis) -> None:
+    host, stage, threads = job.host, job.stage, job.parameters.threads
+    block_bits = threads.bit_length() - 1
+    others = [axis for axis in stage.axes if axis is not along]
+    # A short axis, such as a filter's taps, is cheaper as an unrolled loop than as one more division.
+    unrolled = [axis for axis in reduction.axes[1:] if is_window(Reduce(reduction.fold, (axis,), reduction.term))]
+    shared = [axis for axis in reduction.axes if axis not in unrolled]
+    sources = access.packable_reads(reduction.term, along.var, job.facts.within(reduction.axes)) or []
+    lanes = min(access.pack_lanes(sources, job.parameters.pack_bytes), _MAX_TOTAL_BYTES // max(reduction.dtype.size, 4))
+    extents = job.extents([*stage.axes, *shared])
+
+    width = extents[along.var]
+    packs = host.let("packs", build.ceil_div(width, lanes))
+    items = host.let("items", build.product([*(extents[axis.var] for axis in others), packs]))
+    rows = host.let("rows", build.product(extents[axis.var] for axis in shared))
+    busy = build.quotient(rows, job.parameters.accesses_per_thread)
+    team_bits = host.let("team_bits", floor_log2(build.minimum(busy, fill(job, items))))
+    # A block stays a wave wide while there are that many items, so that its loads are contiguous.
+    narrowest = build.minimum(floor_log2(items), _WAVE_BITS)
+    across_bits = host.let("across_bits", build.maximum(build.sub(block_bits, team_bits), narrowest))
+    tiles = host.let("tiles", build.ceil_div(items, power_of_two(across_bits)))
+    splits = host.let("splits", power_of_two(build.sub(build.add(team_bits, across_bits), block_bits)))
+    partials = Partials.allocate(job, reduction, splits)
+    packed_stop = access.packed_stop(host, sources, lanes, extents, width)
+
+    kernel = job.new_kernel(reduction.axes)
+    tile, split = divide(kernel, kernel.let("block", BLOCK_NUMBER), tiles, "split")
+    item = kernel.let("item", build.add(build.op("shl", tile, across_bits), low_bits(THREAD_IN_BLOCK, across_bits)))
+    member = kernel.let("member", build.op("shr", build.add(build.mul(split, threads), THREAD_IN_BLOCK), across_bits))
+    pack = item
+    if others:
+        pack, rest = divide(kernel, item, packs)
+        locate(kernel, rest, others, extents)
+    first = kernel.let("first", build.mul(pack, lanes))
+    totals = Totals.start(kernel, reduction, lanes)
+    in_row = build.less(along.var, width) if lanes > 1 else build.TRUE
+
+    def reduce_columns(packed: list[Read]) -> Block:
+        block, row = kernel.nested(), Var("row")
+        with block.loop(row, member, rows, power_of_two(team_bits)) as each_row:
+            locate(each_row, row, shared, extents)
+            with each_row.loops(unrolled) as point:
+                loaded = access.load_packs(point, packed, first, lanes)
+                with point.lanes(lanes) as (each, lane):
+                    each.emit(Let(along.var, build.add(first, lane)))
+                    with each.when(build.TRUE if packed else in_row) as inside:
+                        inside.accumulate(reduction.fold, totals.at(lane), reduction.term, access.lane_of(loaded, lane))
+        return block
+
+    wanted = kernel.let("wanted", build.less(item, items))
+    with kernel.when(wanted) as active:
+        whole = build.less(first, packed_stop) if lanes > 1 else build.FALSE
+        active.branch(whole, reduce_columns(sources), reduce_columns([]))
+
+    leads = totals.combine(kernel, kernel.let("across", power_of_two(across_bits)), build.const(threads), threads)
+    with kernel.when(build.all_of(leads, wanted)) as leader, leader.lanes(lanes) as (each, lane):
+        each.emit(Let(along.var, build.add(first, lane)))
+        with each.when(in_row) as inside:
+            partials.write(inside, totals.at(lane), split)
+
+    summary = f"A team of threads per {lanes} neighbouring output{'s' * (lanes > 1)} along {along.var.name}."
+    job.launch(kernel, build.mul(tiles, splits), "columns", summary)
+    partials.finish()

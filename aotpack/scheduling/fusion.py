@@ -1,0 +1,153 @@
+"""Decides which intermediates reach memory. The others are computed where they're read."""
+
+import functools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from aotpack.ir import build
+from aotpack.ir.expr import Axis, Expr, Named, Op, Read, Reduce, Var, always_evaluated, children, reads, walk
+from aotpack.ir.program import Program, Stage, Write
+from aotpack.ir.simplify import simplify
+
+_MAX_WINDOW = 64
+_MAX_WINDOW_ALONG_MEMORY = 16
+# Costs are in simple instructions. A GPU does about this many while it writes a byte and reads it back.
+_COST_PER_BYTE = 12
+_READ_COST = 2
+_SLOW_COST = 10
+_SLOW_OPS = frozenset(
+    {"div", "floor_div", "floor_mod", "reflect", "symmetric", "pow", "atan", "atan2", "sin", "cos", "tan"}
+    | {"sqrt", "exp", "exp2", "log", "log2", "log10", "tanh", "sigmoid", "erf"}
+)
+# Inlining stops here whatever it would save, so that code size and build time stay in bounds.
+_MAX_INLINED_NODES = 400
+
+
+def fuse(program: Program) -> list[Stage]:
+    pending = [_fuse_multiply_adds(stage) for stage in needed_stages(program)]
+    kept = []
+    while pending:
+        producer = pending.pop(0)
+        readers = [
+            stage for stage in pending if any(read.tensor is producer.target for read in reads(*stage.expressions))
+        ]
+        if producer.target not in program.outputs and _should_inline(producer, readers, program):
+            pending = [_inline(producer, stage, program) if stage in readers else stage for stage in pending]
+        else:
+            kept.append(producer)
+    return needed_stages(replace(program, stages=tuple(kept)))
+
+
+def needed_stages(program: Program) -> list[Stage]:
+    wanted = set(program.outputs)
+    stages = []
+    for stage in reversed(program.stages):
+        if stage.target in wanted:
+            wanted.update(read.tensor for read in reads(*stage.expressions))
+            stages.append(stage)
+    return stages[::-1]
+
+
+def is_window(reduction: Reduce) -> bool:
+    """Whether a reduction is fixed and short enough for one thread, as a filter's taps are."""
+    lengths = {axis.var: _fixed_length(axis) for axis in reduction.axes}
+    along_memory = {
+        index for read in reads(reduction.term) if read.tensor.values is None for index in read.indices[-1:]
+    }
+    return math.prod(lengths.values()) <= _MAX_WINDOW and all(
+        length <= _MAX_WINDOW_ALONG_MEMORY for var, length in lengths.items() if var in along_memory
+    )
+
+
+def long_reduction(stage: Stage) -> Reduce | None:
+    """A stage has at most one, and evaluates it at every point."""
+    return next(
+        (node for node in always_evaluated(stage.value) if isinstance(node, Reduce) and not is_window(node)), None
+    )
+
+
+def _fixed_length(axis: Axis) -> float:
+    start, stop = build.integer(axis.start), build.integer(axis.stop)
+    return math.inf if start is None or stop is None else max(stop - start, 1)
+
+
+def _should_inline(producer: Stage, readers: Sequence[Stage], program: Program) -> bool:
+    uses = [(stage, *use) for stage in readers for root in stage.expressions for use in _uses(root, stage.axes)]
+    uses = [(stage, read, axes) for stage, read, axes in uses if read.tensor is producer.target]
+    if _tree_size(producer.value) > _MAX_INLINED_NODES:
+        return False
+    if long_reduction(producer):
+        # Its reader becomes the reduction's last step, if that takes each element once.
+        if len(uses) != 1:
+            return False
+        stage, read, _ = uses[0]
+        once = len(read.indices) == len(stage.axes) and set(read.indices) == set(stage.indices)
+        return (
+            once and stage.write is Write.DEFINE and read in always_evaluated(stage.value) and not long_reduction(stage)
+        )
+    elements = max(program.points(producer.axes), 1)
+    evaluations = sum(program.points(axes) for _, _, axes in uses)
+    cost = cost_of(producer.value, program)
+    stored = elements * (cost + _COST_PER_BYTE * producer.target.dtype.size) + evaluations * _READ_COST
+    return evaluations * cost <= stored
+
+
+def _uses(expr: Expr, axes: tuple[Axis, ...]) -> Iterator[tuple[Read, tuple[Axis, ...]]]:
+    """Each read, with the axes of the loops around it."""
+    for node in _outside_reductions(expr):
+        if isinstance(node, Read):
+            yield node, axes
+        elif isinstance(node, Reduce):
+            yield from _uses(node.term, axes + node.axes)
+
+
+def _outside_reductions(expr: Expr) -> Iterator[Expr]:
+    return walk(expr, enter=lambda node: () if isinstance(node, Reduce) else children(node))
+
+
+def cost_of(expr: Expr, program: Program, sizes: dict[Var, int] | None = None) -> int:
+    total = 0
+    for node in _outside_reductions(expr):
+        if isinstance(node, Reduce):
+            total += program.points(node.axes, sizes) * (1 + cost_of(node.term, program, sizes))
+        elif isinstance(node, Read):
+            total += _READ_COST
+        elif isinstance(node, Op):
+            total += _SLOW_COST if node.name in _SLOW_OPS else 1
+    return total
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _tree_size(expr: Expr) -> int:
+    return 1 + sum(map(_tree_size, children(expr)))
+
+
+def _inline(producer: Stage, reader: Stage, program: Program) -> Stage:
+    def expand(node: Expr) -> Expr:
+        if not (isinstance(node, Read) and node.tensor is producer.target):
+            return node
+        value = build.substitute(producer.value, dict(zip(producer.indices, node.indices, strict=True)))
+        return Named(producer.target.name, value) if children(value) else value
+
+    facts = program.facts.within(reader.axes)
+    guard, *indices, value = (simplify(build.rewrite(root, expand), facts) for root in reader.expressions)
+    text = sorted({*producer.text, *reader.text}, key=[line for stage in program.stages for line in stage.text].index)
+    return replace(reader, guard=guard, indices=tuple(indices), value=value, text=tuple(text))
+
+
+def _fuse_multiply_adds(stage: Stage) -> Stage:
+    """Done before inlining, and by us alone, so that an element has the same bits wherever it is computed."""
+
+    def contract(node: Expr) -> Expr:
+        if node.dtype.is_float:
+            match node:
+                case Op("add", (Op("mul", factors), term)) | Op("add", (term, Op("mul", factors))):
+                    return build.op("fma", *factors, term)
+                case Op("sub", (Op("mul", factors), term)):
+                    return build.op("fma", *factors, build.op("neg", term))
+                case Op("sub", (term, Op("mul", (left, right)))):
+                    return build.op("fma", build.op("neg", left), right, term)
+        return node
+
+    return replace(stage, value=build.rewrite(stage.value, contract))

@@ -1,0 +1,92 @@
+"""What every schedule does with the grid: number the threads, find a thread's point, and launch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from aotpack.dtypes import DType
+from aotpack.ir import build, loops
+from aotpack.ir.expr import Axis, Expr
+from aotpack.ir.facts import Facts
+from aotpack.ir.loops import Assign, AtomicAdd, Kernel, Launch, Let, Return
+from aotpack.ir.program import Program, Stage, Write
+from aotpack.ir.simplify import extent
+from aotpack.scheduling.access import Extents
+from aotpack.scheduling.block import Block
+from aotpack.scheduling.parameters import Parameters
+
+BLOCK_NUMBER = build.add(loops.FIRST_BLOCK, build.convert(loops.BLOCK_ID, DType.INT64))
+THREAD_IN_BLOCK = build.convert(loops.THREAD_ID, DType.INT64)
+
+
+@dataclass(frozen=True)
+class Job:
+    """One stage to schedule, and the part of the plan that will launch it."""
+
+    program: Program
+    stage: Stage
+    host: Block
+    parameters: Parameters
+
+    @property
+    def facts(self) -> Facts:
+        return self.program.facts.within(self.stage.axes)
+
+    def on(self, host: Block) -> "Job":
+        return replace(self, host=host)
+
+    def extents(self, axes: Sequence[Axis]) -> Extents:
+        return {axis.var: self.host.let(f"{axis.var.name}_count", extent(axis, self.program.facts)) for axis in axes}
+
+    def new_kernel(self, more_axes: Sequence[Axis] = ()) -> Block:
+        return Block(self.host.memory, self.facts.intervals.within(more_axes), on_gpu=True)
+
+    def thread_number(self) -> Expr:
+        return build.add(build.mul(BLOCK_NUMBER, self.parameters.threads), THREAD_IN_BLOCK)
+
+    def own_item(self, kernel: Block, count: Expr) -> Expr:
+        """One item for each thread; those past the last return."""
+        item = kernel.let("item", self.thread_number())
+        with kernel.when(build.op("ge", item, count)) as idle:
+            idle.emit(Return())
+        return item
+
+    def blocks_for(self, threads: Expr) -> Expr:
+        return build.ceil_div(threads, self.parameters.threads)
+
+    def launch(self, kernel: Block, blocks: Expr, kind: str, summary: str) -> None:
+        name = f"{self.stage.target.name}_{kind}"
+        body = loops.without_unused(kernel.body)
+        self.host.emit(Launch(Kernel(name, (*self.stage.text, summary), self.parameters.threads, body), blocks))
+
+
+def locate(block: Block, number: Expr, axes: Sequence[Axis], extents: Extents) -> None:
+    """Defines the axes at their `number`th point, in row-major order."""
+    for position, axis in reversed(list(enumerate(axes))):
+        step = number
+        if position > 0:
+            step, number = divide(block, number, extents[axis.var])
+        block.emit(Let(axis.var, build.add(step, axis.start)))
+
+
+def divide(block: Block, number: Expr, count: Expr, name: str = "rest") -> tuple[Expr, Expr]:
+    """The remainder and the quotient. No thread that uses them has a count of 0, but a compiler can't know."""
+    divisor = build.const(1) if build.integer(count) == 0 else count
+    return build.remainder(number, divisor), block.let(name, build.quotient(number, divisor))
+
+
+def store(block: Block, stage: Stage, given: dict[Expr, Expr] | None = None) -> None:
+    """Computes and writes the stage's element at the present values of its axes."""
+    shared = (
+        {index: block.let("index", block.evaluate(index)) for index in stage.indices}
+        if stage.guard is not build.TRUE
+        else {}
+    )
+    with block.when(block.evaluate(stage.guard, shared)) as inside:
+        place = block.memory.element(stage.target, [inside.evaluate(index, shared) for index in stage.indices])
+        value = inside.evaluate(stage.value, given)
+        if stage.write is not Write.SCATTER_ADD:
+            inside.emit(Assign(place, value))
+        elif block.on_gpu:
+            inside.emit(AtomicAdd(place, value))
+        else:
+            inside.emit(Assign(place, build.op("add" if value.dtype.is_float else "wrap_add", place, value)))

@@ -1,0 +1,87 @@
+"""Lowers a program to its three host functions: the check of a call, the GPU's plan, and the CPU's loops."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from aotpack.dtypes import DType
+from aotpack.ir import build, folding, loops
+from aotpack.ir.expr import Const, Expr, Op, children, walk
+from aotpack.ir.loops import Body, Evaluate, Refuse, Return, Section
+from aotpack.ir.program import Program, Stage, Write
+from aotpack.scheduling import maps, plain, reductions, reference
+from aotpack.scheduling.block import Block
+from aotpack.scheduling.fusion import fuse, needed_stages
+from aotpack.scheduling.grid import Job
+from aotpack.scheduling.memory import Memory
+from aotpack.scheduling.parameters import Parameters
+
+# Each either plans the stage and returns True, or leaves it to the next.
+Schedule = Callable[[Job], bool]
+SCHEDULES: tuple[Schedule, ...] = (reductions.schedule, maps.schedule, plain.schedule)
+
+
+@dataclass(frozen=True)
+class Lowered:
+    program: Program
+    check: Body
+    plan: Body
+    cpu: Body
+
+
+def lower(program: Program, parameters: Parameters | None = None, schedules: Sequence[Schedule] = SCHEDULES) -> Lowered:
+    def plan_stage(host: Block, stage: Stage) -> None:
+        job = Job(program, stage, host, parameters or Parameters())
+        next(schedule for schedule in schedules if schedule(job))
+
+    memory = Memory(program)
+    as_written = [part for stage in needed_stages(program) for part in reference.with_wide_sums(stage)]
+    return Lowered(
+        program,
+        check=_check(program, memory),
+        plan=_host_function(program, memory, fuse(program), plan_stage),
+        cpu=_host_function(program, memory, as_written, reference.write_loops),
+    )
+
+
+def _host_function(
+    program: Program, memory: Memory, stages: Sequence[Stage], write: Callable[[Block, Stage], None]
+) -> Body:
+    host = Block(memory, program.facts.intervals, on_gpu=False, statements=memory.bind_arguments())
+    if intermediates := [stage.target for stage in stages if stage.target not in program.outputs]:
+        host.emit(*(statement for tensor in intermediates for statement in memory.allocate(tensor)))
+        with host.when(loops.CALL_FAILED) as out_of_memory:
+            out_of_memory.emit(Return())
+    for stage in _with_zero_fills(stages):
+        section = host.nested()
+        write(section, stage)
+        host.emit(Section(stage.text, section.body))
+    return loops.without_unused(host.body)
+
+
+def _with_zero_fills(stages: Iterable[Stage]) -> Iterator[Stage]:
+    for stage in stages:
+        if stage.write is not Write.DEFINE:
+            yield Stage.filling(stage.target, (f"{stage.target.name} starts as zeros",))
+        yield stage
+
+
+def _check(program: Program, memory: Memory) -> Body:
+    intervals = program.facts.intervals
+
+    def checked(expr: Expr) -> Expr:
+        parts = [checked(child) for child in children(expr)]
+        match expr:
+            case Op("add" | "sub" | "mul" as name, _, DType.INT64) if not intervals.fits(expr):
+                return Op(f"call.{name}", tuple(parts), expr.dtype)
+            # After an overflow, a divisor that can't be 0 is 0.
+            case Op("quotient" | "remainder" as name, (_, divisor)) if not isinstance(divisor, Const):
+                return build.op(folding.PLAIN_FORM[name], *parts)
+        return build.with_children(expr, parts)
+
+    host = Block(memory, intervals, on_gpu=False, statements=memory.bind_arguments())
+    implied = {part for promise in program.promises for part in walk(*children(promise))}
+    host.emit(*(Evaluate(checked(promise)) for promise in program.promises if promise not in implied))
+    for refusal in program.refusals:
+        with host.when(checked(refusal.condition)) as refused:
+            refused.emit(Refuse(refusal.message, tuple(map(checked, refusal.values))))
+    return loops.without_unused(host.body)

@@ -1,0 +1,59 @@
+"""Maps that stream through memory: each thread loads and stores a pack of neighbouring elements."""
+
+from aotpack.ir import build
+from aotpack.ir.expr import Buffer, Load, Read
+from aotpack.ir.loops import Allocate, Assign, Let, StorePack
+from aotpack.ir.program import Write
+from aotpack.scheduling import access, plain
+from aotpack.scheduling.fusion import long_reduction
+from aotpack.scheduling.grid import Job, divide, locate, store
+
+
+def schedule(job: Job) -> bool:
+    stage, host = job.stage, job.host
+    if stage.write is not Write.DEFINE or not stage.axes or long_reduction(stage):
+        return False
+    sources = access.packable_reads(stage.value, stage.axes[-1].var, job.facts)
+    if sources is None:
+        return False
+    target = Read(stage.target, stage.indices)
+    lanes = access.pack_lanes([*sources, target], job.parameters.pack_bytes)
+    if lanes == 1:
+        return False
+
+    extents = access.merge_axes(host, stage.axes, job.extents(stage.axes), stage.value, target)
+    packed, unaligned = host.nested(), host.nested()
+    _launch_packed(job.on(packed), sources, lanes, extents)
+    plain.schedule(job.on(unaligned))
+    host.branch(access.is_aligned(host, [*sources, target], lanes, extents), packed, unaligned)
+    return True
+
+
+def _launch_packed(job: Job, sources: list[Read], lanes: int, extents: access.Extents) -> None:
+    stage = job.stage
+    *outer, along = stage.axes
+    width = extents[along.var]
+    packs = job.host.let("packs", build.ceil_div(width, lanes))
+    items = job.host.let("items", build.product([*(extents[axis.var] for axis in outer), packs]))
+
+    kernel = job.new_kernel()
+    pack = job.own_item(kernel, items)
+    if outer:
+        pack, row = divide(kernel, pack, packs)
+        locate(kernel, row, outer, extents)
+    first = kernel.let("first", build.mul(pack, lanes))
+
+    whole = kernel.nested()
+    loaded = access.load_packs(whole, sources, first, lanes)
+    result = Buffer(f"{stage.target.name}_pack", stage.target.dtype)
+    whole.emit(Allocate(result, lanes))
+    with whole.lanes(lanes) as (each, lane):
+        each.emit(Let(along.var, build.add(first, lane)))
+        each.emit(Assign(Load(result, lane), each.evaluate(stage.value, access.lane_of(loaded, lane))))
+    whole.emit(StorePack(kernel.memory.element(stage.target, [*stage.indices[:-1], first]), result))
+
+    tail = kernel.nested()
+    with tail.loop(along.var, first, width) as each:
+        store(each, stage)
+    kernel.branch(build.at_most(build.add(first, lanes), width), whole, tail)
+    job.launch(kernel, job.blocks_for(items), "map", f"{lanes} elements per thread, where rows are aligned.")

@@ -1,0 +1,85 @@
+"""32 bits for 64, and shifts for division, where intervals allow: GPUs have to emulate the others."""
+
+from aotpack.dtypes import DType
+from aotpack.ir import build, folding
+from aotpack.ir.expr import Axis, Const, Expr, Fold, Named, Op, Reduce, Var, children
+from aotpack.ir.intervals import Intervals
+
+# These give the same value in any type that holds their operands and their result.
+_ANY_WIDTH = frozenset(
+    {*folding.COMPARISONS, "add", "sub", "mul", "neg", "min", "max", "abs", "shl", "shr"}
+    | {"floor_div", "floor_mod", "quotient", "remainder", "bit_and", "bit_or", "bit_xor", "bit_not"}
+)
+
+
+def narrow(expr: Expr, intervals: Intervals) -> Expr:
+    done: dict[Expr, Expr] = {}
+
+    def visit(node: Expr) -> Expr:
+        if node not in done:
+            if isinstance(node, Reduce):
+                done[node] = _narrow_reduction(node, intervals)
+            else:
+                node_now = build.with_children(node, [visit(child) for child in children(node)])
+                done[node] = _narrow_operation(_with_shifts(node_now, intervals), intervals)
+        return done[node]
+
+    return visit(expr)
+
+
+def _with_shifts(expr: Expr, intervals: Intervals) -> Expr:
+    match expr:
+        case Op("floor_div" | "floor_mod", (value, Const(int(divisor)))) if divisor > 0 and divisor.bit_count() == 1:
+            if expr.name == "floor_div":
+                return build.op("shr", value, divisor.bit_length() - 1)
+            return build.op("bit_and", value, divisor - 1)
+        case Op("shift_left" | "shift_right", (value, count)):
+            least, most = intervals.of(count)
+            if least >= 0 and most < expr.dtype.bits:
+                if expr.name == "shift_right":
+                    return build.op("shr", value, count)
+                if not expr.dtype.is_signed or (intervals.of(value)[0] >= 0 and most < 32 and intervals.fits(expr)):
+                    return build.op("shl", value, count)
+    return expr
+
+
+def _narrow_operation(expr: Expr, intervals: Intervals) -> Expr:
+    if isinstance(expr, Named) and (value := _as_int32(expr.value)):
+        return build.convert(Named(expr.name, value), DType.INT64)
+    if not isinstance(expr, Op) or not expr.args or expr.args[-1].dtype is not DType.INT64:
+        return expr
+    operands = expr.args[1:] if expr.name == "select" else expr.args
+    narrowed = [narrower for operand in operands if (narrower := _as_int32(operand))]
+    if len(narrowed) < len(operands) or expr.dtype.is_float or not DType.INT32.holds(*intervals.of(expr)):
+        return expr
+    if expr.name == "select":
+        return build.convert(build.select(expr.args[0], *narrowed), expr.dtype)
+    if expr.name in _ANY_WIDTH and not (expr.name in ("shl", "shr") and intervals.of(operands[1])[1] >= 32):
+        return build.convert(build.op(expr.name, *narrowed), expr.dtype)
+    return expr
+
+
+def _narrow_reduction(reduction: Reduce, intervals: Intervals) -> Expr:
+    """Its axes become new variables too, as one reduction may be inlined within itself: `p[p[i]]`."""
+    axes = []
+    for axis in reduction.axes:
+        start, stop = _as_int32(axis.start), _as_int32(axis.stop)
+        ends = (start, stop) if start and stop else (axis.start, axis.stop)
+        axes.append(Axis(Var(axis.var.name, ends[0].dtype), *ends))
+    renamed: dict[Expr, Expr] = {
+        old.var: build.convert(new.var, old.var.dtype) for old, new in zip(reduction.axes, axes, strict=True)
+    }
+    term = narrow(build.substitute(reduction.term, renamed), intervals.within(axes))
+    if reduction.fold is Fold.SUM and (small := _as_int32(term)) and DType.INT32.holds(*intervals.of(reduction)):
+        return build.convert(Reduce(Fold.SUM, tuple(axes), small), DType.INT64)
+    return Reduce(reduction.fold, tuple(axes), term)
+
+
+def _as_int32(expr: Expr) -> Expr | None:
+    """The same value as an int32, where an int64 is only a widened one."""
+    match expr:
+        case Const(int(value), DType.INT64) if DType.INT32.holds(value, value):
+            return build.const(value, DType.INT32)
+        case Op("convert", (inner,), DType.INT64) if DType.INT32.holds(*inner.dtype.limits):
+            return build.convert(inner, DType.INT32)
+    return None

@@ -1,6 +1,7 @@
 """Reads what an exe or a library imports and exports, and audits ours: they may need only what the OS has."""
 
 import io
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -91,11 +92,11 @@ def _read_elf(data: bytes, origin: str) -> Binary:
                 exports.append(symbol.name)
     except (ELFError, ValueError, OverflowError) as problem:
         raise Error(f"{origin} is a damaged ELF file: {problem}") from None
-    releases = [name.removeprefix("GLIBC_").split(".") for _, name in versions.values()]
+    releases = [re.fullmatch(r"GLIBC_(\d+(?:\.\d+)+)", name) for _, name in versions.values()]
     return Binary(
         os="linux",
         is_library=".interp" not in sections and ".dynamic" in sections,
         imports={library: tuple(sorted(symbols)) for library, symbols in imports.items()},
         exports=tuple(sorted(exports)),
-        glibc=max((tuple(map(int, release)) for release in releases if release[0].isdigit()), default=None),
+        glibc=max((tuple(map(int, release[1].split("."))) for release in releases if release), default=None),
     )

@@ -16,6 +16,7 @@ from aotpack.toolchains.cache import digest
 
 STATE_FOLDER = ".aotpack"
 
+_INPUT_SUFFIXES = (".cpp", ".hip", ".cu", ".yaml", ".yml", ".json")
 _EXECUTABLE_MAGICS = (b"MZ", b"\x7fELF")
 # How a binary or an import library starts, and a word in it, if it was built from our runtime.
 _PRODUCT_MARKS = {_EXECUTABLE_MAGICS: b"AOTPACK_HIP_LIBRARY", (b"!<arch>",): b"_context_describe"}
@@ -50,6 +51,8 @@ def check_folder(out: Path) -> None:
     blocker = next(path for path in (out, *out.absolute().parents) if path.exists() or path.is_symlink())
     if not blocker.is_dir():
         raise BuildError(f"{blocker} is a file, and the output needs a folder", "name the output folder last")
+    if not out.exists() and out.suffix.lower() in _INPUT_SUFFIXES:
+        raise BuildError(f"{out} looks like a source, and the output needs a folder", "name the output folder last")
 
 
 def publish(out: Path, contents: Contents, report: Callable[[str], None]) -> None:

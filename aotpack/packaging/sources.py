@@ -98,7 +98,7 @@ def _places(files: Sequence[includes.LocalFile], out: Path) -> dict[Path, str]:
     taken = {path.partition("/")[0] for path in _inside(files, out)}
     copies = dict(zip(trees, (name for name in _numbered("src{}") if name not in taken), strict=False))
 
-    places = {}
+    places: dict[Path, str] = {}
     for root, paths in members.items():
         tree = out if tops[root].is_relative_to(out) else next(tree for tree in trees if root.is_relative_to(tree))
         places |= {path: Path(copies.get(tree, ""), path.relative_to(tree)).as_posix() for path in (root, *paths)}

@@ -47,7 +47,7 @@ def choose_compiler(choice: str, targets: Sequence[Target]) -> Compiler:
         return EMBEDDED
     objections = []
     for program in hipcc.find_programs():
-        found = hipcc.probe(program)
+        found = hipcc.probe(program, insist=choice == "hipcc")
         if isinstance(found, str):
             objections.append(f"{program}: {found}")
         elif beyond := [

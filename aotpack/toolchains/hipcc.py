@@ -4,7 +4,9 @@ import importlib.util
 import json
 import os
 import re
+import shutil
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,10 +16,12 @@ from aotpack.toolchains import process
 from aotpack.toolchains.cache import cached, digest
 
 _WHEELS = ("_rocm_sdk_devel", "_rocm_sdk_core")
+_STANDARD_ROOTS = () if sys.platform == "win32" else (Path("/opt/rocm"),)
 _PROGRAM_FOLDERS = ("bin", "llvm/bin", "lib/llvm/bin")
 _SUFFIXES = (".exe", ".bin.exe", ".bat") if sys.platform == "win32" else ("",)
 # Before this, clang's version 5 was a draft that runtimes don't load.
 _FIRST_CLANG_WITH_VERSION_5 = 17
+_FAILURE_STANDS = 24 * 60 * 60
 _PROBE_TARGET = "gfx1030"
 _PROBE_SOURCE = 'extern "C" __attribute__((global)) void probe(int* out) { *out = 1; }\n'
 
@@ -49,13 +53,24 @@ def find_programs() -> list[Path]:
     return [program for program in dict.fromkeys(found) if program in first_by_file.values()]
 
 
-def probe(program: Path) -> Hipcc | str:
-    """What a compiler can do, or why it's no use. The answer is cached until the compiler's files change."""
+def probe(program: Path, insist: bool) -> Hipcc | str:
+    """What a compiler can do, or why it's no use.
+
+    Success is cached until the compiler's files change. A failure may be mended elsewhere, so it stands for only a
+    day, and not at all if we `insist`.
+    """
+    started = time.time()
 
     def ask(key: str) -> dict[str, str]:
-        return dict(
-            json.loads(cached(key, lambda scratch: json.dumps(_try_out(program, scratch)).encode()).read_bytes())
-        )
+        def make(scratch: Path) -> bytes:
+            return json.dumps({**_try_out(program, scratch), "time": str(started)}).encode()
+
+        path = cached(key, make)
+        answer: dict[str, str] = json.loads(path.read_bytes())
+        if "problem" in answer and started - float(answer["time"]) > (0 if insist else _FAILURE_STANDS):
+            shutil.rmtree(path.parent, ignore_errors=True)
+            answer = json.loads(cached(key, make).read_bytes())
+        return answer
 
     key = digest("hipcc probe", str(program), _stamp(program.parent), os.environ.get("HIP_CLANG_PATH", ""))
     answer = ask(key)
@@ -76,6 +91,7 @@ def compile_unit(
     words += [f"--offload-arch={target}", "--no-gpu-bundle-output", "-nogpuinc", "-nogpulib", *flags]
     words += ["unit.hip", "-o", "unit.bin"]
     environment = {**_environment(program), "CPATH": os.pathsep.join(map(str, include_dirs))}
+    environment |= dict.fromkeys(("TMPDIR", "TMP"), str(folder))  # clang leaves temporary folders behind
     output = process.run([program, *words], folder, failure, environment)
     if not (folder / "unit.bin").is_file():
         raise BuildError(f"{failure}: {program} reported success, but wrote nothing\n{output}".rstrip())
@@ -89,8 +105,7 @@ def _roots() -> Iterator[Path]:
     for wheel in _WHEELS:
         if spec := importlib.util.find_spec(wheel):
             yield from map(Path, spec.submodule_search_locations or ())
-    if sys.platform != "win32":
-        yield Path("/opt/rocm")
+    yield from _STANDARD_ROOTS
 
 
 def _programs(folders: Sequence[Path], name: str) -> list[Path]:

@@ -83,7 +83,7 @@ def _from_folder(folder: Path, device: str, product: Product) -> Prepared:
 
 def _from_sources(inputs: Sequence[Path], device: str, product: Product) -> Prepared:
     this_os, targets = host.this_os(), _targets_for(device)
-    sources = gather(inputs, cache.cache_root() / _NAME, (), ())
+    sources = gather(inputs, Path("(generated)"), (), ())  # that folder is only ever named, in messages
     program = host.library_name(_NAME, this_os) if product == "library" else host.exe_name(this_os)
     with staging.staged(sources) as stage, ThreadPoolExecutor() as background:
         paths = [stage / path for path in sources.paths]

@@ -67,6 +67,8 @@ KERNEL(1) copy_four(const int32* in, int32* out, int32 from, int32 to) {
   *reinterpret_cast<Four*>(out + to) = *reinterpret_cast<const Four*>(in + from);
 }
 
+KERNEL(1) copy_pack(const int32* in, int32* out, int32 from, int32 to) { ap::store(out + to, ap::load<4>(in + from)); }
+
 KERNEL(1) store_pair(int32* out, int32 to) { *(int64*)(out + to) = 1; }
 
 KERNEL(1) prime(int32* out, int32 index) { *out = primes[index]; }

@@ -38,9 +38,10 @@ def test_a_wild_write_is_a_fault_and_changes_nothing(hip):
     assert hip.download(other, 1)[0] == host[0] == 0
 
 
-def test_vector_accesses_must_be_aligned_and_inside(hip):
+@pytest.mark.parametrize("kernel", ["copy_four", "copy_pack"])
+def test_vector_accesses_must_be_aligned_and_inside(hip, kernel):
     source, out = hip.upload(np.arange(10, dtype=np.int32)), hip.zeros(10)
-    hip.run("copy_four", 1, 1, source, out, 4, 0)
+    hip.run(kernel, 1, 1, source, out, 4, 0)
     assert hip.download(out, 5).tolist() == [4, 5, 6, 7, 0]
     for offsets, message in [
         ((1, 0), "misaligned access on line .* 4 bytes past a multiple of 16"),
@@ -48,8 +49,12 @@ def test_vector_accesses_must_be_aligned_and_inside(hip):
         ((8, 0), "read of 16 bytes at offset 32 of argument 0"),
         ((0, 8), "write of 16 bytes at offset 32 of argument 1"),
     ]:
-        with pytest.raises(HipError, match=f"700: kernel copy_four, .*{message}"):
-            hip.run("copy_four", 1, 1, source, out, *offsets)
+        with pytest.raises(HipError, match=f"700: kernel {kernel}, .*{message}"):
+            hip.run(kernel, 1, 1, source, out, *offsets)
+
+
+def test_scalar_accesses_must_be_aligned(hip):
+    out = hip.zeros(4)
     with pytest.raises(HipError, match=r"700: kernel store_pair, .*4 bytes past a multiple of 8"):
         hip.run("store_pair", 1, 1, out, 1)
 

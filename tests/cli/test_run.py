@@ -1,0 +1,93 @@
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.tools import run
+
+pytestmark = pytest.mark.slow
+
+SPECS = {
+    "invert": """\
+types: {T: [uint8, uint16]}
+inputs: {src: "T[N, H, W]"}
+compute: dst[n, y, x] = T.max - src[n, y, x]
+outputs: {dst: T}
+sizes: {N: 2, H: 30, W: 50}
+""",
+    "dim": """\
+inputs: {src: "float32[H, W]"}
+params: {gain: 0.5}
+compute: dst[y, x] = src[y, x] * gain
+sizes: {H: 30, W: 50}
+""",
+}
+
+
+@pytest.fixture
+def aotpack(tmp_path):
+    for name, text in SPECS.items():
+        (tmp_path / f"{name}.yaml").write_text(text)
+    return lambda line, **options: run(sys.executable, "-m", "aotpack", *line.split(), cwd=tmp_path, **options)
+
+
+@pytest.mark.parametrize("device", ["cpu", "sim:gfx90a"])
+def test_npy_files_and_params_go_through_main(aotpack, tmp_path, device):
+    np.save(tmp_path / "é.npy", np.float32([[1, 2], [3, 4]]))
+    aotpack(f"run dim.yaml --device {device} --in src=é.npy --in gain=3 --out dst=out.npy")
+    assert np.load(tmp_path / "out.npy").tolist() == [[3, 6], [9, 12]]
+
+
+def test_mains_options_and_output_are_passed_on(aotpack):
+    line = "run dim.yaml invert.yaml --function invert --type T=uint16 --size H=9 --check --bench"
+    output = aotpack(line, env={"AOTPACK_DEVICE": "sim"}).stdout
+    for expected in ("invert with T=uint16", "gfx1031", "H=9", "check", "bench"):
+        assert expected in output
+
+
+def test_mains_exit_status_is_passed_on(aotpack):
+    assert "no size 'Q'" in aotpack("run dim.yaml --device cpu --size Q=1", status=2).stderr
+    assert "missing.npy" in aotpack("run dim.yaml --device cpu --in src=missing.npy", status=1).stderr
+
+
+def test_a_built_folder_runs(aotpack):
+    aotpack("build dim.yaml out --os linux --gfx gfx1100 --compiler embedded")
+    assert "gfx1100" in aotpack("run out --device sim --check").stdout
+
+
+@pytest.mark.parametrize("pixels", [np.uint8([[[1, 2, 3], [4, 5, 6]]]), np.uint16([[1, 300], [65535, 0]])])
+def test_pictures_come_back_in_their_own_form(aotpack, tmp_path, pixels):
+    Image.fromarray(pixels).save(tmp_path / "in.PNG")
+    aotpack("run invert.yaml --device sim --in src=in.PNG --out dst=out.png")
+    with Image.open(tmp_path / "out.png") as image:
+        np.testing.assert_array_equal(image, ~pixels)
+
+
+def test_scaling_for_float_tensors_is_announced(aotpack, tmp_path):
+    Image.fromarray(np.uint8([[0, 100, 200]])).save(tmp_path / "in.png")
+    notes = aotpack("run dim.yaml --device cpu --in src=in.png --in gain=2 --out dst=out.png").stderr
+    assert "read in.png as src: float32[1, 3], black 0 and white 1" in notes
+    assert "clipped: 1" in notes
+    with Image.open(tmp_path / "out.png") as image:
+        assert np.asarray(image).tolist() == [[0, 200, 255]]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (
+            "dim.yaml --in src=rgb.png --out dst=out.png",
+            "rgb.png is RGB, 3 wide and 2 high, which doesn't fit src[H, W]",
+        ),
+        ("dim.yaml --in scr=rgb.png", "did you mean 'src'?"),
+        ("dim.yaml --function dull --in src=rgb.png", "no function 'dull'"),
+        ("invert.yaml --type T=uint16 --in src=rgb.png", "8-bit samples, and 'src' is uint16"),
+        ("invert.yaml --size N=5 --out dst=out.png", "not one picture"),
+        ("invert.yaml --size N=1 --out dst=nowhere/out.png", "can't write"),
+    ],
+)
+def test_a_picture_that_does_not_fit_is_an_error(aotpack, tmp_path, line, message):
+    Image.new("RGB", (3, 2)).save(tmp_path / "rgb.png")
+    assert message in aotpack(f"run {line} --device cpu", status=1).stderr
+    assert not (tmp_path / "out.png").exists()

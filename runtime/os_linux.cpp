@@ -47,9 +47,9 @@ void release(void* memory) { free(memory); }
 
 static_assert(sizeof(pthread_mutex_t) <= sizeof(Mutex));
 
-void Mutex::lock() { pthread_mutex_lock(reinterpret_cast<pthread_mutex_t*>(this)); }
+void Mutex::lock() { pthread_mutex_lock(reinterpret_cast<pthread_mutex_t*>(storage_)); }
 
-void Mutex::unlock() { pthread_mutex_unlock(reinterpret_cast<pthread_mutex_t*>(this)); }
+void Mutex::unlock() { pthread_mutex_unlock(reinterpret_cast<pthread_mutex_t*>(storage_)); }
 
 }  // namespace aotpack::os
 

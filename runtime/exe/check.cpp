@@ -64,10 +64,15 @@ void poison(const View& got, const View& want) {
   }
 }
 
-// Moves each finite element but 0 to one of its neighbours.
-void nudge(const View& to, const View& from, Random& random) {
+// Moves each finite element but 0 to one of its neighbours. The directions are random, and later rounds reverse
+// different halves of them: two elements that are adjacent, or at one place in two inputs, move apart in some round.
+void nudge(const View& to, const View& from, int64 input, int round) {
+  Random random = {~static_cast<uint64>(input)};
   for (int64 i = 0; i < from.count; ++i) {
-    const uint64 bits = load(from, i), neighbour = random.next() & 1 ? bits + 1 : bits - 1;
+    int64 colour = input;
+    for (int axis = 0; axis < from.rank; ++axis) colour += i / from.strides[axis] % from.shape[axis];
+    const bool up = (random.next() & 1) != ((colour & round) != 0);
+    const uint64 bits = load(from, i), neighbour = up ? bits + 1 : bits - 1;
     const double value = to_double(from.dtype, bits);
     store(to, i, value != 0 && is_finite(value) && is_finite(to_double(from.dtype, neighbour)) ? neighbour : bits);
   }
@@ -136,14 +141,14 @@ bool Check::run(Context& context) {
 }
 
 // Where a sum cancels or a function is steep, one rounding in an input moves the answer by more than the tolerance.
-bool Check::measure_sensitivity() {
+bool Check::measure_sensitivity(int round) {
   const int64 count = job_.tensors.count(), inputs = job_.function->input_count;
   Arrays nudged;
   if (!nudged.resize(count, error_) || !sensitivity_.resize(count, error_)) return false;
   for (int64 index = 0; index < inputs; ++index) {
     if (!is_float(job_.tensors[index].dtype)) continue;
     if (!nudged.allocate_like(index, job_.tensors[index], error_)) return false;
-    nudge(nudged[index], job_.tensors[index], nudges_);
+    nudge(nudged[index], job_.tensors[index], index, round);
   }
   if (!run_reference(nudged)) return false;
 
@@ -180,7 +185,7 @@ bool Check::compare() {
     Differences found = differences(got, want, precision, nullptr);
     const int64 past_tolerance = found.count;
     for (int round = 0; found.count > 0 && precision != DType::none && has_float_input && round < max_reruns; ++round) {
-      if (round == reruns && (++reruns, !measure_sensitivity())) return false;
+      if (round == reruns && !measure_sensitivity(reruns++)) return false;
       found = differences(got, want, precision, reinterpret_cast<const double*>(sensitivity_[index].data));
     }
     if (found.count > 0)

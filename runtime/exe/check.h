@@ -17,14 +17,13 @@ class Check {
 
  private:
   bool run_reference(Arrays& tensors);
-  bool measure_sensitivity();
+  bool measure_sensitivity(int round);
 
   Context& cpu_;
   const Job& job_;
   Error& error_;
   Arrays wanted_;
   Arrays sensitivity_;  // float64: how far nudging the inputs has moved each element of an output
-  Random nudges_ = {1};
 };
 
 }  // namespace aotpack

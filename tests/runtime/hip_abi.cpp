@@ -1,0 +1,32 @@
+// Compiles only if the runtime's view of HIP agrees with AMD's headers.
+#define __HIP_DISABLE_CPP_FUNCTIONS__  // no overloads
+#include <hip/hip_runtime_api.h>
+
+#include <type_traits>
+
+#include "hip.cpp"
+
+// What the calling convention sees of a type.
+template <typename T>
+using Passed = std::conditional_t<std::is_pointer_v<T>, void*, std::conditional_t<std::is_enum_v<T>, int, T>>;
+
+template <typename Result, typename... Parameters>
+auto shape_of(Result (*)(Parameters...)) -> Passed<Result> (*)(Passed<Parameters>...);
+
+// The test writes one of these for each export that hip.cpp resolves.
+#define SAME_SIGNATURE(entry, name) \
+  static_assert(std::is_same_v<decltype(shape_of(aotpack::Driver().entry)), decltype(shape_of(name))>, #name);
+#include "exports.h"
+
+using aotpack::original_layout;
+static_assert(offsetof(hipDeviceProp_t, name) == 0);
+static_assert(offsetof(hipDeviceProp_t, totalGlobalMem) == original_layout.memory);
+static_assert(offsetof(hipDeviceProp_t, warpSize) == original_layout.wave_size);
+static_assert(offsetof(hipDeviceProp_t, maxGridSize) == original_layout.max_grid);
+static_assert(offsetof(hipDeviceProp_t, multiProcessorCount) == original_layout.multiprocessors);
+static_assert(offsetof(hipDeviceProp_t, gcnArchName) == original_layout.target);
+static_assert(offsetof(hipDeviceProp_t, integrated) == original_layout.integrated);
+
+static_assert(hipMemcpyHostToDevice == 1 && hipMemcpyDeviceToHost == 2 && hipMemcpyDeviceToDevice == 3);
+static_assert(hipErrorOutOfMemory == 2 && hipErrorNoDevice == 100 && hipErrorNotFound == 500);
+static_assert(hipErrorInvalidImage == 200 && hipErrorNoBinaryForGpu == 209 && hipErrorInvalidKernelFile == 218);

@@ -1,0 +1,18 @@
+"""The runtime declares HIP for itself, so that it builds with no SDK."""
+
+import re
+from pathlib import Path
+
+from aotpack.resources import data_folder
+from tests.tools import run, tool
+
+RUNTIME = data_folder("runtime")
+
+
+def test_the_driver_table_agrees_with_hip_5s_headers(tmp_path):
+    entries = re.findall(r'\(driver\.([\w.]+), "(hip\w+)"\)', (RUNTIME / "hip.cpp").read_text(encoding="utf-8"))
+    assert len(entries) > 20
+    lines = [f"SAME_SIGNATURE({entry}, {name})\n" for entry, name in entries if not name.endswith("R0600")]
+    (tmp_path / "exports.h").write_text("".join(lines))
+    flags = ("-std=c++17", "-fsyntax-only", "-D__HIP_PLATFORM_AMD__", "-iquote", RUNTIME, "-iquote", tmp_path)
+    run(tool("g++"), *flags, Path(__file__).with_name("hip_abi.cpp"))

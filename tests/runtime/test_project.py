@@ -1,0 +1,158 @@
+"""The host project builds by each route, away from aotpack."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pefile
+import pytest
+
+from aotpack.errors import Error
+from aotpack.packaging.project import Project, project_files
+from aotpack.pipeline import Options, compile_package, read_package
+from tests.runtime.conftest import BY_HAND
+from tests.tools import run, tool
+from tests.wine import windows_path, wine
+
+pytestmark = pytest.mark.slow
+
+MINGW = "x86_64-w64-mingw32"
+# These compile fastest. The test of `make` keeps the default flags.
+QUICK_FLAGS = "-O0 -Wall -Wextra -Werror"
+EXPORTS = ["compare", "context_close", "context_describe", "context_open", "sum_rows"]
+EXPORTS += ["tensor_alloc", "tensor_copy", "tensor_free"]
+
+
+@pytest.fixture
+def moved(by_hand_source, tmp_path):
+    """A project whose source needs -I and -D, and whose header would hide the C library's."""
+
+    def moved(name, os):
+        (tmp_path / "my headers").mkdir()
+        (tmp_path / "my headers" / "extra.h").write_text("static_assert(sizeof(GREETING) == 7);\n")
+        source = tmp_path / "by hand é.cpp"
+        source.write_text(by_hand_source.read_text(encoding="utf-8") + "#include <extra.h>\n", encoding="utf-8")
+        options = Options(name, "gfx1031", os, "embedded", [tmp_path / "my headers"], ['GREETING="$x # y"'], sim=True)
+        compile_package(source, tmp_path / "out", options)
+        source.unlink()
+        shutil.rmtree(tmp_path / "my headers")
+        return (tmp_path / "out").rename(tmp_path / "moved é")
+
+    return moved
+
+
+def check_windows_binaries(folder, name, stand_in):
+    for file_name in ("main.exe", f"{name}.dll"):
+        binary = pefile.PE(data=(folder / file_name).read_bytes())
+        assert {entry.dll.lower() for entry in binary.DIRECTORY_ENTRY_IMPORT} == {b"kernel32.dll", b"msvcrt.dll"}
+    assert [symbol.name.decode() for symbol in binary.DIRECTORY_ENTRY_EXPORT.symbols] == [
+        f"{name}_{export}" for export in EXPORTS
+    ]
+    assert (folder / f"{name}.dll").stat().st_size < 200_000
+    assert (folder / "kernels.bin").read_bytes() in (folder / f"{name}.dll").read_bytes()
+    output = wine(folder / "main.exe", "--check", env={"AOTPACK_HIP_LIBRARY": windows_path(stand_in)}).stdout
+    assert "check: passed" in output
+
+
+def check_linux_binaries(folder, name, stand_in):
+    for file_name in ("main", f"lib{name}.so"):
+        needed = [
+            line for line in run(tool("readelf"), "-d", folder / file_name).stdout.split("\n") if "NEEDED" in line
+        ]
+        assert all(any(f"[lib{part}.so" in line for part in ("c", "dl", "pthread")) for line in needed)
+    symbols = run(tool("nm"), "-D", "--defined-only", "-j", folder / f"lib{name}.so").stdout
+    assert symbols.split() == [f"{name}_{export}" for export in EXPORTS]
+    assert "check: passed" in run(folder / "main", "--check", env={"AOTPACK_HIP_LIBRARY": stand_in}).stdout
+
+
+def test_make_builds_with_mingw(moved):
+    folder = moved("string", "windows")
+    tool(f"{MINGW}-g++")
+    assert run(tool("make"), "-j2", "-C", folder, "dll").stderr == ""
+    assert (folder / "libstring.dll.a").exists() and not (folder / "main.exe").exists()
+    assert run("make", "-j2", "-C", folder).stderr == ""
+    check_windows_binaries(folder, "string", folder / "string_sim.dll")
+    run("make", "--question", "-C", folder, "main.exe")
+    next(folder.rglob("extra.h")).touch()
+    run("make", "--question", "-C", folder, "main.exe", status=1)
+
+
+def test_make_builds_for_linux(moved):
+    folder = moved("time", "linux")
+    run(tool("make"), "-j2", "-C", folder, f"CXXFLAGS={QUICK_FLAGS}")
+    check_linux_binaries(folder, "time", folder / "libtime_sim.so")
+
+
+def test_cmake_builds_with_mingw(moved, tmp_path):
+    folder = moved("main", "windows")
+    cross = ["-DCMAKE_SYSTEM_NAME=Windows", f"-DCMAKE_CXX_COMPILER={tool(f'{MINGW}-g++')}"]
+    run(tool("cmake"), "-S", folder, "-B", tmp_path / "build", *cross, f"-DCMAKE_CXX_FLAGS_RELEASE={QUICK_FLAGS}")
+    run("cmake", "--build", tmp_path / "build", "-j2")
+    check_windows_binaries(tmp_path / "build", "main", folder / "main_sim.dll")
+
+
+def test_makefile_msvc_builds_with_clang_cl(moved):
+    """GNU make stands in for nmake, and MinGW's headers and libraries for the Windows SDK."""
+    folder = moved("stdlib", "windows")
+
+    def mingw_file(name):
+        return Path(run(tool(f"{MINGW}-gcc"), f"-print-file-name={name}").stdout.strip()).resolve()
+
+    shutil.copy(mingw_file("libkernel32.a"), folder / "kernel32.lib")
+    (folder / "sdk.c").write_text("int _fltused;\n")
+    run(f"{MINGW}-gcc", "-c", "sdk.c", cwd=folder)
+    headers = mingw_file("crt2.o").parents[1] / "include"
+    compiling = f"CXXFLAGS=-O1 -W4 -WX -GS- -Zl -imsvc {headers} -Xclang -fgnuc-version=12"
+    libraries = " ".join(str(mingw_file(f"lib{name}.a")) for name in ("mingw32", "mingwex", "msvcrt", "gcc"))
+    aliases = "-alternatename:__chkstk=___chkstk_ms -alternatename:__image_base__=__ImageBase"
+    linking = f"LDFLAGS=-lldmingw {aliases} sdk.o {libraries}"
+
+    # GNU make splits a name that nmake would read as quoted, so the parts become targets with nothing to do.
+    (folder / "quotes.mk").write_text(f'"{read_package(folder).sources[0]}": ;\n', encoding="utf-8")
+    make = [tool("make"), "-j2", "-C", folder, "-f", "Makefile.msvc", "-f", "quotes.mk", compiling]
+    make += [f"CXX={tool('clang-cl-22')}", f"LINKER={tool('lld-link-22')}"]
+    run(*make, f"{linking} {mingw_file('crt2.o')}", "exe")
+    run(*make, f"{linking} {mingw_file('dllcrt2.o')} -entry:DllMainCRTStartup", "dll")
+    assert (folder / "stdlib.lib").exists()
+    check_windows_binaries(folder, "stdlib", folder / "stdlib_sim.dll")
+
+
+@pytest.mark.parametrize("name", ["math", "stdint", "main", "aotpack"])
+def test_no_name_breaks_the_embedded_build(build, by_hand_source, name):
+    package = build(by_hand_source, name, sim=False)
+    assert "s: float32[40] = 30, " in run(package.exe, "--device", "cpu", "--in", "a=1").stdout
+
+
+@pytest.mark.parametrize("compiler", [(f"{MINGW}-gcc", "-std=c99", "-xc"), ("clang-22", "-std=c++11", "-xc++")])
+def test_the_header_is_strict_c_and_cpp_whatever_the_arguments_are_named(generated, by_hand, tmp_path, compiler):
+    headers = [package.folder / f"{package.name}.h" for package in (generated, by_hand, generated)]
+    (tmp_path / "user").write_text("".join(f'#include "{header}"\n' for header in headers), encoding="utf-8")
+    strict = ("-pedantic", "-Wall", "-Wextra", "-Wcast-qual", "-Werror", "-fsyntax-only")
+    run(tool(compiler[0]), *compiler[1:], *strict, tmp_path / "user")
+
+
+def test_the_header_documents_each_argument(generated):
+    assert (
+        "//   input   a       T[H, W]\n"
+        "//   input   b       T[H, W]\n"
+        "//   param   weight  float32, by default 0.25\n"
+        "//   output  dst     T[H, W]\n"
+        "// Sizes (H, W) are read from the tensors' shapes.\n"
+        "// T is one of uint8, float32, chosen by the tensors' dtypes.\n"
+    ) in (generated.folder / "generated.h").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"signatures": [[replace(BY_HAND[0], name="tensor_copy")]]}, "blur_tensor_copy, which the C API keeps"),
+        ({"signatures": [[replace(BY_HAND[0], name="error_t")]]}, "blur_error_t, which the C API keeps"),
+        ({"signatures": [BY_HAND, BY_HAND[1:]]}, "two functions are named 'compare'"),
+        ({"name": "my-filter"}, "'my-filter' can't prefix C names"),
+        ({"sources": ['a".cpp']}, "which build files can't quote"),
+        ({"defines": ["A=1\n#error"]}, "is not a macro definition"),
+    ],
+)
+def test_what_would_not_compile_is_refused(changes, message):
+    with pytest.raises(Error, match=message):
+        project_files(replace(Project("blur", "windows", [BY_HAND], ["a.cpp"], b"\0"), **changes))

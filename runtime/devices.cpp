@@ -80,9 +80,7 @@ class Search {
     if (request_.sim_target)
       return format("no code for {}; this build has {}\n  rebuild with: aotpack build ... --gfx {}",
                     request_.sim_target, targets, request_.sim_target);
-    if (!unserved_.empty())
-      return format("no code for {}; this build has {}\n  rebuild with: aotpack build ... --gfx {}", unserved_, targets,
-                    wanted_target_);
+    if (!unserved_.empty()) return format("no code for {}; this build has {}\n  {}", unserved_, targets, remedy_);
     if (saw_gpu_) return format("there is no device {}\n  choose one of those below, or auto", name);
     if (!override_.empty() && request_.kind != Request::cuda)
       return format("found no GPU through AOTPACK_HIP_LIBRARY\n  correct that variable, or unset it");
@@ -160,7 +158,12 @@ class Search {
     if (!unserved_.empty() && (gpu.integrated || !unserved_is_integrated_)) return;
     unserved_ = format("{} ({})", gpu.name, gpu.target);
     unserved_is_integrated_ = gpu.integrated;
-    wanted_target_ = format("{}", vendor == Vendor::amd ? processor(gpu.target) : Piece("nvidia"));
+    if (vendor == Vendor::nvidia && has_code(vendor)) {
+      remedy_ = format("the oldest NVIDIA target that it has is newer than this GPU");
+    } else {
+      remedy_ = format("rebuild with: aotpack build ... --gfx {}",
+                       vendor == Vendor::amd ? processor(gpu.target) : Piece("nvidia"));
+    }
   }
 
   const Package& package_;
@@ -171,7 +174,7 @@ class Search {
   Text log_;
   bool saw_gpu_ = false;
   Text unserved_;
-  Text wanted_target_;
+  Text remedy_;
   bool unserved_is_integrated_ = false;
 };
 

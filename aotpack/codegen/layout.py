@@ -7,7 +7,7 @@ WIDTH = 120
 INDENT = "  "
 
 # Where a line may break, from best to worst, at any one depth of brackets.
-_BREAKS = ("; ", ", ", " ? ", " : ", " || ", " && ", " + ", " - ", " * ")
+_BREAKS = (" = ", "; ", ", ", " ? ", " : ", " || ", " && ", " + ", " - ", " * ")
 _SHORTEST_PIECE = 30
 
 

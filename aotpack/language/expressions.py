@@ -134,16 +134,7 @@ class Checker:
     def _call(self, node: Call) -> Value:
         name = node.function.name
         dtype = self.scope.find_type(name)
-        if entry := self.scope.entries.get(name):
-            is_tensor = isinstance(entry.meaning, Tensor | Table)
-            hidden = dtype or name in operators.FUNCTIONS
-            hint = "it hides the built-in; rename it" if hidden else f"write {name}[...]" if is_tensor else None
-            raise SpecError(node.function.span, f"'{name}' is {entry.described}, not a function", hint)
-        if dtype is None and name not in operators.FUNCTIONS:
-            hint = did_you_mean(name, [*operators.FUNCTIONS, *DTYPES])
-            if name in ("sum", "mean", "prod"):
-                hint = "a reduction is a statement of its own: total[i] +=! a[i, j]"
-            raise SpecError(node.function.span, f"there is no function '{name}'", hint)
+        require_function(self.scope, node)
         wanted, open_ended = operators.FUNCTIONS.get(name, 1), name in ("min", "max")
         if len(node.args) < wanted or (len(node.args) > wanted and not open_ended):
             count = f"{wanted} or more arguments" if open_ended else f"{wanted} argument{'s' * (wanted > 1)}"
@@ -163,6 +154,21 @@ class Checker:
         if not node.args and entry and entry.kind == "size":
             return self._name(node.owner)
         raise SpecError(node.span, "val() gives the extent of an axis, and takes no arguments")
+
+
+def require_function(scope: Scope, node: Call) -> None:
+    name = node.function.name
+    dtype = scope.find_type(name)
+    if entry := scope.entries.get(name):
+        is_tensor = isinstance(entry.meaning, Tensor | Table)
+        hidden = dtype or name in operators.FUNCTIONS
+        hint = "it hides the built-in; rename it" if hidden else f"write {name}[...]" if is_tensor else None
+        raise SpecError(node.function.span, f"'{name}' is {entry.described}, not a function", hint)
+    if dtype is None and name not in operators.FUNCTIONS:
+        hint = did_you_mean(name, [*operators.FUNCTIONS, *DTYPES])
+        if name in ("sum", "mean", "prod"):
+            hint = "a reduction is a statement of its own: total[i] +=! a[i, j]"
+        raise SpecError(node.function.span, f"there is no function '{name}'", hint)
 
 
 def find_tensor(scope: Scope, node: Subscript) -> Tensor | Table:

@@ -54,7 +54,7 @@ class Scope:
 
     def require_unused(self, name: Name) -> None:
         if earlier := self.entries.get(name.name):
-            message = f"'{name.name}' is already {earlier.described}, from line {earlier.name.span.line}"
+            message = f"'{name.name}' is also {earlier.described}, on line {earlier.name.span.line}"
             raise SpecError(name.span, message, "each name is defined once; choose another")
 
     def find_type(self, word: str) -> DType | None:

@@ -14,10 +14,10 @@ from aotpack.language import values
 from aotpack.language.axes import find_axes
 from aotpack.language.bounds import Bounds
 from aotpack.language.declarations import require_rank_limit
-from aotpack.language.expressions import Checker, require_rank
+from aotpack.language.expressions import Checker, require_function, require_rank
 from aotpack.language.scope import Scope
 from aotpack.language.source import Span, SpecError
-from aotpack.language.syntax import Name, Statement
+from aotpack.language.syntax import Call, Name, Statement, walk
 from aotpack.language.values import Value
 
 _FOLDS = {"+=": Fold.SUM, "*=": Fold.PRODUCT, ">=": Fold.MAX, "<=": Fold.MIN, "&=": Fold.ALL, "|=": Fold.ANY}
@@ -42,6 +42,10 @@ def check_statement(statement: Statement, declared: Declared, scope: Scope, boun
         hint = f"add it under outputs, as in `{target.tensor.name}: int32[256]`"
         raise SpecError(target.tensor.span, "a scatter needs an output with a declared shape", hint)
 
+    # Before the axes, or `sum(a[i, j])` would be blamed on j.
+    for node in walk(statement.value):
+        if isinstance(node, Call):
+            require_function(scope, node)
     named_axes = find_axes(statement, declared.shape, scope, facts)
     axes = tuple(named_axes.values())
     kept = len(axes) if statement.is_scatter else len(target.indices)

@@ -10,7 +10,7 @@ from aotpack.scheduling import access
 from aotpack.scheduling.block import Block
 from aotpack.scheduling.fusion import is_window
 from aotpack.scheduling.grid import BLOCK_NUMBER, THREAD_IN_BLOCK, Job, divide, locate
-from aotpack.scheduling.rows import Partials, fill
+from aotpack.scheduling.rows import Partials, accesses_per_thread, fill
 from aotpack.scheduling.totals import Totals, floor_log2, low_bits, power_of_two
 
 _MAX_TOTAL_BYTES = 32  # per thread, in registers and again in shared memory
@@ -18,21 +18,21 @@ _WAVE_BITS = 5
 
 
 def schedule(job: Job, reduction: Reduce, along: Axis) -> None:
-    host, stage, threads = job.host, job.stage, job.parameters.threads
+    host, stage, threads = job.host, job.stage, job.threads
     block_bits = threads.bit_length() - 1
     others = [axis for axis in stage.axes if axis is not along]
     # A short axis, such as a filter's taps, is cheaper as an unrolled loop than as one more division.
     unrolled = [axis for axis in reduction.axes[1:] if is_window(Reduce(reduction.fold, (axis,), reduction.term))]
     shared = [axis for axis in reduction.axes if axis not in unrolled]
     sources = access.packable_reads(reduction.term, along.var, job.facts.within(reduction.axes)) or []
-    lanes = min(access.pack_lanes(sources, job.parameters.pack_bytes), _MAX_TOTAL_BYTES // max(reduction.dtype.size, 4))
+    lanes = min(access.pack_lanes(sources, job.pack_bytes), _MAX_TOTAL_BYTES // max(reduction.dtype.size, 4))
     extents = job.extents([*stage.axes, *shared])
 
     width = extents[along.var]
     packs = host.let("packs", build.ceil_div(width, lanes))
     items = host.let("items", build.product([*(extents[axis.var] for axis in others), packs]))
     rows = host.let("rows", build.product(extents[axis.var] for axis in shared))
-    busy = build.quotient(rows, job.parameters.accesses_per_thread)
+    busy = build.quotient(rows, accesses_per_thread(job))
     team_bits = host.let("team_bits", floor_log2(build.minimum(busy, fill(job, items))))
     # A block stays a wave wide while there are that many items, so that its loads are contiguous.
     narrowest = build.minimum(floor_log2(items), _WAVE_BITS)
@@ -43,13 +43,14 @@ def schedule(job: Job, reduction: Reduce, along: Axis) -> None:
     packed_stop = access.packed_stop(host, sources, lanes, extents, width)
 
     kernel = job.new_kernel(reduction.axes)
-    tile, split = divide(kernel, kernel.let("block", BLOCK_NUMBER), tiles, "split")
+    tile, split = divide(kernel.let("block", BLOCK_NUMBER), tiles)
+    tile, split = kernel.let("tile", tile), kernel.let("split", split)
     item = kernel.let("item", build.add(build.op("shl", tile, across_bits), low_bits(THREAD_IN_BLOCK, across_bits)))
     member = kernel.let("member", build.op("shr", build.add(build.mul(split, threads), THREAD_IN_BLOCK), across_bits))
     pack = item
     if others:
-        pack, rest = divide(kernel, item, packs)
-        locate(kernel, rest, others, extents)
+        pack, rest = divide(item, packs)
+        locate(kernel, kernel.let("rest", rest), others, extents)
     first = kernel.let("first", build.mul(pack, lanes))
     totals = Totals.start(kernel, reduction, lanes)
     in_row = build.less(along.var, width) if lanes > 1 else build.TRUE

@@ -12,7 +12,7 @@ from aotpack.ir.program import Program, Stage, Write
 from aotpack.ir.simplify import extent
 from aotpack.scheduling.access import Extents
 from aotpack.scheduling.block import Block
-from aotpack.scheduling.parameters import Parameters
+from aotpack.scheduling.knobs import Knobs
 
 BLOCK_NUMBER = build.add(loops.FIRST_BLOCK, build.convert(loops.BLOCK_ID, DType.INT64))
 THREAD_IN_BLOCK = build.convert(loops.THREAD_ID, DType.INT64)
@@ -25,7 +25,19 @@ class Job:
     program: Program
     stage: Stage
     host: Block
-    parameters: Parameters
+    knobs: Knobs
+
+    def choose(self, name: str, default: int, options: Sequence[int]) -> int:
+        return self.knobs.choose(f"{self.stage.target.name}.{name}", default, options)
+
+    @property
+    def threads(self) -> int:
+        """Per block, for the schedules that don't need a size of their own."""
+        return self.choose("threads", 256, (64, 128, 512, 1024))
+
+    @property
+    def pack_bytes(self) -> int:
+        return self.choose("pack_bytes", 16, (4, 8))
 
     @property
     def facts(self) -> Facts:
@@ -41,7 +53,7 @@ class Job:
         return Block(self.host.memory, self.facts.intervals.within(more_axes), on_gpu=True)
 
     def thread_number(self) -> Expr:
-        return build.add(build.mul(BLOCK_NUMBER, self.parameters.threads), THREAD_IN_BLOCK)
+        return build.add(build.mul(BLOCK_NUMBER, self.threads), THREAD_IN_BLOCK)
 
     def own_item(self, kernel: Block, count: Expr) -> Expr:
         """One item for each thread; those past the last return."""
@@ -51,12 +63,12 @@ class Job:
         return item
 
     def blocks_for(self, threads: Expr) -> Expr:
-        return build.ceil_div(threads, self.parameters.threads)
+        return build.ceil_div(threads, self.threads)
 
-    def launch(self, kernel: Block, blocks: Expr, kind: str, summary: str) -> None:
+    def launch(self, kernel: Block, blocks: Expr, kind: str, summary: str, threads: int | None = None) -> None:
         name = f"{self.stage.target.name}_{kind}"
         body = loops.without_unused(kernel.body)
-        self.host.emit(Launch(Kernel(name, (*self.stage.text, summary), self.parameters.threads, body), blocks))
+        self.host.emit(Launch(Kernel(name, (*self.stage.text, summary), threads or self.threads, body), blocks))
 
 
 def locate(block: Block, number: Expr, axes: Sequence[Axis], extents: Extents) -> None:
@@ -64,14 +76,16 @@ def locate(block: Block, number: Expr, axes: Sequence[Axis], extents: Extents) -
     for position, axis in reversed(list(enumerate(axes))):
         step = number
         if position > 0:
-            step, number = divide(block, number, extents[axis.var])
+            step, number = divide(number, extents[axis.var])
+            if position > 1:
+                number = block.let("_".join(outer.var.name for outer in axes[:position]), number)
         block.emit(Let(axis.var, build.add(step, axis.start)))
 
 
-def divide(block: Block, number: Expr, count: Expr, name: str = "rest") -> tuple[Expr, Expr]:
+def divide(number: Expr, count: Expr) -> tuple[Expr, Expr]:
     """The remainder and the quotient. No thread that uses them has a count of 0, but a compiler can't know."""
     divisor = build.const(1) if build.integer(count) == 0 else count
-    return build.remainder(number, divisor), block.let(name, build.quotient(number, divisor))
+    return build.remainder(number, divisor), build.quotient(number, divisor)
 
 
 def store(block: Block, stage: Stage, given: dict[Expr, Expr] | None = None) -> None:

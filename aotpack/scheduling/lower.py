@@ -12,8 +12,8 @@ from aotpack.scheduling import maps, plain, reductions, reference
 from aotpack.scheduling.block import Block
 from aotpack.scheduling.fusion import fuse, needed_stages
 from aotpack.scheduling.grid import Job
+from aotpack.scheduling.knobs import Knobs
 from aotpack.scheduling.memory import Memory
-from aotpack.scheduling.parameters import Parameters
 
 # Each either plans the stage and returns True, or leaves it to the next.
 Schedule = Callable[[Job], bool]
@@ -28,9 +28,9 @@ class Lowered:
     cpu: Body
 
 
-def lower(program: Program, parameters: Parameters | None = None, schedules: Sequence[Schedule] = SCHEDULES) -> Lowered:
+def lower(program: Program, knobs: Knobs | None = None, schedules: Sequence[Schedule] = SCHEDULES) -> Lowered:
     def plan_stage(host: Block, stage: Stage) -> None:
-        job = Job(program, stage, host, parameters or Parameters())
+        job = Job(program, stage, host, knobs or Knobs())
         next(schedule for schedule in schedules if schedule(job))
 
     memory = Memory(program)

@@ -17,7 +17,7 @@ def schedule(job: Job) -> bool:
     if sources is None:
         return False
     target = Read(stage.target, stage.indices)
-    lanes = access.pack_lanes([*sources, target], job.parameters.pack_bytes)
+    lanes = access.pack_lanes([*sources, target], job.pack_bytes)
     if lanes == 1:
         return False
 
@@ -39,8 +39,8 @@ def _launch_packed(job: Job, sources: list[Read], lanes: int, extents: access.Ex
     kernel = job.new_kernel()
     pack = job.own_item(kernel, items)
     if outer:
-        pack, row = divide(kernel, pack, packs)
-        locate(kernel, row, outer, extents)
+        pack, row = divide(pack, packs)
+        locate(kernel, kernel.let("row", row), outer, extents)
     first = kernel.let("first", build.mul(pack, lanes))
 
     whole = kernel.nested()

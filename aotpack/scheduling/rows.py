@@ -52,10 +52,10 @@ def schedule(job: Job, reduction: Reduce, along: Axis) -> None:
 
 
 def _launch(job: Job, reduction: Reduce, along: Axis, *, finishing: bool) -> None:
-    host, stage, threads = job.host, job.stage, job.parameters.threads
+    host, stage, threads = job.host, job.stage, job.threads
     outer = [axis for axis in reduction.axes if axis is not along]
     sources = access.packable_reads(reduction.term, along.var, job.facts.within(reduction.axes)) or []
-    lanes = access.pack_lanes(sources, job.parameters.pack_bytes)
+    lanes = access.pack_lanes(sources, job.pack_bytes)
     extents = job.extents([*stage.axes, *reduction.axes])
     extents = access.merge_axes(host, [*outer, along], extents, reduction.term)
 
@@ -116,13 +116,19 @@ def _launch(job: Job, reduction: Reduce, along: Axis, *, finishing: bool) -> Non
 
 def _team_bits(job: Job, outputs: Expr, packs: Expr, lanes: int, one_block: bool) -> Expr:
     """As many threads as have enough to do, and as fill a cache line; more than a block only to fill the device."""
-    parameters = job.parameters
-    line = _CACHE_LINE // (parameters.pack_bytes if lanes > 1 else 4)
-    busy = build.maximum(build.quotient(packs, parameters.accesses_per_thread), build.minimum(packs, line))
-    room = build.const(parameters.threads) if one_block else build.maximum(fill(job, outputs), parameters.threads)
+    line = _CACHE_LINE // (job.pack_bytes if lanes > 1 else 4)
+    busy = build.maximum(build.quotient(packs, accesses_per_thread(job)), build.minimum(packs, line))
+    room = build.const(job.threads) if one_block else build.maximum(fill(job, outputs), job.threads)
     return floor_log2(build.minimum(busy, room))
+
+
+def accesses_per_thread(job: Job) -> int:
+    """Fewer than this aren't worth another thread."""
+    return job.choose("accesses_per_thread", 4, (1, 2, 8, 16, 64))
 
 
 def fill(job: Job, teams: Expr) -> Expr:
     """The size at which this many teams fill the device."""
-    return build.quotient(build.mul(COMPUTE_UNITS, job.parameters.threads_per_unit), build.maximum(teams, 1))
+    return build.quotient(
+        build.mul(COMPUTE_UNITS, job.choose("threads_per_unit", 4096, (1024, 2048, 16384))), build.maximum(teams, 1)
+    )

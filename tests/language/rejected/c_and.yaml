@@ -1,0 +1,9 @@
+inputs:
+  a: float32[N]
+compute: |
+  b[i] = a[i] > 0 && a[i] < 1
+
+#> 4:19: error: expected the end of the statement, found '&&'
+#>     b[i] = a[i] > 0 && a[i] < 1
+#>                     ^^
+#>   write `and`

@@ -1,7 +1,7 @@
 """A checked function, for one choice of its generic types: what a front end gives to the scheduler."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from aotpack.dtypes import DType
@@ -40,6 +40,10 @@ class Stage:
     @property
     def expressions(self) -> tuple[Expr, ...]:
         return self.guard, *self.indices, self.value
+
+
+def text_of(stages: Iterable[Stage]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(line for stage in stages for line in stage.text))
 
 
 @dataclass(frozen=True)

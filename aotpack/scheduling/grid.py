@@ -26,6 +26,7 @@ class Job:
     stage: Stage
     host: Block
     knobs: Knobs
+    following: tuple[Stage, ...] = ()  # the stages after this one, which a schedule may take with it
 
     def choose(self, name: str, default: int, options: Sequence[int]) -> int:
         return self.knobs.choose(f"{self.stage.target.name}.{name}", default, options)

@@ -7,7 +7,7 @@ from aotpack.dtypes import DType
 from aotpack.ir import build, folding, loops
 from aotpack.ir.expr import Const, Expr, Op, children, walk
 from aotpack.ir.loops import Body, Evaluate, Refuse, Return, Section
-from aotpack.ir.program import Program, Stage, Write
+from aotpack.ir.program import Program, Stage, Write, text_of
 from aotpack.scheduling import maps, plain, reductions, reference
 from aotpack.scheduling.block import Block
 from aotpack.scheduling.fusion import fuse, needed_stages
@@ -15,9 +15,13 @@ from aotpack.scheduling.grid import Job
 from aotpack.scheduling.knobs import Knobs
 from aotpack.scheduling.memory import Memory
 
-# Each either plans the stage and returns True, or leaves it to the next.
-Schedule = Callable[[Job], bool]
-SCHEDULES: tuple[Schedule, ...] = (reductions.schedule, maps.schedule, plain.schedule)
+# Each returns how many stages it has planned, from the job's own on. With 0, it leaves the job to the next.
+Schedule = Callable[[Job], int]
+SCHEDULES: tuple[Schedule, ...] = (
+    reductions.schedule,
+    maps.schedule,
+    plain.schedule,
+)
 
 
 @dataclass(frozen=True)
@@ -29,32 +33,34 @@ class Lowered:
 
 
 def lower(program: Program, knobs: Knobs | None = None, schedules: Sequence[Schedule] = SCHEDULES) -> Lowered:
-    def plan_stage(host: Block, stage: Stage) -> None:
-        job = Job(program, stage, host, knobs or Knobs())
-        next(schedule for schedule in schedules if schedule(job))
+    def plan_stages(host: Block, stages: Sequence[Stage]) -> int:
+        job = Job(program, stages[0], host, knobs or Knobs(), tuple(stages[1:]))
+        return next(count for schedule in schedules if (count := schedule(job)))
 
     memory = Memory(program)
     as_written = [part for stage in needed_stages(program) for part in reference.with_wide_sums(stage)]
     return Lowered(
         program,
         check=_check(program, memory),
-        plan=_host_function(program, memory, fuse(program), plan_stage),
+        plan=_host_function(program, memory, fuse(program), plan_stages),
         cpu=_host_function(program, memory, as_written, reference.write_loops),
     )
 
 
 def _host_function(
-    program: Program, memory: Memory, stages: Sequence[Stage], write: Callable[[Block, Stage], None]
+    program: Program, memory: Memory, stages: Sequence[Stage], write: Callable[[Block, Sequence[Stage]], int]
 ) -> Body:
     host = Block(memory, program.facts.intervals, on_gpu=False, statements=memory.bind_arguments())
     if intermediates := [stage.target for stage in stages if stage.target not in program.outputs]:
         host.emit(*(statement for tensor in intermediates for statement in memory.allocate(tensor)))
         with host.when(loops.CALL_FAILED) as out_of_memory:
             out_of_memory.emit(Return())
-    for stage in _with_zero_fills(stages):
+    pending = list(_with_zero_fills(stages))
+    while pending:
         section = host.nested()
-        write(section, stage)
-        host.emit(Section(stage.text, section.body))
+        count = write(section, pending)
+        host.emit(Section(text_of(pending[:count]), section.body))
+        del pending[:count]
     return loops.without_unused(host.body)
 
 

@@ -9,24 +9,24 @@ from aotpack.scheduling.fusion import long_reduction
 from aotpack.scheduling.grid import Job, divide, locate, store
 
 
-def schedule(job: Job) -> bool:
+def schedule(job: Job) -> int:
     stage, host = job.stage, job.host
     if stage.write is not Write.DEFINE or not stage.axes or long_reduction(stage):
-        return False
+        return 0
     sources = access.packable_reads(stage.value, stage.axes[-1].var, job.facts)
     if sources is None:
-        return False
+        return 0
     target = Read(stage.target, stage.indices)
     lanes = access.pack_lanes([*sources, target], job.pack_bytes)
     if lanes == 1:
-        return False
+        return 0
 
     extents = access.merge_axes(host, stage.axes, job.extents(stage.axes), stage.value, target)
     packed, unaligned = host.nested(), host.nested()
     _launch_packed(job.on(packed), sources, lanes, extents)
     plain.schedule(job.on(unaligned))
     host.branch(access.is_aligned(host, [*sources, target], lanes, extents), packed, unaligned)
-    return True
+    return 1
 
 
 def _launch_packed(job: Job, sources: list[Read], lanes: int, extents: access.Extents) -> None:

@@ -10,10 +10,10 @@ from aotpack.scheduling.fusion import long_reduction
 from aotpack.scheduling.grid import Job
 
 
-def schedule(job: Job) -> bool:
+def schedule(job: Job) -> int:
     found = long_reduction(job.stage)
     if found is None:
-        return False
+        return 0
     reduction = _from_zero(found, job)
     job = replace(job, stage=replace(job.stage, value=build.substitute(job.stage.value, {found: reduction})))
 
@@ -24,7 +24,7 @@ def schedule(job: Job) -> bool:
 
     along = min(reversed([*job.stage.axes, *reduction.axes]), key=awkwardness)
     (rows if along in reduction.axes else columns).schedule(job, reduction, along)
-    return True
+    return 1
 
 
 def _from_zero(reduction: Reduce, job: Job) -> Reduce:

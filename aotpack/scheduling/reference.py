@@ -1,6 +1,6 @@
 """The `cpu` device: each statement as written, in plain loops, with floats summed in float64."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from aotpack.dtypes import DType
@@ -27,6 +27,7 @@ def with_wide_sums(stage: Stage) -> Iterator[Stage]:
         yield replace(stage, value=build.rewrite(stage.value, widen))
 
 
-def write_loops(block: Block, stage: Stage) -> None:
-    with block.loops(stage.axes) as point:
-        store(point, stage)
+def write_loops(block: Block, stages: Sequence[Stage]) -> int:
+    with block.loops(stages[0].axes) as point:
+        store(point, stages[0])
+    return 1

@@ -14,7 +14,7 @@ from aotpack.language.source import SpecError
 from aotpack.language.syntax import Attribute, Call, Choice, Literal, Name, Node, Operation, Subscript
 from aotpack.language.values import Untyped, Value
 
-_SIZE_OPS = frozenset({"add", "sub", "mul", "floor_div", "floor_mod", "min", "max"})
+_SIZE_OPS = frozenset({"add", "sub", "mul", "neg", "floor_div", "floor_mod", "min", "max"})
 
 
 @dataclass(frozen=True)

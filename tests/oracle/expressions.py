@@ -4,6 +4,7 @@ import ast
 import functools
 import math
 import operator
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,7 +49,8 @@ class Scope:
 
 
 def parse(text):
-    return ast.parse(f"({text.replace('`', chr(34))})", mode="eval").body
+    text = re.sub(r"(?<=\w)\[\s*\]", "[()]", text).replace("`", '"')
+    return ast.parse(f"({text})", mode="eval").body
 
 
 def indices_of(subscript):

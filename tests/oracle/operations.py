@@ -31,9 +31,9 @@ def _unknown(where):
     return np.where(where, np.inf, 0.0)
 
 
-def _off_the_slope(value):
-    """For functions with poles or turns, where only a small doubt can be followed."""
-    return _unknown(value.doubt > np.minimum(np.abs(value.data), 1) / 64)
+def _near_zero(value):
+    """For functions with a pole or a jump at zero, which the doubt must stay clear of."""
+    return _unknown(value.doubt > np.abs(value.data) / 2)
 
 
 def _ulps(count, data):
@@ -61,7 +61,7 @@ def arithmetic(function, *operands):
     if function is np.multiply:
         return doubted(result, _fusing_doubt(*(operand.data for operand in operands), result))
     if function in (np.divide, np.floor_divide):
-        return doubted(result, _off_the_slope(operands[1]))
+        return doubted(result, _near_zero(operands[1]))
     if function is np.remainder:
         return doubted(result, _unknown(operands[0].doubt + operands[1].doubt > 0))
     return result
@@ -146,8 +146,11 @@ def call(name, *operands):
     type = "float64" if any(operand.type == "float64" for operand in operands) else "float32"
     operands = [convert(operand, type) for operand in operands]
     result = apply(lambda *data: _MATH[name](*(x.astype(np.float64) for x in data)).astype(type), type, *operands)
-    turns = sum(map(_off_the_slope, operands)) if name in ("sin", "cos", "tan", "atan2", "pow") else 0
-    return doubted(result, _ulps(_MATH_ULP, result.data) + turns)
+    if name in ("atan2", "pow"):
+        result = doubted(result, sum(map(_near_zero, operands)))
+    if name in ("sin", "cos", "tan"):  # monotonic only over a short way
+        result = doubted(result, _unknown(operands[0].doubt > 1e-4))
+    return doubted(result, _ulps(_MATH_ULP, result.data))
 
 
 def reduce(operator, terms):

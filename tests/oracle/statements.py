@@ -24,7 +24,7 @@ def predict(spec_text, inputs, params=None, sizes=None, types=None):
     statements = [_STATEMENT.fullmatch(text).groups() for text in _split(spec["compute"])]
     outputs = spec.get("outputs") or [statements[-1][0].partition("[")[0].strip()]
     for target, operator, mark, expression, where in statements:
-        target, expression = parse(re.sub(r"\[\s*\]", "[()]", target)), parse(re.sub(r"\[\s*\]", "[()]", expression))
+        target, expression = parse(target), parse(expression)
         name = target.value.id
         type, shape = _declaration(outputs.get(name) if isinstance(outputs, dict) else None)
         shape = shape and [max(_integer(parse(dimension), scope), 0) for dimension in shape]

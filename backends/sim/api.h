@@ -16,12 +16,14 @@ ThreadState* this_thread();
 
 // Initialises on first use, and injects the failure that the settings ask for.
 Status begin_call(const char* function);
+void end_call(const char* function, Status status);
 
 template <typename Body>
 Status api_call(const char* function, Body body) {
   lock();
   Status status = begin_call(function);
   if (status == success) status = body();
+  end_call(function, status);
   unlock();
   return status;
 }

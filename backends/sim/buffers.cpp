@@ -1,6 +1,7 @@
 #include "buffers.h"
 
 #include "api.h"
+#include "queue.h"
 
 namespace aotpack::sim {
 namespace {
@@ -61,6 +62,7 @@ Status release(void* pointer, bool pinned) {
   if (!buffer || buffer->bytes.begin != uintptr_t(pointer) || buffer->pinned != pinned)
     return fail(invalid_value, "the pointer isn't from %s, or was freed already",
                 pinned ? "hipHostMalloc" : "hipMalloc");
+  finish_device(buffer->device);
   destroy(buffer);
   return success;
 }

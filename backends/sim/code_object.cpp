@@ -1,5 +1,7 @@
 #include "code_object.h"
 
+#include "settings.h"
+
 namespace aotpack::sim {
 namespace {
 
@@ -55,6 +57,9 @@ bool runs_on(const char* target, const char* device_target) {
 Status read_metadata(const void* image, const char* device_target, Packed& metadata) {
   const auto* bytes = static_cast<const uint8_t*>(image);
   if (!is_amd_elf(bytes)) return fail(invalid_image, "the image isn't a bare AMD code object");
+  const int object_version = bytes[8] + 2;
+  if (object_version > (settings.version >= 603 ? 6 : settings.version >= 506 ? 5 : 4))
+    return fail(invalid_image, "this runtime is older than code object version %d", object_version);
   metadata = find_metadata(bytes);
 
   constexpr char triple[] = "amdgcn-amd-amdhsa--";
@@ -65,7 +70,8 @@ Status read_metadata(const void* image, const char* device_target, Packed& metad
     return fail(invalid_image, "the code object's metadata names no target");
   memcpy(target, full_target.text() + triple_length, full_target.length() - triple_length);
   if (runs_on(target, device_target)) return success;
-  return fail(no_binary_for_gpu, "the code object is for %s, but this thread's device is %s", target, device_target);
+  return fail(settings.version >= 700 ? invalid_image : no_binary_for_gpu,
+              "the code object is for %s, but this thread's device is %s", target, device_target);
 }
 
 Packed kernel_metadata(Packed metadata, const char* name) {

@@ -2,7 +2,7 @@
 
 #include "api.h"
 #include "buffers.h"
-#include "streams.h"
+#include "queue.h"
 
 namespace aotpack::sim {
 namespace {
@@ -39,8 +39,10 @@ void* prepared_row(Rows rows, Buffer* buffer, size_t row, size_t width) {
   return reinterpret_cast<void*>(address);
 }
 
+enum class Wait { no, yes };
+
 Status copy(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height, int kind,
-            Stream* stream) {
+            Stream* stream, Wait wait = Wait::no) {
   // hipMemcpyKind: bit 0 says that the destination is on the device, and bit 1 the source.
   constexpr int inferred = 4;
   const auto side = [&](int bit) { return kind == inferred ? Side::either : kind & bit ? Side::device : Side::host; };
@@ -51,13 +53,16 @@ Status copy(void* to, size_t to_pitch, const void* from, size_t from_pitch, size
   if (width == 0 || height == 0) return success;
   if (Status status = check(destination, width, height, side(1))) return status;
   if (Status status = check(source, width, height, side(2))) return status;
-  if (stream->fault.status) return success;
 
   Buffer* to_buffer = buffer_near(destination.address);
   Buffer* from_buffer = buffer_near(source.address);
-  for (size_t row = 0; row < height; ++row)
-    memmove(prepared_row(destination, to_buffer, row, width), prepared_row(source, from_buffer, row, width), width);
-  return success;
+  const Status status = enqueue(stream, [=] {
+    for (size_t row = 0; row < height; ++row)
+      memmove(prepared_row(destination, to_buffer, row, width), prepared_row(source, from_buffer, row, width), width);
+  });
+  // With host memory that isn't pinned, HIP's asynchronous copies aren't.
+  if (wait == Wait::yes || !to_buffer || !from_buffer) finish_stream(*stream);
+  return status;
 }
 
 }  // namespace
@@ -67,7 +72,7 @@ AOTPACK_SIM_EXPORT Status hipMemcpy(void* to, const void* from, size_t size, int
     Stream* stream = nullptr;
     if (Status status = resolve(stream)) return status;
     if (Status status = synchronize(*stream)) return status;
-    return copy(to, size, from, size, size, 1, kind, nullptr);
+    return copy(to, size, from, size, size, 1, kind, nullptr, Wait::yes);
   });
 }
 
@@ -86,9 +91,8 @@ AOTPACK_SIM_EXPORT Status hipMemsetAsync(void* to, int value, size_t size, Strea
     if (Status status = resolve(stream)) return status;
     if (size == 0) return success;
     if (Status status = check(destination, size, 1, Side::device)) return status;
-    if (!stream->fault.status)
-      memset(prepared_row(destination, buffer_near(destination.address), 0, size), value, size);
-    return success;
+    Buffer* buffer = buffer_near(destination.address);
+    return enqueue(stream, [=] { memset(prepared_row(destination, buffer, 0, size), value, size); });
   });
 }
 

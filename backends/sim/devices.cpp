@@ -14,8 +14,6 @@ struct PropertyLayout {
 constexpr PropertyLayout hip5_layout{792, 256, 276, 296, 336, 396, 652};
 constexpr PropertyLayout hip6_layout{1472, 288, 308, 336, 388, 1160, 396};
 
-constexpr int runtime_version = 60200000;
-
 Status check_any_device() { return settings.device_count ? success : fail(no_device, "the stand-in lists no device"); }
 
 Status check_device(int index) {
@@ -42,8 +40,9 @@ Status fill_properties(char* properties, int index, const PropertyLayout& layout
   put(layout.total_memory, device_memory_size);
   put(layout.wave_size, device.wave_size);
   put(layout.max_grid, max_grid);
-  put(layout.processors, device.wave_size == 32 ? 20 : 104);  // an RX 6700 XT's pairs of units; an MI210's units
-  put(layout.integrated, int(device.integrated));
+  // RDNA counts pairs of units. These are an RX 6700 XT, an MI210, and the graphics of a Ryzen 7000 and a Ryzen 5000.
+  put(layout.processors, device.wave_size == 32 ? (device.integrated ? 1 : 20) : (device.integrated ? 8 : 104));
+  put(layout.integrated, int(device.integrated && settings.version >= 602 && &layout == &hip6_layout));
   return success;
 }
 
@@ -54,7 +53,7 @@ AOTPACK_SIM_EXPORT Status hipInit(unsigned flags) {
 }
 
 AOTPACK_SIM_EXPORT Status hipRuntimeGetVersion(int* version) {
-  return api_call(__func__, [&] { return give(version, runtime_version); });
+  return api_call(__func__, [&] { return give(version, settings.version * 100000); });
 }
 
 AOTPACK_SIM_EXPORT Status hipGetDeviceCount(int* count) {

@@ -207,10 +207,13 @@ bool gather_stacks() {
 
 }  // namespace
 
-Status run(const Launch& wanted, Fault& result) {
+void run(const Launch& wanted, Fault& result) {
   launch = wanted;
   fault = &result;
-  if (!gather_stacks()) return fail(out_of_memory, "the system refused stacks for %d lanes", launch.threads);
+  if (!gather_stacks()) {
+    result = {out_of_memory, "the system refused stacks for the lanes"};
+    return;
+  }
   begin_checking(launch);
   shuffling_lanes = 0;
   blocks = new_order(launch.blocks);
@@ -223,7 +226,6 @@ Status run(const Launch& wanted, Fault& result) {
   __builtin_ia32_ldmxcsr(default_float_mode);
   switch_stack(&caller, start_fiber());
   __builtin_ia32_ldmxcsr(host_float_mode);
-  return success;
 }
 
 void stop(Status status, const char* pattern, ...) {

@@ -23,8 +23,8 @@ inline uintptr_t pointer_argument(const Kernel& kernel, void* const* arguments, 
   return address;
 }
 
-// Fails only where the launch can't start. What the kernel does wrong goes to `fault`.
-Status run(const Launch& launch, Fault& fault);
+// What goes wrong goes to `fault`.
+void run(const Launch& launch, Fault& fault);
 
 // The rest is for code that a lane calls.
 

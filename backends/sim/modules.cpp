@@ -4,8 +4,8 @@
 #include "buffers.h"
 #include "code_object.h"
 #include "lanes.h"
+#include "queue.h"
 #include "settings.h"
-#include "streams.h"
 
 namespace aotpack::sim {
 namespace {
@@ -59,7 +59,9 @@ Status get_function(Function*& function, const Module* module, const char* name)
 
 Status check_shape(const Function& function, Count blocks, Count threads) {
   const char* name = function.kernel->name;
-  if (blocks == 0 || threads == 0) return fail(invalid_configuration, "kernel %s: the grid or block is empty", name);
+  if (blocks == 0 || threads == 0)
+    return fail(settings.version >= 700 ? invalid_value : invalid_configuration,
+                "kernel %s: the grid or block is empty", name);
   if (blocks > settings.max_grid)
     return fail(invalid_configuration, "kernel %s: a grid of %llu blocks is over the device's limit of %llu", name,
                 blocks, settings.max_grid);
@@ -87,6 +89,19 @@ Status check_arguments(const Kernel& kernel, void* const* arguments) {
   return success;
 }
 
+// HIP takes the arguments' values during the call. This gives one block: their new addresses, then the values.
+void** copy_arguments(const Kernel& kernel, void* const* arguments) {
+  const auto padded = [](size_t size) { return (size + 15) / 16 * 16; };
+  const size_t table_size = padded((kernel.parameter_count + 1) * sizeof(void*));
+  size_t size = table_size;
+  for (int index = 0; index < kernel.parameter_count; ++index) size += padded(kernel.parameters[index].size);
+  void** copies = static_cast<void**>(malloc(size));
+  size_t offset = table_size;
+  for (int index = 0; copies && index < kernel.parameter_count; offset += padded(kernel.parameters[index++].size))
+    copies[index] = memcpy(reinterpret_cast<char*>(copies) + offset, arguments[index], kernel.parameters[index].size);
+  return copies;
+}
+
 }  // namespace
 
 AOTPACK_SIM_EXPORT Status hipModuleLoadData(Module** module, const void* image) {
@@ -105,6 +120,7 @@ AOTPACK_SIM_EXPORT Status hipModuleLoadData(Module** module, const void* image) 
 AOTPACK_SIM_EXPORT Status hipModuleUnload(Module* module) {
   return api_call(__func__, [&] {
     if (Status status = check(module)) return status;
+    if (is_queued(module)) return fail(not_ready, "a kernel of the module is still queued");
     for (Function *function = functions.first, *next; function; function = next) {
       next = function->next;
       if (function->module == module) functions.destroy(function);
@@ -135,8 +151,10 @@ AOTPACK_SIM_EXPORT Status hipModuleLaunchKernel(Function* function, unsigned gri
                   kernel.name);
     if (Status status = check_shape(*function, grid_x, block_x)) return status;
     if (Status status = check_arguments(kernel, arguments)) return status;
-    if (stream->fault.status) return success;
-    return run({&kernel, arguments, grid_x, int(block_x)}, stream->fault);
+    void** copies = copy_arguments(kernel, arguments);
+    if (!copies) return fail(out_of_memory, "the host is out of memory");
+    const Launch launch{&kernel, copies, grid_x, int(block_x)};
+    return enqueue(stream, [=] { run(launch, stream->fault); }, function->module, copies);
   });
 }
 

@@ -52,8 +52,15 @@ bool parse_failure(char* rest) {
   }
   Count status;
   if (!parse_positive(take_field(rest, ':'), ~0ull, settings.failing_call)) return false;
-  if (!parse_positive(rest, INT32_MAX, status)) return false;
+  if (!rest || !parse_positive(take_field(rest, ':'), INT32_MAX, status)) return false;
   settings.failing_status = Status(status);
+  settings.failure_loses_device = rest != nullptr;
+  return !rest || strcmp(rest, "lost") == 0;
+}
+
+bool parse_version(char* text) {
+  if (strlen(text) != 3 || !strchr("567", text[0]) || text[1] != '.' || !strchr("0123456789", text[2])) return false;
+  settings.version = (text[0] - '0') * 100 + (text[2] - '0');
   return true;
 }
 
@@ -63,7 +70,11 @@ const struct {
   const char* needed;
 } variables[] = {
     {"AOTPACK_SIM_DEVICES", parse_devices, "a list such as gfx1036/integrated,gfx1100, or none"},
-    {"AOTPACK_SIM_FAIL", parse_failure, "[FUNCTION:]N:CODE, such as hipMalloc:2:2"},
+    {"AOTPACK_SIM_FAIL", parse_failure, "[FUNCTION:]N:CODE[:lost], such as hipMalloc:2:2"},
+    {"AOTPACK_SIM_VERSION", parse_version, "from 5.0 to 7.9"},
+    {"AOTPACK_SIM_DEFER", [](char* value) { return parse_positive(value, ~0ull, settings.deferral_seed); },
+     "a positive seed"},
+    {"AOTPACK_SIM_TRACE", [](char* value) { return parse_positive(value, 1, settings.trace); }, "1"},
     {"AOTPACK_SIM_MAX_GRID", [](char* value) { return parse_positive(value, INT32_MAX, settings.max_grid); },
      "a number of blocks from 1 to 2147483647"},
     {"AOTPACK_SIM_WATCHDOG", [](char* value) { return parse_positive(value, ~0ull, settings.watchdog_steps); },
@@ -76,6 +87,7 @@ Status read_settings() {
   settings = {};
   settings.max_grid = INT32_MAX;
   settings.watchdog_steps = 1ull << 32;
+  settings.version = 602;
   for (const char* const* target = package_targets; *target; ++target) add_device(*target, false);
 
   for (const auto& variable : variables) {

@@ -21,6 +21,10 @@ struct Settings {
   char failing_function[64];  // empty: calls of any function count
   Count failing_call;         // from 1; 0 for none
   Status failing_status;
+  bool failure_loses_device;
+  Count deferral_seed;  // 0: work is done at once
+  Count trace;
+  int version;  // 602 for HIP 6.2
 };
 
 extern Settings settings;

@@ -35,6 +35,8 @@ const char* status_name(int status) {
       return "hipErrorInvalidHandle";
     case not_found:
       return "hipErrorNotFound";
+    case not_ready:
+      return "hipErrorNotReady";
     case illegal_address:
       return "hipErrorIllegalAddress";
     case launch_timeout:

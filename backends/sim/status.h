@@ -18,6 +18,7 @@ enum Status : int {
   no_binary_for_gpu = 209,
   invalid_handle = 400,
   not_found = 500,
+  not_ready = 600,
   illegal_address = 700,
   launch_timeout = 702,
   launch_failure = 719,

@@ -1,6 +1,7 @@
 #include "streams.h"
 
 #include "api.h"
+#include "queue.h"
 #include "settings.h"
 
 namespace aotpack::sim {
@@ -16,6 +17,13 @@ struct Event {
 Registry<Stream> streams;
 Registry<Event> events;
 Stream default_streams[max_devices];
+
+Stream* default_stream(int device) {
+  Stream& stream = default_streams[device];
+  stream.device = device;
+  stream.is_default = true;
+  return &stream;
+}
 
 Status check(const Event* event) {
   return events.has(event) ? success : fail(invalid_handle, "the event doesn't exist, or was destroyed");
@@ -37,7 +45,7 @@ Status create(Registry<T>& registry, T** object) {
 Status resolve(Stream*& stream) {
   const int device = this_thread()->device;
   if (!stream) {
-    stream = &default_streams[device];
+    stream = default_stream(device);
     return success;
   }
   if (Status status = check(stream)) return status;
@@ -46,15 +54,17 @@ Status resolve(Stream*& stream) {
 }
 
 Status synchronize(Stream& stream) {
+  finish_stream(stream);
   const Status status = stream.fault.status;
   stream.fault.status = success;
   return status ? fail(status, "%s", stream.fault.text) : success;
 }
 
-AOTPACK_SIM_EXPORT Status hipStreamCreateWithFlags(Stream** stream, unsigned /* flags */) {
+AOTPACK_SIM_EXPORT Status hipStreamCreateWithFlags(Stream** stream, unsigned flags) {
   return api_call(__func__, [&] {
     if (Status status = create(streams, stream)) return status;
     (*stream)->device = this_thread()->device;
+    (*stream)->non_blocking = flags & 1;
     return success;
   });
 }
@@ -69,8 +79,9 @@ AOTPACK_SIM_EXPORT Status hipStreamSynchronize(Stream* stream) {
 AOTPACK_SIM_EXPORT Status hipStreamDestroy(Stream* stream) {
   return api_call(__func__, [&] {
     if (Status status = check(stream)) return status;
+    finish_stream(*stream);
     for (Event* event = events.first; event; event = event->next)
-      if (event->stream == stream) event->stream = &default_streams[stream->device];
+      if (event->stream == stream) event->stream = default_stream(stream->device);
     streams.destroy(stream);
     return success;
   });
@@ -90,15 +101,15 @@ AOTPACK_SIM_EXPORT Status hipEventRecord(Event* event, Stream* stream) {
     if (Status status = check(event)) return status;
     if (Status status = resolve(stream)) return status;
     event->stream = stream;
-    event->milliseconds = milliseconds_now();
-    return success;
+    return enqueue(stream, [=] { event->milliseconds = milliseconds_now(); }, event);
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipEventSynchronize(Event* event) {
   return api_call(__func__, [&] {
     if (Status status = check(event)) return status;
-    return event->stream ? synchronize(*event->stream) : success;
+    finish_use(event);
+    return event->stream && event->stream->fault.status ? synchronize(*event->stream) : success;
   });
 }
 
@@ -109,6 +120,7 @@ AOTPACK_SIM_EXPORT Status hipEventElapsedTime(float* milliseconds, Event* start,
     if (Status status = check(stop)) return status;
     if (!start->stream || !stop->stream || !start->timed || !stop->timed)
       return fail(invalid_handle, "both events must be recorded, with timing");
+    if (is_queued(start) || is_queued(stop)) return fail(not_ready, "an event hasn't been reached yet");
     *milliseconds = float(stop->milliseconds - start->milliseconds);
     return success;
   });
@@ -117,6 +129,7 @@ AOTPACK_SIM_EXPORT Status hipEventElapsedTime(float* milliseconds, Event* start,
 AOTPACK_SIM_EXPORT Status hipEventDestroy(Event* event) {
   return api_call(__func__, [&] {
     if (Status status = check(event)) return status;
+    finish_use(event);
     events.destroy(event);
     return success;
   });

@@ -1,4 +1,4 @@
-// Work is done as soon as it's queued. But as on a GPU, a kernel's fault shows only when the host waits for its stream.
+// As on a GPU, a kernel's fault shows only when the host waits for its stream.
 #pragma once
 
 #include "status.h"
@@ -8,13 +8,16 @@ namespace aotpack::sim {
 struct Stream {
   Stream* next;
   int device;
+  bool is_default;
+  bool non_blocking;
   Fault fault;  // while there is one, the stream's work is dropped
 };
 
 // Checks a caller's handle, and replaces null with the current device's default stream.
 Status resolve(Stream*& stream);
 
-// Reports the stream's fault and forgets it, so that one faulty kernel doesn't end a whole session of tests.
+// Finishes the stream's work, then reports its fault and forgets it, so that one faulty kernel doesn't end a whole
+// session of tests.
 Status synchronize(Stream& stream);
 
 }  // namespace aotpack::sim

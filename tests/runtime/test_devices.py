@@ -166,7 +166,7 @@ def test_an_old_runtime_is_read_in_its_own_layout_and_may_lack_optional_function
     (tmp_path / "old.so").write_bytes(old)
     settings = {
         "AOTPACK_HIP_LIBRARY": tmp_path / "old.so",
-        "AOTPACK_SIM_DEVICES": "gfx1031/integrated,gfx1100",
+        "AOTPACK_SIM_DEVICES": "gfx1036/integrated,gfx1100",
         "AOTPACK_SIM_MAX_GRID": 2,
     }
     assert "(gfx1100)" in run(by_hand.exe, "--check", "--size", "R=300", env=settings).stdout

@@ -52,7 +52,7 @@ def test_the_old_properties_agree_with_amds_header(stand_in, tmp_path):
     (tmp_path / "reader.cpp").write_text(PROPERTIES_READER)
     run(tool("g++"), "-D__HIP_PLATFORM_AMD__", tmp_path / "reader.cpp", library, "-o", program)
     settings = {"AOTPACK_SIM_DEVICES": "gfx1031,gfx90c/integrated", "AOTPACK_SIM_MAX_GRID": 77}
-    assert run(program, env={"LD_LIBRARY_PATH": tmp_path, **settings}).stdout == "aotpack sim|gfx90c|64|1|64|104|77"
+    assert run(program, env={"LD_LIBRARY_PATH": tmp_path, **settings}).stdout == "aotpack sim|gfx90c|64|0|64|8|77"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,106 @@
+#include "queue.h"
+
+#include "settings.h"
+
+namespace aotpack::sim {
+namespace {
+
+Work* oldest;
+
+// A stream is in order, and a device's default stream takes turns with those that weren't made non-blocking.
+bool are_ordered(const Stream& a, const Stream& b) {
+  if (&a == &b) return true;
+  return a.device == b.device && (a.is_default || b.is_default) && !a.non_blocking && !b.non_blocking;
+}
+
+void complete(Work& work) {
+  if (!work.stream->fault.status) work.perform(work);
+  free(work.owned);
+}
+
+void perform(Work* work) {
+  Work** link = &oldest;
+  while (*link != work) {
+    if (are_ordered(*(*link)->stream, *work->stream)) {
+      perform(*link);
+      link = &oldest;
+    } else {
+      link = &(*link)->next;
+    }
+  }
+  *link = work->next;
+  complete(*work);
+  free(work);
+}
+
+template <typename Wanted>
+Work* find(Wanted wanted) {
+  Work* work = oldest;
+  while (work && !wanted(*work)) work = work->next;
+  return work;
+}
+
+template <typename Wanted>
+void finish(Wanted wanted) {
+  while (Work* work = find(wanted)) perform(work);
+}
+
+Count random_below(Count limit) {
+  Count& state = settings.deferral_seed;
+  state = (state * 6364136223846793005 + 1442695040888963407) | 1;
+  return (state >> 33) % limit;
+}
+
+}  // namespace
+
+Status submit(const Work& work) {
+  if (!settings.deferral_seed) {
+    Work now = work;
+    complete(now);
+    return success;
+  }
+  Work** end = &oldest;
+  while (*end) end = &(*end)->next;
+  *end = static_cast<Work*>(malloc(sizeof work));
+  if (*end) {
+    **end = work;
+    return success;
+  }
+  free(work.owned);
+  return fail(out_of_memory, "the host is out of memory");
+}
+
+bool is_queued(const void* user) {
+  return find([&](const Work& work) { return work.user == user; });
+}
+
+void finish_stream(const Stream& stream) {
+  finish(
+      [&](const Work& work) { return stream.is_default ? are_ordered(stream, *work.stream) : work.stream == &stream; });
+}
+
+void finish_device(int device) {
+  finish([&](const Work& work) { return work.stream->device == device; });
+}
+
+void finish_use(const void* user) {
+  finish([&](const Work& work) { return work.user == user; });
+}
+
+void make_progress() {
+  Count count = 0;
+  for (const Work* work = oldest; work; work = work->next) ++count;
+  if (count == 0 || random_below(16) != 0) return;
+  Count skipped = random_below(count);
+  perform(find([&](const Work&) { return skipped-- == 0; }));
+}
+
+void drop_all_work() {
+  while (Work* work = oldest) {
+    oldest = work->next;
+    free(work->owned);
+    free(work);
+  }
+}
+
+}  // namespace aotpack::sim

@@ -14,6 +14,10 @@ bool check_context(const Context* context, Error& error) {
   return context || error.refuse("'context' is null, and must be an open context");
 }
 
+bool check_destination(Context** context, Error& error) {
+  return context || error.refuse("'context' is null, and must point to where the context is to be stored");
+}
+
 void allocate_tensor(const Device& device, Tensor* tensor, Error& error) {
   View view;
   void* data = nullptr;
@@ -40,13 +44,33 @@ bool copy_tensor(Lease& lease, const Tensor* to_tensor, const Tensor* from_tenso
 
 }  // namespace
 
+int list_gpus(const Package& package, Bytes bundle, GpuListing* gpus, int capacity, int* count, ErrorText* text) {
+  Error error;
+  List<Code> codes;
+  List<GpuListing> found;
+  if (!count) {
+    error.refuse("'count' is null, and must point to where the number of GPUs is to be stored");
+  } else if (capacity < 0 || (capacity > 0 && !gpus)) {
+    error.refuse("'capacity' is {}, and must be the length of 'gpus'{}", capacity, gpus ? "" : ", which is null");
+  } else {
+    if (read_bundle(bundle, "the package's kernels.bin", codes, error))
+      aotpack::list_gpus(package, codes, found, error);
+    *count = static_cast<int>(found.count());
+    for (int index = 0; index < *count && index < capacity; ++index) gpus[index] = found[index];
+  }
+  return report(error, text);
+}
+
 int context_open(const Package& package, Bytes bundle, const char* device, Context** context, ErrorText* text) {
   Error error;
-  if (context) {
-    *context = open_context(package, bundle, device, error);
-  } else {
-    error.refuse("'context' is null, and must point to where the context is to be stored");
-  }
+  if (check_destination(context, error)) *context = open_context(package, bundle, device, error);
+  return report(error, text);
+}
+
+int context_open_on_stream(const Package& package, Bytes bundle, const char* device, void* stream, Context** context,
+                           ErrorText* text) {
+  Error error;
+  if (check_destination(context, error)) *context = open_context_on_stream(package, bundle, device, stream, error);
   return report(error, text);
 }
 
@@ -63,6 +87,7 @@ int tensor_alloc(Context* context, Tensor* tensor, ErrorText* text) {
 void tensor_free(Context* context, Tensor* tensor) {
   if (!context || !tensor) return;
   Error ignored;
+  if (context->borrows_stream) Lease(*context, ignored).finish();  // queued work may use it
   DeviceScope scope(context->device, ignored);
   release(context->device, tensor->data);
   tensor->data = nullptr;

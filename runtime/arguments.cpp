@@ -151,6 +151,9 @@ bool read_tensor(const Tensor* tensor, const char* name, const Device& device, V
   if (view.count == 0) return true;
   if (!tensor->data) return error.refuse("'{}' is {}, but its data is null", name, describe_view(view));
   const uint64 address = reinterpret_cast<uint64>(tensor->data) + tensor->byte_offset;
+  if (address < tensor->byte_offset)
+    return error.refuse("'{}' has a byte_offset of {}, which reaches past the end of memory", name,
+                        tensor->byte_offset);
   if (const uint64 excess = address % size_of(view.dtype))
     return error.refuse("'{}' is misaligned: its address is {} past a multiple of {}, the size of a {}", name, excess,
                         size_of(view.dtype), name_of(view.dtype));

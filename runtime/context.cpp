@@ -31,45 +31,71 @@ bool start_gpu(Context& context, Error& error) {
   const Driver& driver = device.driver;
   if (!driver.succeeded(driver.dialect->attach(driver, device.gpu), error, "open {}", context.description))
     return false;
-  DeviceScope scope(device, error);
-  if (error.failed() || !load_code(context, error)) return false;
-  // With no flags the stream waits for the default one, where callers most often fill their device tensors.
-  void* stream = nullptr;
-  if (!driver.succeeded(driver.create_stream(&stream, 0), error, "create a stream")) return false;
-  context.workspace.stream = stream;
-  return true;
+  const Lease lease(context, error);  // makes the first stream
+  return !error.failed() && load_code(context, error);
 }
 
-bool start(Context& context, Bytes bundle, const char* device, Error& error) {
-  if (!read_bundle(bundle, "the package's kernels.bin", context.codes, error)) return false;
-  if (!choose_device(*context.package, context.codes, device, context.device, error)) return false;
-  context.description = describe_device(context.device);
-  return !context.device.is_gpu() || start_gpu(context, error);
-}
-
-void empty_workspace(const Device& device, Workspace& workspace) {
+void empty_workspace(const Context& context, Workspace& workspace) {
+  const Device& device = context.device;
+  if (workspace.has_queued_work) device.driver.synchronize(workspace.stream);
   for (const Buffer& buffer : workspace.staging) release(device, buffer.data);
   for (const Buffer& buffer : workspace.scratch) release(device, buffer.data);
   for (const CachedKernel& kernel : workspace.kernels) free(kernel.name);
-  os::release(workspace.packing.data);
-  if (workspace.stream) device.driver.destroy_stream(workspace.stream);
+  if (workspace.pinned.data) device.driver.release_pinned(workspace.pinned.data);
+  if (workspace.stream && !context.borrows_stream) device.driver.destroy_stream(workspace.stream);
 }
 
-bool allocate_on_host(int64 bytes, void*& memory, Error& error) {
-  memory = os::allocate(bytes);
-  return memory || error.fail(Status::out_of_memory, "cannot allocate {} bytes of host memory", bytes);
-}
-
-}  // namespace
-
-Context* open_context(const Package& package, Bytes bundle, const char* device, Error& error) {
+// Gives a context with its device chosen, and nothing on it yet.
+Context* new_context(const Package& package, Bytes bundle, const char* device, Runtimes passed_over, Error& error) {
   Context* const context = new Context;
   if (!context) {
     error.out_of_memory();
     return nullptr;
   }
   context->package = &package;
-  if (start(*context, bundle, device, error)) return context;
+  if (!read_bundle(bundle, "the package's kernels.bin", context->codes, error) ||
+      !choose_device(package, context->codes, device, passed_over, context->device, error)) {
+    delete context;
+    return nullptr;
+  }
+  context->description = describe_device(context->device);
+  return context;
+}
+
+}  // namespace
+
+// A runtime can list a GPU and then fail to load code for it, where an older one beside it works.
+Context* open_context(const Package& package, Bytes bundle, const char* device, Error& error) {
+  List<void*> failed;
+  Error first;
+  for (;;) {
+    Error later;
+    Error& attempt = first.failed() ? later : first;
+    Context* const context = new_context(package, bundle, device, {failed.begin(), failed.count()}, attempt);
+    if (!context) break;
+    if (!context->device.is_gpu() || start_gpu(*context, attempt)) return context;
+    void* const runtime = context->device.driver.library;
+    close_context(context);
+    if (later.failed()) first.text.add("\n  with the next runtime: {}", later.text);
+    if (attempt.status == Status::out_of_memory || !failed.push(runtime)) break;
+  }
+  error.fail(first.status, "{}", first.text);
+  return nullptr;
+}
+
+Context* open_context_on_stream(const Package& package, Bytes bundle, const char* device, void* stream, Error& error) {
+  // A driver may crash on a stream that isn't its own, so nothing is left to choose, and no other runtime is tried.
+  if (!device || !(strchr(device, ':') || equal(device, "sim"))) {
+    error.refuse("'device' is {}, and must name the GPU that the stream belongs to, as hip:0 or cuda:0 do",
+                 device ? device : "null");
+    return nullptr;
+  }
+  Context* const context = new_context(package, bundle, device, {}, error);
+  if (!context) return nullptr;
+  context->borrows_stream = true;
+  context->pool.size = 1;
+  context->pool.workspaces[0].stream = stream;
+  if (start_gpu(*context, error)) return context;
   close_context(context);
   return nullptr;
 }
@@ -80,7 +106,7 @@ void close_context(Context* context) {
   {
     Error ignored;  // a lost device must still close
     DeviceScope scope(device, ignored);
-    empty_workspace(device, context->workspace);
+    for (Workspace& workspace : context->pool.workspaces) empty_workspace(*context, workspace);
     if (context->module) device.driver.unload_module(context->module);
   }
   if (device.is_gpu()) device.driver.dialect->detach(device.driver, device.gpu);
@@ -98,59 +124,13 @@ DeviceScope::~DeviceScope() {
   if (entered_) device_.driver.dialect->leave(device_.driver, device_.gpu, previous_);
 }
 
-Lease::Lease(Context& context, Error& error)
-    : context(context),
-      device(context.device),
-      workspace(context.workspace),
-      error(error),
-      mutex_(context.mutex),
-      scope_(context.device, error) {
-  mutex_.lock();
-  if (!workspace.fault.empty())
-    error.fail(Status::device_fault, "the device failed earlier: {}\n  close this context and open a new one",
-               workspace.fault);
-}
-
-Lease::~Lease() {
-  finish();
-  mutex_.unlock();
-}
-
-bool Lease::finish() {
-  if (!workspace.has_queued_work) return !error.failed();
-  workspace.has_queued_work = false;
-  const Driver& driver = device.driver;
-  if (const int code = driver.synchronize(workspace.stream)) {
-    workspace.fault = driver.dialect->explain(driver, code);
-    error.fail(Status::device_fault, "{} failed: {}", context.description, workspace.fault);
-  }
-  return !error.failed();
-}
-
-bool Lease::reserve(Buffer& buffer, int64 bytes) {
-  // The simulator guards the ends of allocations, so spare room would hide an overrun from it.
-  if (device.simulated ? bytes == buffer.bytes : bytes <= buffer.bytes) return true;
-  release(device, buffer.data);
-  buffer = {};
-  if (!allocate(device, bytes, buffer.data, error)) return false;
-  buffer.bytes = bytes;
-  return true;
-}
-
-bool Lease::reserve_packing(int64 bytes) {
-  Buffer& buffer = workspace.packing;
-  if (bytes <= buffer.bytes) return true;
-  os::release(buffer.data);
-  buffer = {};
-  if (!allocate_on_host(bytes, buffer.data, error)) return false;
-  buffer.bytes = bytes;
-  return true;
-}
-
 bool allocate(const Device& device, int64 bytes, void*& memory, Error& error) {
   memory = nullptr;
   if (bytes == 0) return true;
-  if (!device.is_gpu()) return allocate_on_host(bytes, memory, error);
+  if (!device.is_gpu()) {
+    memory = os::allocate(bytes);
+    return memory || error.fail(Status::out_of_memory, "cannot allocate {} bytes of host memory", bytes);
+  }
   const int code = device.driver.allocate(&memory, bytes);
   if (code != 0) memory = nullptr;
   return device.driver.succeeded(code, error, "allocate {} bytes on {}", bytes, device.gpu.name);

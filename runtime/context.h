@@ -1,35 +1,9 @@
 // A package that is open on one device, and the right to use it.
 #pragma once
 
-#include "arguments.h"
-#include "os.h"
+#include "pool.h"
 
 namespace aotpack {
-
-// Memory that is kept from one call to the next.
-struct Buffer {
-  void* data;
-  int64 bytes;
-};
-
-struct CachedKernel {
-  uint64 hash;
-  char* name;
-  void* handle;
-};
-
-// All that a call in flight changes.
-struct Workspace {
-  void* stream = nullptr;
-  Arguments arguments;
-  List<View> staged;     // the tensors as the plan sees them
-  List<Buffer> staging;  // by tensor, in the device's memory
-  List<Buffer> scratch;  // in the order that the plan asks, likewise
-  Buffer packing = {};   // in host memory
-  List<CachedKernel> kernels;
-  bool has_queued_work = false;
-  Text fault;  // why the stream can't be trusted any more
-};
 
 struct Context {
   const Package* package = nullptr;
@@ -38,8 +12,8 @@ struct Context {
   Text description;
   List<char> ptx;  // a terminated copy; a driver may keep pointing into the image that it loaded
   void* module = nullptr;
-  os::Mutex mutex;
-  Workspace workspace;
+  bool borrows_stream = false;  // then the pool has one workspace, whose stream is the caller's
+  Pool pool;
 
   static void* operator new(size_t size) noexcept { return malloc(size); }
   static void operator delete(void* memory) { free(memory); }
@@ -47,6 +21,7 @@ struct Context {
 
 // Null on failure. The bundle must outlive the context.
 Context* open_context(const Package& package, Bytes bundle, const char* device, Error& error);
+Context* open_context_on_stream(const Package& package, Bytes bundle, const char* device, void* stream, Error& error);
 void close_context(Context* context);
 
 // Makes a device current for as long as it lives. The current device is per thread, and hosts call from any thread.
@@ -62,20 +37,34 @@ class DeviceScope {
   bool entered_ = false;
 };
 
-// Sole use of a workspace, with its device current. Check `error` before using it. There is one workspace for now, so
-// callers take turns.
+// Pinned memory is taken from every program on the machine, so a workspace has no more. Larger tensors go in parts.
+constexpr int64 max_pinned_bytes = 64 << 20;
+
+// What a tensor takes of it. Each starts on a boundary that suits a GPU's copy engine.
+inline int64 pinned_size(int64 bytes) {
+  return bytes < max_pinned_bytes ? (bytes + 255) / 256 * 256 : max_pinned_bytes;
+}
+
+// Sole use of a workspace, with its device current. Check `error` before using it.
 class Lease {
  public:
   Lease(Context& context, Error& error);
   Lease(const Lease&) = delete;
   ~Lease();
 
-  // Waits for all queued work, even after a failure, so that nothing touches the caller's memory later.
+  // Waits for all queued work, even after a failure. Unless something failed, results then reach the caller's host
+  // memory.
   bool finish();
 
-  // Grows a buffer in the device's memory, or the packing buffer. Its contents are lost.
+  // Ends a call: as `finish`, but work on the caller's stream is left queued unless it involves host memory.
+  bool conclude();
+
+  // Grows a buffer in the device's memory, or the pinned one. Its contents are lost.
   bool reserve(Buffer& buffer, int64 bytes);
-  bool reserve_packing(int64 bytes);
+  bool reserve_pinned(int64 bytes);
+
+  // Up to max_pinned_bytes, until the next `finish`. Null on failure.
+  void* take_pinned(int64 bytes);
 
   // The stream, for work that `finish` must wait for.
   void* queue() {
@@ -89,7 +78,7 @@ class Lease {
   Error& error;
 
  private:
-  os::Mutex& mutex_;
+  Pool& pool_;
   DeviceScope scope_;
 };
 

@@ -40,6 +40,8 @@ const char* resolve(Driver& driver, void* library) {
   exports.required(driver.launch, "cuLaunchKernel");
   exports.required(driver.allocate, "cuMemAlloc_v2");
   exports.required(driver.release, "cuMemFree_v2");
+  exports.required(driver.allocate_pinned, "cuMemHostAlloc");
+  exports.required(driver.release_pinned, "cuMemFreeHost");
   exports.required(driver.create_stream, "cuStreamCreate");
   exports.required(driver.synchronize, "cuStreamSynchronize");
   exports.required(driver.destroy_stream, "cuStreamDestroy_v2");

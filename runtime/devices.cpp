@@ -37,8 +37,12 @@ bool is_absolute_on_windows(const char* path) {
 // Goes through runtimes, keeping the best device so far and a log of all that it saw.
 class Search {
  public:
-  Search(const Package& package, const List<Code>& codes, const Request& request)
-      : package_(package), codes_(codes), request_(request), override_(os::environment("AOTPACK_HIP_LIBRARY")) {}
+  Search(const Package& package, const List<Code>& codes, const Request& request, Runtimes passed_over = {})
+      : package_(package),
+        codes_(codes),
+        request_(request),
+        passed_over_(passed_over),
+        override_(os::environment("AOTPACK_HIP_LIBRARY")) {}
 
   void run() {
     if (request_.kind == Request::sim) return try_sim();
@@ -70,9 +74,28 @@ class Search {
     try_library(cuda_dialect, format("{}{}", os::system_folder(), os::is_windows ? "nvcuda.dll" : "libcuda.so.1"));
   }
 
+  // Also fills `gpus`, if there is one.
+  void survey(List<GpuListing>* gpus) {
+    gpus_ = gpus;
+    try_hip();
+    first_of_vendor_ = gpus ? gpus->count() : 0;
+    try_cuda();
+  }
+
   const Device& best() const { return best_; }
   const Text& log() const { return log_; }
 
+  bool fail(const char* name, Error& error) const {
+    Text reason = explain_failure(name);
+    // HIP obeys CUDA's variable too, which people set for another card and forget.
+    constexpr const char* filters[] = {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"};
+    for (const char* filter : filters)
+      if (const Text value = os::environment(filter); !value.empty() && request_.kind != Request::sim)
+        reason.add("\n  {} is set to '{}', which may hide GPUs", filter, value);
+    return error.fail(Status::no_device, "{}\n  tried:{}", reason, log_);
+  }
+
+ private:
   Text explain_failure(const char* name) const {
     const Text targets = list_targets(codes_);
     if (request_.kind == Request::sim && !saw_gpu_)
@@ -87,7 +110,6 @@ class Search {
     return format("found no GPU; this build has code for {}\n  install or update the graphics driver", targets);
   }
 
- private:
   bool has_code(Vendor vendor) const {
     for (const Code& code : codes_)
       if (code.vendor == vendor) return true;
@@ -114,12 +136,15 @@ class Search {
     Driver driver;
     int gpu_count = 0;
     void* const library = os::load_library(path.c_str(), reason);
+    for (const void* failed : passed_over_)
+      if (failed == library) return false;
     if (!library || !start_driver(dialect, library, driver, gpu_count, reason)) {
       log_.add("\n    {}: {}", path, reason);
       return false;
     }
     log_.add("\n    {}: {}", path, dialect.version(driver));
     bool serves = false;
+    if (gpus_) gpus_->truncate(first_of_vendor_);  // the earlier runtime didn't serve
     for (int index = 0; index < gpu_count; ++index) serves |= try_gpu(driver, index);
     return serves;
   }
@@ -138,6 +163,7 @@ class Search {
     device.code = find_code(codes_, dialect.vendor, gpu.target);
     log_.add("\n      {}:{} {} ({}), {}, {} MiB: {}", dialect.prefix, index, gpu.name, gpu.target,
              gpu.integrated ? "integrated" : "discrete", gpu.memory >> 20, device.code ? "usable" : "no code for it");
+    if (gpus_) add_listing(device);
 
     if (request_.index >= 0 && index != request_.index) return false;
     if (request_.sim_target && !amd_target_fits(request_.sim_target, gpu.target)) return false;
@@ -147,6 +173,17 @@ class Search {
     }
     if (!best_.is_gpu() || (is_preferred(gpu) && !is_preferred(best_.gpu))) best_ = device;
     return true;
+  }
+
+  void add_listing(const Device& device) {
+    GpuListing listing = {};
+    copy_text(listing.device, format("{}:{}", device.driver.dialect->prefix, device.gpu.index).c_str());
+    copy_text(listing.name, device.gpu.name);
+    copy_text(listing.target, device.gpu.target);
+    listing.memory = device.gpu.memory;
+    listing.integrated = device.gpu.integrated;
+    listing.usable = device.code != nullptr;
+    if (!gpus_->push(listing)) log_.add(" (left out for lack of memory)");
   }
 
   bool is_preferred(const Gpu& gpu) const {
@@ -169,7 +206,10 @@ class Search {
   const Package& package_;
   const List<Code>& codes_;
   const Request request_;
+  const Runtimes passed_over_;
   const Text override_;
+  List<GpuListing>* gpus_ = nullptr;
+  int64 first_of_vendor_ = 0;
   Device best_ = {};
   Text log_;
   bool saw_gpu_ = false;
@@ -180,7 +220,8 @@ class Search {
 
 }  // namespace
 
-bool choose_device(const Package& package, const List<Code>& codes, const char* name, Device& device, Error& error) {
+bool choose_device(const Package& package, const List<Code>& codes, const char* name, Runtimes passed_over,
+                   Device& device, Error& error) {
   const Text from_environment = name ? Text() : os::environment("AOTPACK_DEVICE");
   if (!name) name = from_environment.empty() ? "auto" : from_environment.c_str();
   Request request;
@@ -190,10 +231,16 @@ bool choose_device(const Package& package, const List<Code>& codes, const char* 
   device = {};
   if (request.kind == Request::cpu) return true;
 
-  Search search(package, codes, request);
+  Search search(package, codes, request, passed_over);
   search.run();
   device = search.best();
-  return device.is_gpu() || error.fail(Status::no_device, "{}\n  tried:{}", search.explain_failure(name), search.log());
+  return device.is_gpu() || search.fail(name, error);
+}
+
+bool list_gpus(const Package& package, const List<Code>& codes, List<GpuListing>& gpus, Error& error) {
+  Search search(package, codes, {});
+  search.survey(&gpus);
+  return gpus.count() > 0 || search.fail("auto", error);
 }
 
 Text describe_device(const Device& device) {
@@ -209,8 +256,7 @@ Text list_targets(const List<Code>& codes) {
 
 Text survey_devices(const Package& package, const List<Code>& codes) {
   Search search(package, codes, {});
-  search.try_hip();
-  search.try_cuda();
+  search.survey(nullptr);
   return format("{}", search.log());
 }
 

@@ -10,6 +10,7 @@ bool start_driver(const Dialect& dialect, void* library, Driver& driver, int& gp
   constexpr int no_device = 100;
   driver = {};
   driver.dialect = &dialect;
+  driver.library = library;
   if (const char* const missing = dialect.resolve(driver, library)) {
     reason = format("it lacks the function {}", missing);
     return false;

@@ -84,6 +84,7 @@ struct CudaFunctions {
 // Each function gives 0 or an error code. A CUdeviceptr is passed as a pointer is.
 struct Driver {
   const Dialect* dialect;
+  void* library;
   int (*init)(unsigned flags);
   int (*device_count)(int* count);
   int (*load_module)(void** module, const void* image);
@@ -93,6 +94,8 @@ struct Driver {
                 unsigned block_z, unsigned shared_bytes, void* stream, void** arguments, void** extra);
   int (*allocate)(void** memory, size_t bytes);
   int (*release)(void* memory);
+  int (*allocate_pinned)(void** memory, size_t bytes, unsigned flags);
+  int (*release_pinned)(void* memory);
   int (*create_stream)(void** stream, unsigned flags);
   int (*synchronize)(void* stream);
   int (*destroy_stream)(void* stream);

@@ -23,6 +23,8 @@ const char* resolve(Driver& driver, void* library) {
   exports.required(driver.launch, "hipModuleLaunchKernel");
   exports.required(driver.allocate, "hipMalloc");
   exports.required(driver.release, "hipFree");
+  exports.required(driver.allocate_pinned, "hipHostMalloc");
+  exports.required(driver.release_pinned, "hipHostFree");
   exports.required(driver.create_stream, "hipStreamCreateWithFlags");
   exports.required(driver.synchronize, "hipStreamSynchronize");
   exports.required(driver.destroy_stream, "hipStreamDestroy");

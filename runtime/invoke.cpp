@@ -17,12 +17,20 @@ bool needs_staging(const View& view, const Device& device) {
   return device.is_gpu() ? !view.on_device : !view.has_dense_rows();
 }
 
+// With room for all of a call's host tensors, it waits only once.
+int64 pinned_size_of(const List<View>& views) {
+  int64 total = 0;
+  for (const View& view : views) total += view.on_device ? 0 : pinned_size(view.bytes());
+  return total;
+}
+
 bool stage(Lease& lease) {
   Workspace& workspace = lease.workspace;
   const List<View>& views = workspace.arguments.views;
   if (!workspace.staged.resize(views.count())) return lease.error.out_of_memory();
   if (workspace.staging.count() < views.count() && !workspace.staging.resize(views.count()))
     return lease.error.out_of_memory();
+  if (lease.device.is_gpu() && !lease.reserve_pinned(pinned_size_of(views))) return false;
   for (int64 index = 0; index < views.count(); ++index) {
     const View& view = views[index];
     View& staged = workspace.staged[index] = view;
@@ -50,7 +58,7 @@ bool invoke(Lease& lease, const Function& function, const Tensor* const* tensors
   if (lease.error.failed() || !bind_arguments(function, tensors, params, lease.device, arguments, lease.error))
     return false;
   return run_step(lease, arguments.variant->check, {}) && stage(lease) && run_body(lease) && unstage(lease) &&
-         lease.finish();
+         lease.conclude();
 }
 
 bool run_body(Lease& lease) {

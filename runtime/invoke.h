@@ -5,7 +5,7 @@
 
 namespace aotpack {
 
-// Checks the arguments, stages what must be staged, runs the function and waits for it.
+// Checks the arguments, stages what must be staged, runs the function and concludes the lease's work.
 bool invoke(Lease& lease, const Function& function, const Tensor* const* tensors, const void* const* params);
 
 // Runs the body of the call that `invoke` last made with this lease, again, and does not wait.

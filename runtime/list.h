@@ -36,6 +36,8 @@ class List {
     return true;
   }
 
+  void truncate(int64 count) { count_ = count < count_ ? count : count_; }
+
   int64 count() const { return count_; }
   T& operator[](int64 index) const { return items_[index]; }
   T* begin() const { return items_; }

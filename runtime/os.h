@@ -34,7 +34,28 @@ class Mutex {
   void unlock();
 
  private:
+  friend class Condition;
   void* storage_[8] = {};  // zero bytes are an unlocked SRWLOCK or pthread_mutex_t
+};
+
+class Lock {
+ public:
+  explicit Lock(Mutex& mutex) : mutex_(mutex) { mutex.lock(); }
+  Lock(const Lock&) = delete;
+  ~Lock() { mutex_.unlock(); }
+
+ private:
+  Mutex& mutex_;
+};
+
+class Condition {
+ public:
+  // May also return for no reason.
+  void wait(Mutex& locked);
+  void wake_all();
+
+ private:
+  void* storage_[8] = {};  // likewise a CONDITION_VARIABLE or pthread_cond_t
 };
 
 }  // namespace aotpack::os

@@ -45,11 +45,17 @@ void* allocate(int64 bytes) {
 
 void release(void* memory) { free(memory); }
 
-static_assert(sizeof(pthread_mutex_t) <= sizeof(Mutex));
+static_assert(sizeof(pthread_mutex_t) <= sizeof(Mutex) && sizeof(pthread_cond_t) <= sizeof(Condition));
 
 void Mutex::lock() { pthread_mutex_lock(reinterpret_cast<pthread_mutex_t*>(storage_)); }
 
 void Mutex::unlock() { pthread_mutex_unlock(reinterpret_cast<pthread_mutex_t*>(storage_)); }
+
+void Condition::wait(Mutex& locked) {
+  pthread_cond_wait(reinterpret_cast<pthread_cond_t*>(storage_), reinterpret_cast<pthread_mutex_t*>(locked.storage_));
+}
+
+void Condition::wake_all() { pthread_cond_broadcast(reinterpret_cast<pthread_cond_t*>(storage_)); }
 
 }  // namespace aotpack::os
 

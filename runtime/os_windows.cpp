@@ -98,6 +98,13 @@ void Mutex::lock() { AcquireSRWLockExclusive(storage_); }
 
 void Mutex::unlock() { ReleaseSRWLockExclusive(storage_); }
 
+void Condition::wait(Mutex& locked) {
+  constexpr Dword forever = 0xffffffff;
+  SleepConditionVariableSRW(storage_, locked.storage_, forever, 0);
+}
+
+void Condition::wake_all() { WakeAllConditionVariable(storage_); }
+
 }  // namespace aotpack::os
 
 #endif

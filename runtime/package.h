@@ -124,11 +124,24 @@ struct ErrorText {
   char text[2048];
 };
 
+// The header's NAME_gpu_t.
+struct GpuListing {
+  char device[16];
+  char name[256];
+  char target[64];
+  uint64 memory;
+  bool integrated;
+  bool usable;
+};
+
 struct Context;
 
 // The C API, less the package's prefix.
 namespace api {
+int list_gpus(const Package& package, Bytes bundle, GpuListing* gpus, int capacity, int* count, ErrorText* error);
 int context_open(const Package& package, Bytes bundle, const char* device, Context** context, ErrorText* error);
+int context_open_on_stream(const Package& package, Bytes bundle, const char* device, void* stream, Context** context,
+                           ErrorText* error);
 void context_close(Context* context);
 const char* context_describe(const Context* context);
 int tensor_alloc(Context* context, Tensor* tensor, ErrorText* error);

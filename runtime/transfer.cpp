@@ -54,10 +54,19 @@ void copy_runs(char* to, const char* from, Loops::Loop loop, int64 run) {
 
 bool queue_copy(Lease& lease, const View& to, const View& from) {
   const Driver& driver = lease.device.driver;
-  const Loops plan = plan_loops(to, from);
-  const Loops::Loop& rows = plan.loops[0];
+  Loops plan = plan_loops(to, from);
   const auto is_pitch = [&](int64 step) { return step >= plan.run && step <= 0x7fffffff; };
-  const int64 rows_at_once = is_pitch(rows.to_step) && is_pitch(rows.from_step) ? rows.count : 1;
+  const auto rows_in_one_copy = [&](const Loops::Loop& loop) {
+    return is_pitch(loop.to_step) && is_pitch(loop.from_step) ? loop.count : 1;
+  };
+  // The driver runs one of the loops for us, so it gets the longest that it can take.
+  Loops::Loop& rows = plan.loops[0];
+  for (int level = 1; level < plan.depth; ++level)
+    if (const Loops::Loop other = plan.loops[level]; rows_in_one_copy(other) > rows_in_one_copy(rows)) {
+      plan.loops[level] = rows;
+      rows = other;
+    }
+  const int64 rows_at_once = rows_in_one_copy(rows);
   return walk(plan, plan.depth - 1, to.data, from.data, [&](char* to_rows, const char* from_rows) {
     for (int64 row = 0; row < rows.count; row += rows_at_once) {
       const Copy copy = {to_rows + row * rows.to_step,
@@ -75,6 +84,21 @@ bool queue_copy(Lease& lease, const View& to, const View& from) {
     }
     return true;
   });
+}
+
+View slice(View view, int axis, int64 start, int64 extent) {
+  view.data += start * view.strides[axis] * size_of(view.dtype);
+  view.count = view.count / view.shape[axis] * extent;
+  view.shape[axis] = extent;
+  return view;
+}
+
+bool transfer_halves(Lease& lease, const View& to, const View& from) {
+  int axis = 0;
+  while (to.shape[axis] == 1) ++axis;
+  const int64 half = to.shape[axis] / 2, rest = to.shape[axis] - half;
+  return transfer(lease, slice(to, axis, 0, half), slice(from, axis, 0, half)) &&
+         transfer(lease, slice(to, axis, half, rest), slice(from, axis, half, rest));
 }
 
 }  // namespace
@@ -99,19 +123,17 @@ bool transfer(Lease& lease, const View& to, const View& from) {
     copy_on_host(to, from);
     return true;
   }
-  const View& host = to.on_device ? from : to;
-  if (host.on_device || host.is_dense()) return queue_copy(lease, to, from);
+  if (to.on_device && from.on_device) return queue_copy(lease, to, from);
+  if (to.bytes() > max_pinned_bytes) return transfer_halves(lease, to, from);
 
-  // Drivers copy strided pageable memory slowly or not at all, so it's packed. One buffer serves, hence the waits.
-  if (!lease.reserve_packing(host.bytes())) return false;
-  const View packed = dense_like(host, lease.workspace.packing.data, false);
+  const View pinned = dense_like(to, lease.take_pinned(to.bytes()), false);
+  if (!pinned.data) return false;
   if (to.on_device) {
-    copy_on_host(packed, from);
-    return queue_copy(lease, to, packed) && lease.finish();
+    copy_on_host(pinned, from);
+    return queue_copy(lease, to, pinned);
   }
-  if (!queue_copy(lease, packed, from) || !lease.finish()) return false;
-  copy_on_host(to, packed);
-  return true;
+  return queue_copy(lease, pinned, from) &&
+         (lease.workspace.deliveries.push({to, pinned.data}) || lease.error.out_of_memory());
 }
 
 }  // namespace aotpack

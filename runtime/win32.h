@@ -28,6 +28,8 @@ AOTPACK_WIN32 void* GetProcAddress(Handle module, const char* name);
 AOTPACK_WIN32 int SetThreadErrorMode(Dword mode, Dword* old_mode);
 AOTPACK_WIN32 void AcquireSRWLockExclusive(void* lock);
 AOTPACK_WIN32 void ReleaseSRWLockExclusive(void* lock);
+AOTPACK_WIN32 int SleepConditionVariableSRW(void* condition, void* lock, Dword milliseconds, Dword flags);
+AOTPACK_WIN32 void WakeAllConditionVariable(void* condition);
 
 // Only main.exe uses these.
 AOTPACK_WIN32 wchar_t* GetCommandLineW();

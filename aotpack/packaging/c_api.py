@@ -15,7 +15,8 @@ MAX_RANK = 32  # as in runtime/package.h
 
 # What every header declares, after the package's prefix.
 _FIXED_NAMES = re.compile(
-    r"context_(t|open|close|describe)|tensor_(t|alloc|free|copy)|error_t|host_tensor|(STATUS|MEMORY|DTYPE)_[A-Z0-9_]+"
+    r"context_(t|open|open_on_stream|close|describe)|tensor_(t|alloc|free|copy)|error_t|gpu_t|list_gpus|host_tensor"
+    r"|(STATUS|MEMORY|DTYPE)_[A-Z0-9_]+"
 )
 # What the bodies of entry points refer to.
 _TAKEN_NAMES = ("context", "error", "tensors", "params", "Tensor", "Context", "ErrorText")

@@ -7,6 +7,7 @@
 int hipModuleLoadData(void**, const void*), hipModuleUnload(void*), hipModuleGetFunction(void**, void*, const char*);
 int hipModuleLaunchKernel(void*, int, int, int, int, int, int, int, void*, void**, void**);
 int hipMalloc(void**, size_t), hipFree(void*), hipMemcpyAsync(void*, const void*, size_t, int, void*);
+int hipHostMalloc(void**, size_t, unsigned), hipHostFree(void*);
 int hipStreamCreateWithFlags(void**, unsigned), hipStreamSynchronize(void*), hipStreamDestroy(void*);
 
 enum { invalid_context = 201, invalid_ptx = 218, not_supported = 801 };
@@ -59,6 +60,8 @@ int cuModuleGetFunction(void** kernel, void* module, const char* name) {
 }
 int cuMemAlloc_v2(void** memory, size_t bytes) { IN_CONTEXT(hipMalloc(memory, bytes)); }
 int cuMemFree_v2(void* memory) { IN_CONTEXT(hipFree(memory)); }
+int cuMemHostAlloc(void** memory, size_t bytes, unsigned flags) { IN_CONTEXT(hipHostMalloc(memory, bytes, flags)); }
+int cuMemFreeHost(void* memory) { IN_CONTEXT(hipHostFree(memory)); }
 int cuMemcpyAsync(void* to, const void* from, size_t bytes, void* stream) {
   IN_CONTEXT(hipMemcpyAsync(to, from, bytes, 4, stream));
 }

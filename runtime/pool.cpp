@@ -1,0 +1,110 @@
+#include "pool.h"
+
+#include "context.h"
+#include "transfer.h"
+
+namespace aotpack {
+
+Workspace& Pool::take() {
+  const os::Lock lock(mutex_);
+  for (const int64 ticket = requests_++; ticket >= returns_ + size;) returned_.wait(mutex_);
+  int index = 0;
+  while (lent_[index]) ++index;
+  lent_[index] = true;
+  return workspaces[index];
+}
+
+void Pool::give_back(Workspace& workspace) {
+  const os::Lock lock(mutex_);
+  lent_[&workspace - workspaces] = false;
+  if (requests_ > returns_++ + size) returned_.wake_all();
+}
+
+void Pool::record_fault(const Text& fault) {
+  const os::Lock lock(mutex_);
+  if (!failed_) fault_ = format("{}", fault);
+  failed_ = true;
+}
+
+bool Pool::check_health(Error& error) {
+  const os::Lock lock(mutex_);
+  return !failed_ || error.fail(Status::device_fault,
+                                "the device failed earlier: {}\n  close this context and open a new one", fault_);
+}
+
+Lease::Lease(Context& context, Error& error)
+    : context(context),
+      device(context.device),
+      workspace(context.pool.take()),
+      error(error),
+      pool_(context.pool),
+      scope_(context.device, error) {
+  if (!pool_.check_health(error) || error.failed() || !device.is_gpu() || context.borrows_stream || workspace.stream)
+    return;
+  // With no flags the stream waits for the default one, where callers most often fill their device tensors.
+  void* stream = nullptr;
+  if (device.driver.succeeded(device.driver.create_stream(&stream, 0), error, "create a stream"))
+    workspace.stream = stream;
+}
+
+Lease::~Lease() {
+  conclude();
+  pool_.give_back(workspace);
+}
+
+bool Lease::finish() {
+  if (workspace.has_queued_work) {
+    workspace.has_queued_work = false;
+    const Driver& driver = device.driver;
+    if (const int code = driver.synchronize(workspace.stream)) {
+      const Text fault = driver.dialect->explain(driver, code);
+      pool_.record_fault(fault);
+      error.fail(Status::device_fault, "{} failed: {}", context.description, fault);
+    }
+    pool_.check_health(error);
+  }
+  if (!error.failed())
+    for (const Delivery& delivery : workspace.deliveries)
+      copy_on_host(delivery.to, dense_like(delivery.to, delivery.pinned, false));
+  workspace.deliveries.truncate(0);
+  workspace.pinned_used = 0;
+  return !error.failed();
+}
+
+bool Lease::conclude() { return context.borrows_stream && workspace.pinned_used == 0 ? !error.failed() : finish(); }
+
+bool Lease::reserve(Buffer& buffer, int64 bytes) {
+  // The simulator guards the ends of allocations, so spare room would hide an overrun from it.
+  if (device.simulated ? bytes == buffer.bytes : bytes <= buffer.bytes) return true;
+  // An earlier call on the caller's stream may still be using it.
+  if (buffer.data && context.borrows_stream && !finish()) return false;
+  release(device, buffer.data);
+  buffer = {};
+  if (!allocate(device, bytes, buffer.data, error)) return false;
+  buffer.bytes = bytes;
+  return true;
+}
+
+bool Lease::reserve_pinned(int64 bytes) {
+  Buffer& buffer = workspace.pinned;
+  if (bytes > max_pinned_bytes) bytes = max_pinned_bytes;
+  if (bytes <= buffer.bytes) return true;
+  if (workspace.pinned_used > 0 && !finish()) return false;
+  const Driver& driver = device.driver;
+  if (buffer.data) driver.release_pinned(buffer.data);
+  buffer = {};
+  void* data = nullptr;
+  if (!driver.succeeded(driver.allocate_pinned(&data, bytes, 0), error, "pin {} bytes of host memory", bytes))
+    return false;
+  buffer = {data, bytes};
+  return true;
+}
+
+void* Lease::take_pinned(int64 bytes) {
+  bytes = pinned_size(bytes);
+  if (!reserve_pinned(bytes) || (workspace.pinned_used + bytes > workspace.pinned.bytes && !finish())) return nullptr;
+  workspace.pinned_used += bytes;
+  return static_cast<char*>(workspace.pinned.data) + workspace.pinned_used - bytes;
+}
+
+}  // namespace aotpack

@@ -1,0 +1,68 @@
+// What a call in flight needs for itself, and the bounded pool that lends it.
+#pragma once
+
+#include "arguments.h"
+#include "os.h"
+
+namespace aotpack {
+
+// Memory that is kept from one call to the next.
+struct Buffer {
+  void* data;
+  int64 bytes;
+};
+
+struct CachedKernel {
+  uint64 hash;
+  char* name;
+  void* handle;
+};
+
+// A result on its way to pinned memory. The caller's memory gets it only once the stream has finished without fault.
+struct Delivery {
+  View to;
+  void* pinned;
+};
+
+// All that a call in flight changes.
+struct Workspace {
+  void* stream = nullptr;
+  bool has_queued_work = false;
+  Arguments arguments;
+  List<View> staged;     // the tensors as the plan sees them
+  List<Buffer> staging;  // by tensor, in the device's memory
+  List<Buffer> scratch;  // in the order that the plan asks, likewise
+  Buffer pinned = {};
+  int64 pinned_used = 0;  // by work that is still queued
+  List<Delivery> deliveries;
+  List<CachedKernel> kernels;
+};
+
+class Pool {
+ public:
+  // Enough to keep both directions of the bus and the GPU busy while other calls pack and unpack.
+  static constexpr int max_size = 8;
+
+  // Waits until a workspace is free. Callers are served in order, and get the first free one, so that the others
+  // cost nothing until calls overlap.
+  Workspace& take();
+  void give_back(Workspace& workspace);
+
+  // After a failed wait nothing on the device can be trusted, whichever call it belongs to.
+  void record_fault(const Text& fault);
+  bool check_health(Error& error);
+
+  int size = max_size;
+  Workspace workspaces[max_size];
+
+ private:
+  os::Mutex mutex_;
+  os::Condition returned_;
+  bool lent_[max_size] = {};
+  int64 requests_ = 0;
+  int64 returns_ = 0;
+  bool failed_ = false;
+  Text fault_;
+};
+
+}  // namespace aotpack

@@ -91,7 +91,10 @@ def value_of(node, scope):
         case ast.Call(ast.Attribute(chosen, "when"), [conditions, other]):
             conditions = conditions.elts if isinstance(conditions, ast.List) else [conditions]
             return operations.choose(every(np.logical_and, map(of, conditions)), of(chosen), of(other))
-        case ast.Call(ast.Attribute(operand, "val"), []) | ast.Call(ast.Name("const"), [operand]):
+        case ast.Call(ast.Attribute(operand, "val"), []):  # an axis's extent, or a size itself
+            value = of(operand)
+            return Value(np.array(value.data.size, np.int64), "int64") if value.data.ndim else value
+        case ast.Call(ast.Name("const"), [operand]):
             return of(operand)
         case ast.Call(ast.Attribute(operand, "cast" | "call"), [ast.Constant(name), *more]):
             return _call(name, [of(operand), *(of(other) for group in more for other in group.elts)], scope)
@@ -107,7 +110,7 @@ def _call(name, operands, scope):
 def _arithmetic(op, *operands):
     exact, function = _ARITHMETIC[op.__class__]
     numbers = [operand.number() for operand in operands]
-    if None not in numbers:
+    if None not in numbers and not (isinstance(op, ast.Div | ast.FloorDiv | ast.Mod) and numbers[1] == 0):
         return constant(exact(*numbers))
     return operations.power(*operands) if function is np.power else operations.arithmetic(function, *operands)
 

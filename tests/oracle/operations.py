@@ -22,7 +22,7 @@ _MATH_ULP = 4
 _MATH = {
     name: getattr(np, name) for name in ("sqrt", "exp", "exp2", "log", "log2", "log10", "sin", "cos", "tan", "tanh")
 }
-_MATH |= {"atan": np.arctan, "atan2": np.arctan2, "pow": np.power, "erf": scipy.special.erf}
+_MATH |= {"atan": np.arctan, "atan2": np.arctan2, "pow": np.float_power, "erf": scipy.special.erf}
 _MATH |= {"rsqrt": lambda x: 1 / np.sqrt(x), "sigmoid": lambda x: np.exp(np.minimum(x, 0)) / (1 + np.exp(-np.abs(x)))}
 _ROUNDINGS = {"floor": np.floor, "ceil": np.ceil, "round": np.rint, "trunc": np.trunc}
 

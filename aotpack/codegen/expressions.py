@@ -115,6 +115,8 @@ def _call(expr: Op, names: Identifiers) -> str:
     name, args, dtype = expr.name, expr.args, type_name(expr.dtype)
     if name == "convert":
         return _conversion(args[0], expr.dtype, names)
+    if name.startswith("."):
+        return f"{cpp(args[0], names)}{name}({', '.join(cpp(arg, names) for arg in args[1:])})"
     if name == "wave_size":
         return "ap::wave_size"
     if name in ("min", "max", "wrap_add", "wrap_mul") and isinstance(args[0], Const):
@@ -122,7 +124,7 @@ def _call(expr: Op, names: Identifiers) -> str:
     if name in ("min", "max", "abs") and expr.dtype.is_float:
         name = "f" + name
     function = name if name.startswith("call.") else f"ap::{name}"
-    if name in ("saturate", "call.param"):
+    if name in ("saturate", "round_to_pixel", "call.param"):
         function += f"<{dtype}>"
     elif name in _SUFFIXED and expr.dtype is DType.FLOAT32:
         function += "f"

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from aotpack.resources import data_folder
 
 _PLATFORMS = (
-    ("#if defined(AOTPACK_HOST) || defined(AOTPACK_SIM)", "cpu"),
-    ("#elif defined(__NVPTX__)", "cuda"),
-    ("#else  // AMD", "hip"),
+    ("#if defined(AOTPACK_HOST) || defined(AOTPACK_SIM)", "cpu", "common/words.h"),
+    ("#elif defined(__NVPTX__)", "cuda", "cuda/words.h"),
+    ("#else  // AMD", "hip", "common/words.h"),
 )
 _TYPES = "common/types.h"
 # In the order of their dependence on one another.
@@ -22,6 +22,7 @@ _SHARED_HEADERS = (
     "common/conversions.h",
     "common/packs.h",
     "common/shuffles.h",
+    "common/windows.h",
     "math/basic.h",
     "math/conversion.h",
     "math/division.h",
@@ -31,12 +32,20 @@ _SHARED_HEADERS = (
     "math/angle.h",
     "math/trigonometric.h",
     "math/sigmoid.h",
+    "common/matrices.h",
+    "hip/matrices.h",
+    "cuda/matrices.h",
+    "common/tiles.h",
 )
 
 # Each read of an element must give the same bits, so multiply-adds are fused only where the code says fma.
-_NO_CONTRACTION = """\
+_PRAGMAS = """\
 #ifdef __clang__
 #pragma clang fp contract(off)  // an inlined value must round alike wherever it's used
+#endif
+#if defined(__clang__) || defined(__GNUC__)
+#pragma GCC diagnostic ignored "-Wtautological-compare"  // a spec may test what is always so
+#pragma GCC diagnostic ignored "-Wsign-compare"
 #endif"""
 _SIM_INCLUDE = "#ifdef AOTPACK_SIM\n#include <aotpack_sim_device.h>\n#endif"
 
@@ -63,10 +72,10 @@ def prelude(code: str) -> str:
     used |= {word for paragraph in shared for word in paragraph.words}
 
     branches = [
-        (directive, _needed((f"{folder}/device.h", "common/bits.h", f"{folder}/float.h"), used))
-        for directive, folder in _PLATFORMS
+        (directive, _needed((f"{folder}/device.h", "common/bits.h", f"{folder}/float.h", words), used))
+        for directive, folder, words in _PLATFORMS
     ]
-    parts = [_NO_CONTRACTION, "\n".join(_type_definitions(used, [paragraphs for _, paragraphs in branches]))]
+    parts = [_PRAGMAS, "\n".join(_type_definitions(used, [paragraphs for _, paragraphs in branches]))]
     parts += [f"{directive}\n{_join(paragraphs)}" for directive, paragraphs in branches]
     parts[-1] += "\n#endif"
     parts += [_SIM_INCLUDE, _join(shared)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from aotpack.codegen.expressions import INFIX, cpp, operator_of
 from aotpack.codegen.layout import comment, indented
 from aotpack.codegen.literals import type_name
+from aotpack.dtypes import DType
 from aotpack.identifiers import Names
 from aotpack.ir import build, loops
 from aotpack.ir.expr import Buffer, Expr, Load, Op, Var
@@ -89,8 +90,17 @@ class Printer:
                 )
             case loops.LoadPack(buffer, count, first):
                 return [f"const auto {self.declare(buffer)} = ap::load<{count}>({self._address(first)});"]
-            case loops.StorePack(first, pack):
-                return [f"ap::store({self._address(first)}, {self.identifiers[pack]});"]
+            case loops.StorePack(first, pack, aligned):
+                return [f"ap::store{'' if aligned else '_anywhere'}({self._address(first)}, {self.identifiers[pack]});"]
+            case loops.AllocateWindow(buffer, rows, width):
+                return [f"ap::Window<{type_name(buffer.dtype)}, {rows}, {width}> {self.declare(buffer)};"]
+            case loops.LoadRow(window, row, first):
+                return [f"{self.identifiers[window]}.load_row({self._cpp(row)}, {self._address(first)});"]
+            case loops.Construct(var, template, shared):
+                return [f"{'__shared__ ' * shared}{_template(template)} {self.declare(var)};"]
+            case loops.Invoke(owner, method, arguments):
+                texts = (self.identifiers[each] if isinstance(each, Buffer) else self._cpp(each) for each in arguments)
+                return [f"{self.identifiers[owner]}.{method}({', '.join(texts)});"]
             case loops.For():
                 return self._loop(statement)
             case loops.If(condition, body, otherwise):
@@ -140,6 +150,12 @@ class Printer:
         symbol = self.kernels.define(kernel, parameters)
         arguments = [f'"{symbol}"', self._cpp(blocks), str(kernel.threads), *(self.identifiers[p] for p in parameters)]
         return f"call.launch({', '.join(arguments)});"
+
+
+def _template(part: loops.Template | DType | int) -> str:
+    if not isinstance(part, loops.Template):
+        return type_name(part) if isinstance(part, DType) else str(part).lower()
+    return f"ap::{part.name}" + (f"<{', '.join(map(_template, part.arguments))}>" if part.arguments else "")
 
 
 def _is_call(expr: Expr) -> bool:

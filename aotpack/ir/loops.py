@@ -57,6 +57,54 @@ class LoadPack:
 class StorePack:
     first: Load
     pack: Buffer
+    aligned: bool = True
+
+
+@dataclass(frozen=True)
+class AllocateWindow:
+    """Rows of a tensor in registers, packed as they are in memory. A load's offset counts elements, row by row."""
+
+    buffer: Buffer
+    rows: int
+    width: int
+
+
+@dataclass(frozen=True)
+class LoadRow:
+    """From any address. Where elements are under 4 bytes, the 4 bytes on either side must be the tensor's too."""
+
+    window: Buffer
+    row: Expr
+    first: Load
+
+
+@dataclass(frozen=True)
+class Template:
+    """A type from `backends/`."""
+
+    name: str
+    arguments: tuple["Template | DType | int", ...] = ()
+
+
+@dataclass(frozen=True)
+class Construct:
+    """An object in registers or shared memory. Its variable is only for `Invoke` and `member`."""
+
+    var: Var
+    type: Template
+    shared: bool = False
+
+
+@dataclass(frozen=True)
+class Invoke:
+    owner: Var
+    method: str
+    arguments: tuple[Expr | Buffer, ...] = ()
+
+
+def member(owner: Var, method: str, *arguments: Expr, dtype: DType = DType.INT32) -> Expr:
+    """The result of a method that changes nothing."""
+    return Op(f".{method}", (owner, *arguments), dtype)
 
 
 @dataclass(frozen=True)
@@ -138,6 +186,8 @@ class Refuse:
 
 Statement = (
     (Let | Assign | AtomicAdd | Allocate | LoadPack | StorePack | For | If | Section | Return | Barrier)
+    | (AllocateWindow | LoadRow)
+    | (Construct | Invoke)
     | (BindTensor | Scratch | Launch | Evaluate | Refuse)  # the host's alone
 )
 
@@ -153,9 +203,9 @@ def statements(body: Body) -> Iterator[Statement]:
 
 
 def defined(statement: Statement) -> Var | Buffer | None:
-    if isinstance(statement, Let) or (isinstance(statement, For) and statement.start is not None):
+    if isinstance(statement, Let | Construct) or (isinstance(statement, For) and statement.start is not None):
         return statement.var
-    return statement.buffer if isinstance(statement, Allocate | LoadPack | BindTensor | Scratch) else None
+    return statement.buffer if isinstance(statement, AllocateWindow | Allocate | LoadPack | BindTensor | Scratch) else None
 
 
 def used(statement: Statement) -> Iterator[Var | Buffer]:
@@ -168,6 +218,11 @@ def used(statement: Statement) -> Iterator[Var | Buffer]:
             yield node if isinstance(node, Var) else node.buffer
     if isinstance(statement, StorePack):
         yield statement.pack
+    if isinstance(statement, LoadRow):
+        yield statement.window
+    if isinstance(statement, Invoke):
+        for argument in statement.arguments:
+            yield from [argument] if isinstance(argument, Buffer) else used(Evaluate(argument))
     if isinstance(statement, Launch):
         yield from free(statement.kernel.body)
 

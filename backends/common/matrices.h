@@ -1,0 +1,48 @@
+// What a wave multiplies in one step. Each matrix type here, in hip/ and in cuda/ says how its lanes share the work:
+//
+//   rows, columns, depth       the step is a rows x depth fragment times a depth x columns one
+//   left_line, right_line      the row, and the column, whose elements a lane holds: `run` of them, from `first_depth`
+//   lane_rows, lane_columns    a lane's totals are a row-major grid of this shape, at `row` and `column`
+//   loads_whole                the wave loads its fragments together, with `load`, and has no `run`
+
+namespace ap {
+
+#ifndef AOTPACK_HOST
+// With no matrix instruction, a lane holds one total.
+template <typename T, typename Sum, int32 Depth>
+struct LaneMatrix {
+  using Element = T;
+  using Total = Sum;
+  using Totals = Pack<Sum, 1>;
+  using Fragment = typename Words<sizeof(T) * Depth>::type;
+  static constexpr int32 rows = wave_size / 8, columns = 8, depth = Depth, run = Depth, lane_rows = 1, lane_columns = 1;
+  static constexpr bool loads_whole = false;
+
+  static AP_FN int32 left_line(int32 lane) { return lane / 8; }
+  static AP_FN int32 right_line(int32 lane) { return lane % 8; }
+  static AP_FN int32 first_depth(int32) { return 0; }
+  static AP_FN int32 row(int32 lane, int32) { return left_line(lane); }
+  static AP_FN int32 column(int32 lane, int32) { return right_line(lane); }
+};
+#endif
+
+#ifndef AOTPACK_HOST
+template <typename T>
+struct FloatMatrix : LaneMatrix<T, T, 1> {
+  using Fragment = T;
+  static AP_FN void multiply(T left, T right, Pack<T, 1>& totals) { totals[0] = fma(left, right, totals[0]); }
+};
+#endif
+
+#ifndef AOTPACK_HOST
+// A product wraps in its own type before it joins the sum.
+template <typename T, typename Sum>
+struct IntegerMatrix : LaneMatrix<T, Sum, 1> {
+  using Fragment = T;
+  static AP_FN void multiply(T left, T right, Pack<Sum, 1>& totals) {
+    totals[0] = wrap_add(totals[0], Sum(wrap_mul(left, right)));
+  }
+};
+#endif
+
+}  // namespace ap

@@ -74,6 +74,12 @@ int context_open_on_stream(const Package& package, Bytes bundle, const char* dev
   return report(error, text);
 }
 
+int context_wait(Context* context, ErrorText* text) {
+  Error error;
+  if (check_context(context, error)) Lease(*context, error).finish();
+  return report(error, text);
+}
+
 void context_close(Context* context) { close_context(context); }
 
 const char* context_describe(const Context* context) { return context ? context->description.c_str() : ""; }

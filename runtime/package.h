@@ -142,6 +142,7 @@ int list_gpus(const Package& package, Bytes bundle, GpuListing* gpus, int capaci
 int context_open(const Package& package, Bytes bundle, const char* device, Context** context, ErrorText* error);
 int context_open_on_stream(const Package& package, Bytes bundle, const char* device, void* stream, Context** context,
                            ErrorText* error);
+int context_wait(Context* context, ErrorText* error);
 void context_close(Context* context);
 const char* context_describe(const Context* context);
 int tensor_alloc(Context* context, Tensor* tensor, ErrorText* error);

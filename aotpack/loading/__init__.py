@@ -5,17 +5,26 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from aotpack.errors import ArgumentError
+from aotpack.loading.errors import DeviceFaultError, NoDeviceError, OutOfMemoryError
+
+__all__ = ["DeviceFaultError", "NoDeviceError", "OutOfMemoryError", "load"]
+
 if TYPE_CHECKING:
     from aotpack.loading.library import Library
     from aotpack.packaging.package import Package
 
 
 def load(
-    path: "str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Package", device: str | None = None
+    path: "str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Package",
+    device: str | None = None,
+    *,
+    stream: int | None = None,
 ) -> "Library":
     """Opens a spec, a saved source, a list of those, or a package that was built for this OS.
 
     `device` is auto, cpu, hip[:N], cuda[:N] or sim[:TARGET]. The default is $AOTPACK_DEVICE, else auto.
+    `stream` is the handle of a HIP or CUDA stream on that device. Calls are then queued on it, and don't wait.
     """
     # Here, so that `aotpack run` pays for NumPy only when it has a picture to convert.
     from aotpack.loading.context import Context
@@ -27,5 +36,7 @@ def load(
         path = path.folder
     paths = [Path(path)] if isinstance(path, str | os.PathLike) else list(map(Path, path))
     device = chosen_device(device)
+    if stream is not None and not (type(stream) is int and 0 <= stream < 1 << 64):
+        raise ArgumentError(f"the stream is {stream!r}, and must be its handle", "PyTorch has that as `cuda_stream`")
     package = prepare(paths, device, "library")
-    return Library(Context(package.program, package.name, device), package.signatures)
+    return Library(Context(package.program, package.name, device, stream), package.signatures)

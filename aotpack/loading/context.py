@@ -10,28 +10,11 @@ from typing import Any
 
 from aotpack.dtypes import DType
 from aotpack.errors import ArgumentError, DeviceError, Error
+from aotpack.loading.dlpack import GPU_TYPES, HOST, Device, Tensor
+from aotpack.loading.errors import DeviceFaultError, NoDeviceError, OutOfMemoryError
 
-HOST = (1, 0)  # DLPack's device type and index
-
-_INVALID_ARGUMENT = 1
+_ERRORS: dict[int, type[Error]] = {1: ArgumentError, 2: NoDeviceError, 3: OutOfMemoryError, 4: DeviceFaultError}
 _ErrorText = ctypes.c_char * 2048
-
-
-class Tensor(ctypes.Structure):
-    """DLPack's DLTensor."""
-
-    _fields_ = (
-        ("data", ctypes.c_void_p),
-        ("device_type", ctypes.c_int32),
-        ("device_index", ctypes.c_int32),
-        ("ndim", ctypes.c_int32),
-        ("code", ctypes.c_uint8),
-        ("bits", ctypes.c_uint8),
-        ("lanes", ctypes.c_uint16),
-        ("shape", ctypes.POINTER(ctypes.c_int64)),
-        ("strides", ctypes.POINTER(ctypes.c_int64)),
-        ("byte_offset", ctypes.c_uint64),
-    )
 
 
 def describe(
@@ -39,7 +22,7 @@ def describe(
     shape: Sequence[int],
     strides: Sequence[int] | None = None,
     address: int = 0,
-    device: tuple[int, int] = HOST,
+    device: Device = HOST,
 ) -> Tensor:
     numbers = ctypes.c_int64 * len(shape)
     c_strides = None if strides is None else numbers(*strides)
@@ -47,9 +30,9 @@ def describe(
 
 
 class Context:
-    """A package's library, open on one device."""
+    """A package's library, open on one device. ctypes releases the GIL for each call."""
 
-    def __init__(self, library: Path, name: str, device: str) -> None:
+    def __init__(self, library: Path, name: str, device: str, stream: int | None = None) -> None:
         try:
             self._library = ctypes.CDLL(str(library))
         except OSError as problem:
@@ -60,10 +43,18 @@ class Context:
         self._calls = 0
         self._closed = False
         self._allocations: dict[int, Tensor] = {}  # by id
+        self._lent: set[int] = set()  # those that another library may be using
+        self.stream = stream
 
-        self._checked("context_open", device.encode(errors="replace"), ctypes.byref(self._handle))
+        encoded, handle = device.encode(errors="replace"), ctypes.byref(self._handle)
+        if stream is None:
+            self._checked("context_open", encoded, handle)
+        else:
+            self._checked("context_open_on_stream", encoded, ctypes.c_void_p(stream), handle)
         self._close = _finalizer(self, self._symbol("context_close", None), self._handle)
         self.device: str = self._symbol("context_describe", ctypes.c_char_p)(self._handle).decode(errors="replace")
+        prefix, _, index = self.device.split()[0].partition(":")
+        self.dlpack_device = (GPU_TYPES[prefix], int(index)) if index else HOST
 
     def call(self, function: str, *arguments: Any) -> None:
         with self._in_use():
@@ -77,19 +68,31 @@ class Context:
             self._allocations[id(tensor)] = tensor
             _finalizer(owner, self._free, tensor)
 
+    def lend(self, tensor: Tensor) -> None:
+        """From now on the allocation lasts as long as its owner, even if we are closed."""
+        with self._in_use():
+            self._lent.add(id(tensor))
+
     def close(self) -> None:
-        """Waits for other threads' calls, then frees everything on the device."""
+        """Waits for other threads' calls, then frees everything on the device that hasn't been lent."""
         with self._idle:
             self._closed = True
             self._idle.wait_for(lambda: self._calls == 0)
             for tensor in self._allocations.copy().values():
-                self._free(tensor)
-            self._close()
+                if id(tensor) not in self._lent:
+                    self._free(tensor)
+            self._close_if_unused()
 
     def _free(self, tensor: Tensor) -> None:
         with self._idle:
             if self._allocations.pop(id(tensor), None) is not None:
                 self._symbol("tensor_free", None)(self._handle, ctypes.byref(tensor))
+                self._lent.discard(id(tensor))
+                self._close_if_unused()
+
+    def _close_if_unused(self) -> None:
+        if self._closed and self._calls == 0 and not self._allocations:
+            self._close()
 
     @contextlib.contextmanager
     def _in_use(self) -> Iterator[None]:
@@ -108,7 +111,7 @@ class Context:
         error = _ErrorText()
         if status := self._symbol(function, ctypes.c_int)(*arguments, error):
             message, _, hint = error.value.decode(errors="replace").partition("\n  ")
-            raise (ArgumentError if status == _INVALID_ARGUMENT else DeviceError)(message, hint or None)
+            raise _ERRORS.get(status, DeviceError)(message, hint or None)
 
     def _symbol(self, function: str, result: Any) -> Any:
         try:

@@ -10,8 +10,9 @@ import numpy as np
 
 from aotpack.dtypes import MAX_SIZE, DType
 from aotpack.errors import ArgumentError
-from aotpack.loading import values
-from aotpack.loading.context import Context, Tensor, describe
+from aotpack.loading import dlpack, values
+from aotpack.loading.context import Context, describe
+from aotpack.loading.dlpack import Tensor
 
 
 class Memory:
@@ -22,24 +23,37 @@ class Memory:
         self.count = count
         self.tensor = describe(dtype, [count])
         context.allocate(self.tensor, owner=self)
+        self.address: int = self.tensor.data or 0
+
+
+@dataclass(frozen=True)
+class BorrowedMemory:
+    """Another library's tensor, for the length of one call."""
+
+    context: Context
+    region: dlpack.Region
+
+    @property
+    def address(self) -> int:
+        return self.region.address
 
 
 @dataclass(frozen=True, eq=False)
 class DeviceArray:
-    memory: Memory = field(repr=False)
+    memory: Memory | BorrowedMemory = field(repr=False)
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     strides: tuple[int, ...]  # in elements
     offset: int = 0  # in elements, from the start of the allocation
 
     def download(self) -> values.Array:
-        array = np.empty(self.shape, self.dtype)
-        dtype = DType(self.dtype.name)
-        self.memory.context.call("tensor_copy", values.host_tensor(array, dtype), self.tensor(dtype))
+        array = np.empty(self.shape, self.dtype.type)
+        copy(self.memory.context, array, self)
         return array
 
     def view(self, shape: Sequence[int], strides: Sequence[int] | None = None, offset: int = 0) -> "DeviceArray":
         """The same memory in another layout. Strides and the offset from this array's start are in elements."""
+        assert isinstance(self.memory, Memory)
         shape = _shape(shape)
         strides = _dense_strides(shape) if strides is None else tuple(map(operator.index, strides))
         if len(strides) != len(shape):
@@ -66,27 +80,91 @@ class DeviceArray:
     def __array__(self, *_: Any, **__: Any) -> values.Array:
         raise TypeError("a device array is in the device's memory: call its download()")
 
+    def __dlpack_device__(self) -> dlpack.Device:
+        return self.memory.context.dlpack_device
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: dlpack.Device | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        assert isinstance(self.memory, Memory)
+        context, device = self.memory.context, self.__dlpack_device__()
+        if copy or (dl_device is not None and tuple(map(int, dl_device)) != device):
+            raise BufferError("a device array is shared only in place: call its download() for a copy")
+        if context.stream is not None and stream not in (-1, dlpack.stream_number(device, context.stream)):
+            context.call("context_wait")
+        context.lend(self.memory.tensor)
+        dtype = DType(values.element_name(self.dtype))
+        return dlpack.lend(dlpack.Region(self, self._address, dtype, self.shape, self.strides), device, max_version)
+
+    @property
+    def has_dense_rows(self) -> bool:
+        """Whether kernels can use it in place."""
+        return not self.shape or 0 in self.shape or self.shape[-1] == 1 or self.strides[-1] == 1
+
     def tensor(self, dtype: DType) -> Tensor:
-        whole = self.memory.tensor
-        address = (whole.data or 0) + self.offset * dtype.size
-        return describe(dtype, self.shape, self.strides, address, (whole.device_type, whole.device_index))
+        return describe(dtype, self.shape, self.strides, self._address, self.__dlpack_device__())
+
+    @property
+    def _address(self) -> int:
+        return self.memory.address + self.offset * self.dtype.itemsize
+
+
+AnyArray = values.Array | DeviceArray
+
+
+def on_device(context: Context, value: Any, what: str) -> DeviceArray | None:
+    """A view of any library's GPU tensor, with our stream made to wait for its. None for anything else."""
+    if isinstance(value, DeviceArray):
+        if value.memory.context is not context:
+            raise ArgumentError(f"{what} was made by another load()", "download it, or upload it with this one")
+        return value
+    device = dlpack.gpu_of(value)
+    if device is None:
+        return None
+    if device != context.dlpack_device:
+        raise ArgumentError(
+            f"{what} is on {dlpack.describe_device(device)}, and the package is open on {context.device}"
+        )
+    # Our own streams wait for the default one.
+    region = dlpack.borrow(value, what, dlpack.stream_number(device, context.stream))
+    strides = _dense_strides(region.shape) if region.strides is None else region.strides
+    return DeviceArray(BorrowedMemory(context, region), values.marked_storage(region.dtype), region.shape, strides)
 
 
 def empty(context: Context, shape: Sequence[int], dtype: Any) -> DeviceArray:
     shape = _shape(shape)
     element = values.dtype_named(dtype, "the dtype")
-    numpy_dtype = values.storage(element) if isinstance(dtype, str | DType) else np.dtype(dtype).newbyteorder("=")
+    by_name = isinstance(dtype, str | DType)
+    numpy_dtype = values.marked_storage(element) if by_name else np.dtype(dtype).newbyteorder("=")
     if math.prod(shape) > MAX_SIZE:
         raise ArgumentError(f"the shape {list(shape)} has more than 2^40 elements")
     return DeviceArray(Memory(context, element, math.prod(shape)), numpy_dtype, shape, _dense_strides(shape))
 
 
 def upload(context: Context, value: Any) -> DeviceArray:
-    array = values.as_array(value, "the array")
+    array = on_device(context, value, "the array") or values.as_array(value, "the array")
     uploaded = empty(context, array.shape, array.dtype)
-    dtype = DType(array.dtype.name)
-    context.call("tensor_copy", uploaded.tensor(dtype), values.host_tensor(array, dtype))
+    copy(context, uploaded, array)
     return uploaded
+
+
+def copy(context: Context, to: AnyArray, source: AnyArray) -> None:
+    """Between any layouts of one shape and type."""
+    dtype = DType(to.dtype.name)
+    # The C API wants a last stride of 1 on the device, which a further axis of one element has.
+    spread = any(isinstance(array, DeviceArray) and not array.has_dense_rows for array in (to, source))
+
+    def tensor(array: AnyArray) -> Tensor:
+        if not isinstance(array, DeviceArray):
+            return values.host_tensor(array[..., None] if spread else array, dtype)
+        return (replace(array, shape=(*array.shape, 1), strides=(*array.strides, 1)) if spread else array).tensor(dtype)
+
+    context.call("tensor_copy", tensor(to), tensor(source))
 
 
 def _shape(shape: Sequence[int]) -> tuple[int, ...]:

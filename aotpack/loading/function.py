@@ -9,12 +9,12 @@ import numpy as np
 from aotpack import formula
 from aotpack.dtypes import MAX_SIZE, DType
 from aotpack.errors import ArgumentError, did_you_mean
-from aotpack.loading import values
-from aotpack.loading.context import Context, Tensor
-from aotpack.loading.device_array import DeviceArray
+from aotpack.loading import device_array, values
+from aotpack.loading.context import Context
+from aotpack.loading.device_array import AnyArray, BorrowedMemory, DeviceArray
+from aotpack.loading.dlpack import Tensor
+from aotpack.loading.documentation import docstring, python_signature, usage
 from aotpack.signature import Signature, Variant
-
-_AnyArray = values.Array | DeviceArray
 
 
 class Function:
@@ -23,49 +23,55 @@ class Function:
     def __init__(self, context: Context, signature: Signature) -> None:
         self._context = context
         self.signature = signature
+        self.__name__ = self.__qualname__ = signature.name
+        self.__doc__ = docstring(signature)
+        self.__signature__ = python_signature(signature)
 
     def __repr__(self) -> str:
-        return f"<aotpack function {_usage(self.signature)}>"
+        return f"<aotpack function {usage(self.signature)}>"
 
     def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
         signature = self.signature
         given = _bind(signature, positional, keywords)
-        arrays = _given_arrays(signature, given)
+        arrays = _given_arrays(self._context, signature, given)
         variant = _choose_variant(signature, arrays, given)
         dtypes = _dtypes(signature, variant)
         for tensor in signature.inputs:
             if tensor.name not in arrays:
                 arrays[tensor.name] = values.from_literal(given[tensor.name], dtypes[tensor.name], f"'{tensor.name}'")
         params = [values.c_param(given.get(p.name, p.default), p.dtype, f"'{p.name}'") for p in signature.params]
-        arrays |= _new_outputs(signature, _bind_sizes(signature, arrays, given), dtypes, arrays)
+        arrays |= _new_outputs(self._context, signature, _bind_sizes(signature, arrays, given), dtypes, arrays)
 
-        inputs, outputs = (
-            [self._tensor(tensor.name, arrays[tensor.name], dtypes[tensor.name]) for tensor in tensors]
-            for tensors in (signature.inputs, signature.outputs)
-        )
-        self._context.call(signature.name, *inputs, *params, *outputs)
-        results = tuple(arrays[tensor.name] for tensor in signature.outputs)
+        self._run(arrays, dtypes, params)
+        results = tuple(given.get(tensor.name, arrays[tensor.name]) for tensor in signature.outputs)
         return results[0] if len(results) == 1 else results
 
-    def _tensor(self, name: str, array: _AnyArray, dtype: DType) -> Tensor:
-        if not isinstance(array, DeviceArray):
-            return values.host_tensor(array, dtype)
-        if array.memory.context is not self._context:
-            raise ArgumentError(f"'{name}' was made by another load()", "download it, or upload it with this one")
-        return array.tensor(dtype)
+    def _run(self, arrays: Mapping[str, AnyArray], dtypes: Mapping[str, DType], params: Sequence[Any]) -> None:
+        context, signature = self._context, self.signature
+        inputs, outputs = ([tensor.name for tensor in tensors] for tensors in (signature.inputs, signature.outputs))
+        # Kernels need a last stride of 1, so other layouts go through a dense copy on the device.
+        dense = {
+            name: device_array.empty(context, array.shape, array.dtype)
+            for name, array in arrays.items()
+            if isinstance(array, DeviceArray) and not array.has_dense_rows
+        }
 
+        def tensor(name: str) -> Tensor:
+            array, dtype = dense.get(name, arrays[name]), dtypes[name]
+            return array.tensor(dtype) if isinstance(array, DeviceArray) else values.host_tensor(array, dtype)
 
-def _usage(signature: Signature) -> str:
-    params = (param.name if param.default is None else f"{param.name}={param.default}" for param in signature.params)
-    arguments = ", ".join((*(tensor.name for tensor in signature.inputs), *params))
-    return f"{signature.name}({arguments}) -> {', '.join(tensor.name for tensor in signature.outputs)}"
+        for name in dense.keys() & inputs:
+            device_array.copy(context, dense[name], arrays[name])
+        context.call(signature.name, *map(tensor, inputs), *params, *map(tensor, outputs))
+        for name in dense.keys() & outputs:
+            device_array.copy(context, arrays[name], dense[name])
 
 
 def _bind(signature: Signature, positional: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
     """What the caller gave, by the spec's names."""
 
     def refuse(problem: str, hint: str | None = None) -> ArgumentError:
-        return ArgumentError(f"{signature.name}() {problem}", hint or f"it is {_usage(signature)}")
+        return ArgumentError(f"{signature.name}() {problem}", hint or f"it is {usage(signature)}")
 
     ordered = [argument.name for argument in signature.inputs + signature.params]
     outputs = [tensor.name for tensor in signature.outputs]
@@ -99,21 +105,22 @@ def _bind(signature: Signature, positional: Sequence[Any], keywords: Mapping[str
     return given
 
 
-def _given_arrays(signature: Signature, given: Mapping[str, Any]) -> dict[str, _AnyArray]:
+def _given_arrays(context: Context, signature: Signature, given: Mapping[str, Any]) -> dict[str, AnyArray]:
     """The arguments that have an element type of their own."""
-    arrays: dict[str, _AnyArray] = {}
+    arrays: dict[str, AnyArray] = {}
     for name in (tensor.name for tensor in signature.inputs if not values.is_literal(given[tensor.name])):
-        value = given[name]
-        arrays[name] = value if isinstance(value, DeviceArray) else values.as_array(value, f"'{name}'")
+        value, what = given[name], f"'{name}'"
+        arrays[name] = device_array.on_device(context, value, what) or values.as_array(value, what)
     for name in (tensor.name for tensor in signature.outputs if tensor.name in given):
-        value = arrays[name] = given[name]
-        if isinstance(value, DeviceArray):
-            continue
-        if not isinstance(value, np.ndarray):
-            raise ArgumentError(f"the output '{name}' is a {type(value).__name__}, and must be a NumPy or device array")
-        if not value.flags.writeable or not values.is_describable(value):
-            raise ArgumentError(f"the output '{name}' must be writable, aligned, and in this machine's byte order")
+        value = given[name]
+        arrays[name] = device_array.on_device(context, value, f"'{name}'") or values.as_output(value, name)
+        if (borrowed := _borrowed(arrays[name])) and not borrowed.region.writable:
+            raise ArgumentError(f"the output '{name}' must be writable")
     return arrays
+
+
+def _borrowed(array: AnyArray) -> BorrowedMemory | None:
+    return array.memory if isinstance(array, DeviceArray) and isinstance(array.memory, BorrowedMemory) else None
 
 
 def _dtypes(signature: Signature, variant: Variant) -> dict[str, DType]:
@@ -121,7 +128,7 @@ def _dtypes(signature: Signature, variant: Variant) -> dict[str, DType]:
     return dict(zip(names, variant.input_dtypes + variant.output_dtypes, strict=True))
 
 
-def _choose_variant(signature: Signature, arrays: Mapping[str, _AnyArray], given: Mapping[str, Any]) -> Variant:
+def _choose_variant(signature: Signature, arrays: Mapping[str, AnyArray], given: Mapping[str, Any]) -> Variant:
     def either(dtypes: Sequence[DType]) -> str:
         return " or ".join(dict.fromkeys(map(str, dtypes)))
 
@@ -134,9 +141,9 @@ def _choose_variant(signature: Signature, arrays: Mapping[str, _AnyArray], given
             raise ArgumentError(f"{name} is {wanted}, and must be {either(offered)}")
 
     # uint16 may be bfloat16's bits, so the arrays that leave no doubt go first.
-    for name, array in sorted(arrays.items(), key=lambda item: item[1].dtype == np.uint16):
+    for name, array in sorted(arrays.items(), key=lambda item: values.element_name(item[1].dtype) == "uint16"):
         offered = [_dtypes(signature, variant)[name] for variant in variants]
-        found = array.dtype.name
+        found = values.element_name(array.dtype)
         meant = "bfloat16" if found == "uint16" and DType.UINT16 not in offered else found
         variants = [variant for variant, dtype in zip(variants, offered, strict=True) if dtype.value == meant]
         if not variants:
@@ -148,7 +155,7 @@ def _choose_variant(signature: Signature, arrays: Mapping[str, _AnyArray], given
     return variants[0]
 
 
-def _bind_sizes(signature: Signature, arrays: Mapping[str, _AnyArray], given: Mapping[str, Any]) -> dict[str, int]:
+def _bind_sizes(signature: Signature, arrays: Mapping[str, AnyArray], given: Mapping[str, Any]) -> dict[str, int]:
     bound: dict[str, tuple[int, str]] = {}
     for tensor in (tensor for tensor in signature.inputs + signature.outputs if tensor.name in arrays):
         shape = arrays[tensor.name].shape
@@ -174,14 +181,22 @@ def _bind_sizes(signature: Signature, arrays: Mapping[str, _AnyArray], given: Ma
 
 
 def _new_outputs(
-    signature: Signature, sizes: Mapping[str, int], dtypes: Mapping[str, DType], arrays: Mapping[str, _AnyArray]
-) -> dict[str, values.Array]:
-    # An output has ml_dtypes' bfloat16 where the caller uses it.
-    callers_types = {array.dtype.name: array.dtype for array in arrays.values()}
-    outputs = {}
+    context: Context,
+    signature: Signature,
+    sizes: Mapping[str, int],
+    dtypes: Mapping[str, DType],
+    arrays: Mapping[str, AnyArray],
+) -> dict[str, AnyArray]:
+    # An output has ml_dtypes' bfloat16 where the caller uses it, and stays on the GPU for a library that works there.
+    callers_types = {array.dtype.name: array.dtype.type for array in arrays.values()}
+    on_gpu = any(map(_borrowed, arrays.values()))
+    outputs: dict[str, AnyArray] = {}
     for tensor in (tensor for tensor in signature.outputs if tensor.name not in arrays):
         dtype = dtypes[tensor.name]
         shape = [formula.evaluate(dimension, sizes) for dimension in tensor.shape]
+        if on_gpu:
+            outputs[tensor.name] = device_array.empty(context, shape, dtype)
+            continue
         try:
             outputs[tensor.name] = np.empty(shape, callers_types.get(dtype.value, values.storage(dtype)))
         except (ValueError, MemoryError):

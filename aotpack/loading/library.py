@@ -7,6 +7,7 @@ from aotpack.errors import did_you_mean
 from aotpack.loading import device_array
 from aotpack.loading.context import Context
 from aotpack.loading.device_array import DeviceArray
+from aotpack.loading.documentation import usage
 from aotpack.loading.function import Function
 from aotpack.signature import Signature
 
@@ -22,6 +23,8 @@ class Library:
         vars(self).update(functions)
         self.__context = context
         self.__functions = functions
+        lines = (usage(function.signature) for function in functions.values())
+        self.__doc__ = "\n    ".join([f"A package that is open on {context.device}. Its functions:", *lines])
 
     def device(self) -> str:
         """Which device is open, as in "hip:0 AMD Radeon RX 6700 XT (gfx1031)"."""
@@ -36,7 +39,7 @@ class Library:
         return device_array.empty(self.__context, shape, dtype)
 
     def close(self) -> None:
-        """Frees all that is on the device, device arrays included. Closing again does nothing."""
+        """Frees all that is on the device, except arrays shared through DLPack. Closing again does nothing."""
         self.__context.close()
 
     def __enter__(self) -> Self:

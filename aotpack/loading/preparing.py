@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from aotpack.errors import ArgumentError, BuildError, Error
-from aotpack.packaging import staging
+from aotpack.errors import ArgumentError, Error
+from aotpack.packaging import linking, staging
 from aotpack.packaging.bundle import write_bundle
 from aotpack.packaging.package import BUNDLE, read_package
-from aotpack.packaging.project import Project, exe_sources, library_sources, project_files
+from aotpack.packaging.project import Project, project_files
 from aotpack.packaging.sim import build_sim, sim_name
 from aotpack.packaging.sources import gather
 from aotpack.signature import Signature
@@ -92,7 +92,7 @@ def _from_sources(inputs: Sequence[Path], device: str, product: Product) -> Prep
 
         project = Project(_NAME, this_os, sources.signatures, sources.paths, bundle)
         staging.add_files(stage, project_files(project), sources)
-        files = {program: _link(project, stage, product, program)}
+        files = linking.link_binaries(project, stage, [program])
         if product == "exe":
             files[BUNDLE] = bundle
         if stand_in:
@@ -120,43 +120,10 @@ def _targets_for(device: str) -> tuple[Target, ...]:
     return select_targets(_DEFAULT_AMD_TARGET)
 
 
-def _link(project: Project, stage: Path, product: Product, file_name: str) -> bytes:
-    paths = library_sources(project) if product == "library" else exe_sources(project)
-    units = [host.Unit(stage / path, () if path.startswith("runtime/") else (stage,)) for path in paths]
-    objects = host.compile_objects(units, project.os)
-    if product == "library":
-        return host.link_library(objects, project.os, file_name)
-    return host.link_exe(objects, project.os)
-
-
 def _install(files: Mapping[str, bytes]) -> Path:
-    """A folder of the cache, named for what it holds.
+    """The system loads a path only once, and Windows locks a loaded file: so we never load from the user's folder.
 
-    The system loads a path only once, and Windows locks a loaded file: so we never load from the user's folder.
     The stand-in reads its settings once, so other settings get another copy.
     """
     settings = sorted(f"{name}={value}" for name, value in os.environ.items() if name.startswith("AOTPACK_SIM_"))
-    folder = cache.cache_root() / "entries" / cache.digest("installed", *files, *files.values(), *settings)
-    for name, data in files.items():
-        path, partial = folder / name, folder / f"{os.urandom(8).hex()}.partial"
-        try:
-            if not _holds(path, data):
-                folder.mkdir(parents=True, exist_ok=True)
-                partial.touch(0o777)
-                partial.write_bytes(data)
-                partial.replace(path)
-        except OSError as problem:
-            with contextlib.suppress(OSError):
-                partial.unlink()
-            if not _holds(path, data):  # or else another process was first, and has it loaded
-                raise BuildError(
-                    f"can't write to the build cache in {cache.cache_root()}: {problem.strerror}",
-                    "set AOTPACK_CACHE to a folder that can be written",
-                ) from None
-    with contextlib.suppress(OSError):
-        os.utime(folder)  # keeps it from being pruned
-    return folder
-
-
-def _holds(path: Path, data: bytes) -> bool:
-    return path.is_file() and path.read_bytes() == data
+    return cache.cached_folder(files, *settings)

@@ -1,5 +1,6 @@
 """Python's and NumPy's values as the types that a function takes. Nothing is converted with a loss."""
 
+import contextlib
 import ctypes
 import math
 import numbers
@@ -10,9 +11,13 @@ from numpy.typing import NDArray
 
 from aotpack.dtypes import DTYPES, DType
 from aotpack.errors import ArgumentError
-from aotpack.loading.context import Tensor, describe
+from aotpack.loading import dlpack
+from aotpack.loading.context import describe
+from aotpack.loading.dlpack import Tensor
 
 Array = NDArray[Any]
+
+_MARKED_BFLOAT16 = np.dtype(np.uint16, metadata={"element": "bfloat16"})
 
 
 def dtype_named(value: Any, what: str) -> DType:
@@ -31,6 +36,15 @@ def storage(dtype: DType) -> np.dtype[Any]:
     return np.dtype("uint16" if dtype is DType.BFLOAT16 else dtype.value)
 
 
+def marked_storage(dtype: DType) -> np.dtype[Any]:
+    """As `storage`, but `element_name` can tell bfloat16's bits from uint16."""
+    return _MARKED_BFLOAT16 if dtype is DType.BFLOAT16 else storage(dtype)
+
+
+def element_name(dtype: np.dtype[Any]) -> str:
+    return "bfloat16" if dtype.metadata == _MARKED_BFLOAT16.metadata else dtype.name
+
+
 def is_literal(value: object) -> bool:
     """Whether it's made of Python's own numbers, which have no element type to respect."""
     if isinstance(value, list | tuple | range):
@@ -38,10 +52,33 @@ def is_literal(value: object) -> bool:
     return isinstance(value, int | float)
 
 
+def shared_array(value: Any, what: str) -> Array | None:
+    """The value's own memory, where it offers that through DLPack or the buffer protocol."""
+    if isinstance(value, np.ndarray):
+        return value
+    if hasattr(value, "__dlpack__") and dlpack.gpu_of(value) is None:
+        region = dlpack.borrow(value, what)
+        return region.as_array().view(marked_storage(region.dtype))
+    with contextlib.suppress(TypeError, ValueError):
+        return None if isinstance(value, np.generic) else np.asarray(memoryview(value))
+    return None
+
+
+def as_output(value: Any, name: str) -> Array:
+    array = shared_array(value, f"'{name}'")
+    if array is None:
+        needed = "an array, or offer DLPack or the buffer protocol"
+        raise ArgumentError(f"the output '{name}' is a {type(value).__name__}, and must be {needed}")
+    if not array.flags.writeable or not is_describable(array):
+        raise ArgumentError(f"the output '{name}' must be writable, aligned, and in this machine's byte order")
+    return array
+
+
 def as_array(value: Any, what: str) -> Array:
     """The value itself where the C API can describe its layout, else a copy with the same elements."""
+    shared = shared_array(value, what)
     try:
-        array = np.asarray(value)
+        array = np.asarray(value) if shared is None else shared
     except (TypeError, ValueError, RuntimeError) as problem:
         raise ArgumentError(f"{what} isn't an array: {problem}") from None
     if array.dtype.name not in DTYPES:

@@ -9,14 +9,14 @@ from aotpack import formula
 from aotpack.dtypes import DType
 from aotpack.errors import Error
 from aotpack.identifiers import Names
-from aotpack.signature import Param, Signature, TensorArgument
+from aotpack.signature import Param, Signature
 
 MAX_RANK = 32  # as in runtime/package.h
 
 # What every header declares, after the package's prefix.
 _FIXED_NAMES = re.compile(
-    r"context_(t|open|open_on_stream|close|describe)|tensor_(t|alloc|free|copy)|error_t|gpu_t|list_gpus|host_tensor"
-    r"|(STATUS|MEMORY|DTYPE)_[A-Z0-9_]+"
+    r"context_(t|open|open_on_stream|wait|close|describe)|tensor_(t|alloc|free|copy)|error_t|gpu_t|list_gpus"
+    r"|host_tensor|(STATUS|MEMORY|DTYPE)_[A-Z0-9_]+"
 )
 # What the bodies of entry points refer to.
 _TAKEN_NAMES = ("context", "error", "tensors", "params", "Tensor", "Context", "ErrorText")
@@ -87,6 +87,15 @@ def default_text(param: Param) -> str:
     return repr(float(param.default) if param.dtype.is_float else int(param.default))
 
 
+def tensor_types(signature: Signature) -> dict[str, str]:
+    """Such as "T[H, W]", by the tensor's name."""
+    by_variant = (variant.input_dtypes + variant.output_dtypes for variant in signature.variants)
+    return {
+        tensor.name: f"{_type_name(list(dtypes), signature)}[{', '.join(tensor.shape)}]"
+        for tensor, *dtypes in zip(signature.inputs + signature.outputs, *by_variant, strict=True)
+    }
+
+
 def _describe(package: str, signature: Signature, source: int) -> Function:
     tensors = signature.inputs + signature.outputs
     for tensor in tensors:
@@ -119,20 +128,14 @@ def _describe(package: str, signature: Signature, source: int) -> Function:
 
 
 def _arguments(signature: Signature) -> Iterator[Argument]:
-    names = Names(*_TAKEN_NAMES)
-
-    def describe(tensor: TensorArgument, dtypes: list[DType]) -> str:
-        return f"{_type_name(dtypes, signature)}[{', '.join(tensor.shape)}]"
-
-    for index, tensor in enumerate(signature.inputs):
-        dtypes = [variant.input_dtypes[index] for variant in signature.variants]
-        yield Argument(names.fresh(tensor.name), "input", describe(tensor, dtypes))
+    names, types = Names(*_TAKEN_NAMES), tensor_types(signature)
+    for tensor in signature.inputs:
+        yield Argument(names.fresh(tensor.name), "input", types[tensor.name])
     for param in signature.params:
         default = "" if param.default is None else f", by default {default_text(param)}"
         yield Argument(names.fresh(param.name), "param", f"{param.dtype}{default}")
-    for index, tensor in enumerate(signature.outputs):
-        dtypes = [variant.output_dtypes[index] for variant in signature.variants]
-        yield Argument(names.fresh(tensor.name), "output", describe(tensor, dtypes))
+    for tensor in signature.outputs:
+        yield Argument(names.fresh(tensor.name), "output", types[tensor.name])
 
 
 def _type_name(dtypes: list[DType], signature: Signature) -> str:

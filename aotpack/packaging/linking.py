@@ -1,5 +1,6 @@
 """Does what the host project's Makefile would, with the embedded compiler."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from aotpack.packaging.binaries import audit_imports
@@ -25,21 +26,27 @@ def compile_runtime(project: Project) -> None:
     )
 
 
-def link_project(project: Project, folder: Path) -> dict[str, bytes]:
-    """The exe, the library, and on Windows its import library. `folder` holds the project's files."""
-    os = project.os
-    exe, library = host.exe_name(os), host.library_name(project.name, os)
+def link_binaries(project: Project, folder: Path, file_names: Sequence[str]) -> dict[str, bytes]:
+    """The exe or the library or both, by their names. `folder` holds the project's files."""
+    os, exe = project.os, host.exe_name(project.os)
+    sources = {name: exe_sources(project) if name == exe else library_sources(project) for name in file_names}
     include_dirs = (folder, *(folder / path for path in project.include_dirs))
-    paths = list(dict.fromkeys([*exe_sources(project), *library_sources(project)]))
+    paths = list(dict.fromkeys(path for paths in sources.values() for path in paths))
     units = [host.Unit(folder / path, include_dirs if path == _READS_THE_SOURCES else ()) for path in paths]
     objects = dict(zip(paths, host.compile_objects(units, os), strict=True))
 
     def link(file_name: str) -> bytes:
-        if file_name == exe:
-            return host.link_exe([objects[path] for path in exe_sources(project)], os)
-        return host.link_library([objects[path] for path in library_sources(project)], os, library)
+        needed = [objects[path] for path in sources[file_name]]
+        return host.link_exe(needed, os) if file_name == exe else host.link_library(needed, os, file_name)
 
-    binaries = dict(zip((exe, library), in_parallel(link, (exe, library)), strict=True))
+    return dict(zip(file_names, in_parallel(link, file_names), strict=True))
+
+
+def link_project(project: Project, folder: Path) -> dict[str, bytes]:
+    """The exe, the library, and on Windows its import library."""
+    os = project.os
+    exe, library = host.exe_name(os), host.library_name(project.name, os)
+    binaries = link_binaries(project, folder, (exe, library))
     audit_imports(binaries[exe], exe)
     exports = audit_imports(binaries[library], library).exports
     if os == "windows":

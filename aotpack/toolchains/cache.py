@@ -11,7 +11,7 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from aotpack.errors import BuildError
@@ -45,7 +45,19 @@ def cached(key: str, make: Callable[[Path], bytes]) -> Path:
     if found := _intact_file(entry):
         return found
     with scratch_folder() as scratch:
-        return _store(entry, make(scratch))
+        data = make(scratch)
+    return _store(entry / digest(data), data)
+
+
+def cached_folder(files: Mapping[str, bytes], *more_key: str) -> Path:
+    """An entry whose files keep their own names, and may be run."""
+    entry = cache_root() / "entries" / digest("folder", *files, *files.values(), *more_key)
+    for name, data in files.items():
+        if not _holds(entry / name, data):
+            _store(entry / name, data, mode=0o777)
+    with contextlib.suppress(OSError):
+        os.utime(entry)
+    return entry
 
 
 @contextlib.contextmanager
@@ -80,18 +92,24 @@ def _intact_file(entry: Path) -> Path | None:
     return None
 
 
-def _store(entry: Path, data: bytes) -> Path:
-    path = entry / digest(data)
-    partial = entry / f"{os.urandom(8).hex()}.partial"
+def _holds(path: Path, data: bytes) -> bool:
+    with contextlib.suppress(OSError):
+        return path.read_bytes() == data
+    return False
+
+
+def _store(path: Path, data: bytes, mode: int = 0o666) -> Path:
+    partial = path.with_name(f"{os.urandom(8).hex()}.partial")
     try:
-        entry.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch(mode)
         partial.write_bytes(data)
         partial.replace(path)
     except OSError as problem:
         with contextlib.suppress(OSError):
             partial.unlink()
-        if found := _intact_file(entry):  # Windows won't replace a file that another build has open
-            return found
+        if _holds(path, data):  # Windows won't replace a file that another process has open
+            return path
         raise BuildError(
             f"can't write to the build cache in {cache_root()}: {problem.strerror}",
             "set AOTPACK_CACHE to a folder that can be written",

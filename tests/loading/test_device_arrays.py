@@ -10,7 +10,7 @@ SRC = np.arange(9 * 41, dtype=np.float32).reshape(9, 41)
 
 
 @pytest.mark.parametrize(
-    "key", [np.s_[...], np.s_[1:, 3:-1], np.s_[::-2], np.s_[4], np.s_[4, 5], np.s_[None, 2], np.s_[9:]]
+    "key", [np.s_[...], np.s_[1:, 3:-1], np.s_[::-2], np.s_[4], np.s_[4, 5], np.s_[None, 2], np.s_[9:], np.s_[:, ::-3]]
 )
 def test_slices_mean_what_they_do_in_numpy(library, key):
     np.testing.assert_array_equal(library.upload(SRC)[key].download(), SRC[key], strict=True)
@@ -49,8 +49,6 @@ def test_an_array_belongs_to_the_load_that_made_it(specs):
     array = first.upload(SRC)
     with pytest.raises(ArgumentError, match="'src' was made by another load"):
         second.scale(array)
-    with pytest.raises(ArgumentError, match="last stride of 2"):
-        first.scale(array[:, ::2])
     first.close()
     with pytest.raises(ArgumentError, match="closed"):
         array.download()

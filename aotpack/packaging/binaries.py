@@ -2,8 +2,10 @@
 
 import io
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+import struct
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from aotpack.errors import BuildError, Error
 from aotpack.toolchains.code_object import ELF_MAGIC
@@ -11,6 +13,12 @@ from aotpack.toolchains.host import OS
 from aotpack.toolchains.system_libraries import GLIBC_LIBRARIES, OLDEST_GLIBC, WINDOWS_LIBRARIES
 
 PE_MAGIC = b"MZ"
+
+_MACHINES = {0x14C: "x86", 0x8664: "x64", 0xAA64: "arm64"}
+_MOST_EXPORTS = 1 << 16  # the format's limit; left alone, pefile stops at 8,192
+_GNU_LD_VERSION = 2
+# Attributes of 1; the addresses of the name, the handle and two tables; three fields of 0.
+_DELAY_DESCRIPTOR = re.compile(rb"\x01\0\0\0(?=(.{16})\0{12})", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -20,6 +28,12 @@ class Binary:
     imports: Mapping[str, tuple[str, ...]]  # by library, delay-loaded ones included
     exports: tuple[str, ...]
     glibc: tuple[int, ...] | None = None  # the oldest that it runs on
+    # The rest are read from Windows binaries only.
+    machine: str = ""
+    delayed: frozenset[str] = frozenset()  # the libraries that are loaded only at their first call
+    ordinals: frozenset[int] = frozenset()  # of all the exports, named or not
+    forwards: tuple[str, ...] = ()  # where exports that stand for another library's lead: "other.function"
+    sections: Mapping[str, slice] = field(default_factory=dict)  # where each lies in the file
 
 
 def read_binary(data: bytes, origin: str) -> Binary:
@@ -44,7 +58,7 @@ def _read_pe(data: bytes, origin: str) -> Binary:
     import pefile
 
     try:
-        pe = pefile.PE(data=data, fast_load=True)
+        pe = pefile.PE(data=data, fast_load=True, max_symbol_exports=_MOST_EXPORTS)
         tables = ("IMPORT", "DELAY_IMPORT", "EXPORT")
         pe.parse_data_directories([pefile.DIRECTORY_ENTRY[f"IMAGE_DIRECTORY_ENTRY_{table}"] for table in tables])
     except pefile.PEFormatError as problem:
@@ -57,12 +71,39 @@ def _read_pe(data: bytes, origin: str) -> Binary:
         return text.decode("ascii", "replace") if text else f"#{ordinal}"
 
     imports: dict[str, tuple[str, ...]] = {}
-    for entry in (*getattr(pe, "DIRECTORY_ENTRY_IMPORT", ()), *getattr(pe, "DIRECTORY_ENTRY_DELAY_IMPORT", ())):
+    at_start, delayed = getattr(pe, "DIRECTORY_ENTRY_IMPORT", ()), getattr(pe, "DIRECTORY_ENTRY_DELAY_IMPORT", ())
+    for entry in (*at_start, *delayed):
         symbols = tuple(name(symbol.name, symbol.ordinal) for symbol in entry.imports)
         imports[name(entry.dll)] = imports.get(name(entry.dll), ()) + symbols
+    imports |= {library: () for library in _unlisted_delay_loads(pe, data) if library not in imports}
     exported = pe.DIRECTORY_ENTRY_EXPORT.symbols if hasattr(pe, "DIRECTORY_ENTRY_EXPORT") else ()
     exports = tuple(sorted(name(symbol.name, symbol.ordinal) for symbol in exported))
-    return Binary("windows", bool(pe.FILE_HEADER.IMAGE_FILE_DLL), imports, exports)
+    return Binary(
+        os="windows",
+        is_library=bool(pe.FILE_HEADER.IMAGE_FILE_DLL),
+        imports=imports,
+        exports=exports,
+        machine=_MACHINES.get(pe.FILE_HEADER.Machine, f"machine {pe.FILE_HEADER.Machine:#x}"),
+        delayed=frozenset(imports) - {name(entry.dll) for entry in at_start},
+        ordinals=frozenset(symbol.ordinal for symbol in exported),
+        forwards=tuple(name(symbol.forwarder) for symbol in exported if symbol.forwarder),
+        sections={
+            name(section.Name.rstrip(b"\0")): slice(section.PointerToRawData, end)
+            for section, end in zip(pe.sections, ends, strict=True)
+        },
+    )
+
+
+def _unlisted_delay_loads(pe: Any, data: bytes) -> Iterator[str]:
+    """GNU ld links dlltool's descriptors, but leaves the header's directory of them empty."""
+    if pe.OPTIONAL_HEADER.MajorLinkerVersion != _GNU_LD_VERSION:
+        return
+    for descriptor in _DELAY_DESCRIPTOR.finditer(data):
+        addresses = struct.unpack("<4I", descriptor[1])
+        if len(set(addresses)) == 4 and all(map(pe.get_section_by_rva, addresses)):
+            library = pe.get_string_at_rva(addresses[0]) or b""
+            if re.fullmatch(rb"[\w+. -]+\.(dll|exe|drv)", library, re.IGNORECASE):
+                yield library.decode("ascii")
 
 
 def _read_elf(data: bytes, origin: str) -> Binary:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from aotpack.dtypes import DType
 from aotpack.ir.expr import Expr, Fold, Op, Read, Reduce, Tensor, Var, children, variables, walk
 from aotpack.ir.notation import notation
-from aotpack.ir.program import ASSUMED_SIZE, Program, Stage, Write
+from aotpack.ir.program import Program, Stage, Write
 from aotpack.scheduling.fusion import cost_of
 from aotpack.signature import Param, Signature, Size, TensorArgument, Variant
 
@@ -44,7 +44,7 @@ def describe(programs: Sequence[Program], namespaces: Sequence[str]) -> Signatur
 
 def _check_sizes(program: Program) -> dict[Var, int]:
     """Halves the largest size at fault until all is well. Sizes stay odd, which finds more faults."""
-    sizes = {size: program.typical_sizes.get(size, ASSUMED_SIZE) for size in program.sizes}
+    sizes = program.aimed_sizes
     while at_fault := [size for size in _too_large(program, sizes) if sizes[size] > 3]:
         options = [[size] for size in sorted(at_fault, key=lambda size: -sizes[size])] + [list(sizes)]
         halved = [{**sizes, **{size: min(sizes[size] // 2 | 1, sizes[size]) for size in option}} for option in options]
@@ -87,7 +87,7 @@ def _is_refused(program: Program, sizes: dict[Var, int]) -> bool:
 def _rounds(node: Expr) -> bool:
     """Whether two devices may round this step differently."""
     if isinstance(node, Reduce):
-        return node.dtype.is_float and node.fold in (Fold.SUM, Fold.PRODUCT)
+        return node.rounds
     return isinstance(node, Op) and node.dtype.is_float and node.name not in _EXACT_OPS
 
 

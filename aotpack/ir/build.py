@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from aotpack.dtypes import DType
 from aotpack.errors import InternalError
 from aotpack.ir import folding
-from aotpack.ir.expr import Axis, Const, Expr, Fold, Load, Named, Number, Op, Read, Reduce, children, walk
+from aotpack.ir.expr import Axis, Const, Expr, Fold, Load, Named, Number, Op, Read, Reduce, Var, children, walk
 
 TRUE = Const(True, DType.BOOL)
 FALSE = Const(False, DType.BOOL)
@@ -132,12 +132,20 @@ def rewrite(expr: Expr, rule: Callable[[Expr], Expr], given: Mapping[Expr, Expr]
 
 
 def substitute(expr: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
-    """A reduction keeps its own axes, even where the same variables are replaced around it."""
-    shadowing: dict[Expr, Expr] = {}
-    for node in walk(expr):
-        if isinstance(node, Reduce) and (own := {axis.var for axis in node.axes} & replacements.keys()):
-            shadowing[node] = substitute(node, {old: new for old, new in replacements.items() if old not in own})
-    return rewrite(expr, lambda node: node, {**shadowing, **replacements})
+    return rewrite(expr, lambda node: node, replacements)
+
+
+def with_new_axes(expr: Expr) -> Expr:
+    """A copy whose reductions have axes of their own, so that it may stand inside the original: `p[p[i]]`."""
+    axes = (axis.var for node in walk(expr) if isinstance(node, Reduce) for axis in node.axes)
+    new = {var: Var(var.name, var.dtype) for var in axes}
+
+    def rename(node: Expr) -> Expr:
+        if isinstance(node, Reduce):
+            return Reduce(node.fold, tuple(Axis(new[a.var], a.start, a.stop) for a in node.axes), node.term)
+        return new.get(node, node) if isinstance(node, Var) else node
+
+    return rewrite(expr, rename)
 
 
 def _make(name: str, args: tuple[Expr, ...], dtype: DType) -> Expr:
@@ -154,6 +162,8 @@ def _shortcut(name: str, args: tuple[Expr, ...], dtype: DType) -> Expr | None:
             return value
         case "convert" | "saturate", (Op("convert", (value,)) as wider,) if _keeps_value(value.dtype, wider.dtype):
             return _make(name, (value,), dtype)
+        case "saturate", (value,) if _keeps_value(value.dtype, dtype):
+            return _make("convert", args, dtype)
         case "select", (Const(chosen), if_true, if_false):
             return if_true if chosen else if_false
         case "select", (_, if_true, if_false) if if_true is if_false:
@@ -169,6 +179,8 @@ def _shortcut(name: str, args: tuple[Expr, ...], dtype: DType) -> Expr | None:
             return value
         case "sub", (Const(0), value) if name == "sub":
             return Op("neg", (value,), dtype)
+        case "add" | "sub", (value, Const(int(step))) if name in ("add", "sub") and dtype is DType.INT64:
+            return _offset(value, step if name == "add" else -step)
         case ("mul" | "floor_div", (value, Const(1))) | ("mul", (Const(1), value)):
             return value
         case ("mul", (_, Const(0)) | (Const(0), _)) | ("floor_mod", (_, Const(1))):
@@ -176,6 +188,16 @@ def _shortcut(name: str, args: tuple[Expr, ...], dtype: DType) -> Expr | None:
         case comparison, (left, right) if left is right and comparison in folding.COMPARISONS:
             return Const(folding.COMPARISONS[comparison](0, 0), dtype)
     return None
+
+
+def _offset(value: Expr, step: int) -> Expr | None:
+    """`(x + 1) - 3` as `x - 2`."""
+    match value:
+        case Op("add" | "sub" as name, (inner, Const(int(earlier)))):
+            value, step = inner, step + (earlier if name == "add" else -earlier)
+    if not DType.INT32.holds(step, step):
+        return None
+    return Op("add" if step > 0 else "sub", (value, const(abs(step))), value.dtype) if step else value
 
 
 def _keeps_value(narrow: DType, wide: DType) -> bool:

@@ -117,6 +117,11 @@ class Reduce(metaclass=_Interned):
     def dtype(self) -> DType:
         return self.term.dtype
 
+    @property
+    def rounds(self) -> bool:
+        """Whether the order of the terms shows in the result."""
+        return self.dtype.is_float and self.fold in (Fold.SUM, Fold.PRODUCT)
+
 
 @dataclass(frozen=True, eq=False)
 class Named(metaclass=_Interned):

@@ -205,7 +205,9 @@ def statements(body: Body) -> Iterator[Statement]:
 def defined(statement: Statement) -> Var | Buffer | None:
     if isinstance(statement, Let | Construct) or (isinstance(statement, For) and statement.start is not None):
         return statement.var
-    return statement.buffer if isinstance(statement, AllocateWindow | Allocate | LoadPack | BindTensor | Scratch) else None
+    return (
+        statement.buffer if isinstance(statement, AllocateWindow | Allocate | LoadPack | BindTensor | Scratch) else None
+    )
 
 
 def used(statement: Statement) -> Iterator[Var | Buffer]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from aotpack.dtypes import DType
 from aotpack.ir import build
-from aotpack.ir.expr import Const, Expr, Op
+from aotpack.ir.expr import Const, Expr, Op, Var
 
 # Factors, each with its power. The empty product is the constant term.
 Monomial = frozenset[tuple[Expr, int]]
@@ -60,6 +60,13 @@ def polynomial(expr: Expr) -> Polynomial:
 
 def difference(left: Expr, right: Expr) -> Polynomial:
     return polynomial(left).plus(polynomial(right), -1)
+
+
+def linear_in(expr: Expr, var: Var) -> tuple[int, Expr]:
+    """`expr` as `count * var + rest`. The count is 0 where it has no such form."""
+    rest = build.substitute(expr, {var: build.const(0)})
+    change = difference(expr, rest)
+    return change.coefficient(var) if len(change.terms) == 1 else 0, rest
 
 
 def collect_terms(expr: Expr) -> Expr:

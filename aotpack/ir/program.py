@@ -74,6 +74,10 @@ class Program:
     def facts(self) -> Facts:
         return Facts.about(self.sizes)
 
+    @property
+    def aimed_sizes(self) -> dict[Var, int]:
+        return {size: self.typical_sizes.get(size, ASSUMED_SIZE) for size in self.sizes}
+
     def at(self, expr: Expr, sizes: Mapping[Var, int]) -> int | None:
         """The value of `expr` at these sizes and the default params, if they decide it."""
         given = {**self.defaults, **sizes}
@@ -81,7 +85,7 @@ class Program:
 
     def points(self, axes: tuple[Axis, ...], sizes: Mapping[Var, int] | None = None) -> int:
         """About how many points some axes span, at the typical sizes unless others are given."""
-        sizes = sizes or {size: self.typical_sizes.get(size, ASSUMED_SIZE) for size in self.sizes}
+        sizes = sizes or self.aimed_sizes
         total = 1
         for axis in axes:
             length = self.at(build.sub(axis.stop, axis.start), sizes)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from aotpack.dtypes import DType
 from aotpack.ir import build, folding
 from aotpack.ir.build import all_of, less, negate
-from aotpack.ir.expr import Axis, Const, Expr, Op, Var, variables, walk
+from aotpack.ir.expr import Axis, Expr, Op, Var, variables, walk
 from aotpack.ir.facts import Facts, is_geometric
 from aotpack.ir.intervals import MAX_AXIS
 from aotpack.ir.notation import notation
@@ -120,14 +120,15 @@ class Bounds:
             return None
         if axis := next((axis for axis in axes if axis.var is expr), None):
             return simplify(build.maximum(build.op("abs", axis.start), build.op("abs", axis.stop)), self._facts)
-        if isinstance(expr, Const | Var):
-            return None if expr in self._params else simplify(build.op("abs", expr), self._facts)
+        if isinstance(expr, Var):
+            return None if expr in self._params else expr
         if isinstance(expr, Op) and _is_arithmetic(expr):
             parts = [part for arg in expr.args if (part := self._magnitude(arg, axes))]
             if len(parts) < len(expr.args):
                 return None
             name = "mul" if expr.name.endswith("mul") else "add"
             return Op(name, tuple(parts), expr.dtype) if len(parts) == 2 and not _divides(expr) else parts[0]
+        # A large factor is a hash's, which means to wrap.
         largest = max(map(abs, self._facts.intervals.within(axes).of(expr)))
         return build.const(largest) if largest <= 1 << 20 else None
 
@@ -143,4 +144,8 @@ def _is_arithmetic(expr: Op) -> bool:
 def _apply_rule(rule: str, index: Expr, size: Expr) -> Expr:
     if rule == "clamp":
         return build.minimum(build.maximum(index, 0), build.sub(size, 1))
+    if isinstance(index, Op) and index.name == "saturate" and index.args[0].dtype is DType.UINT64:
+        # Saturating would lose the index's place in the pattern.
+        period = build.sub(build.mul(size, 1 if rule == "wrap" else 2), 2 if rule == "reflect" else 0)
+        index = build.convert(build.op("floor_mod", index.args[0], build.convert(period, DType.UINT64)), index.dtype)
     return build.op("floor_mod" if rule == "wrap" else rule, index, size)

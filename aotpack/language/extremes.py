@@ -13,7 +13,7 @@ from aotpack.ir import build, solver
 from aotpack.ir.build import all_of, at_most
 from aotpack.ir.expr import Axis, Const, Expr, Op, Var, variables, walk
 from aotpack.ir.facts import Facts, is_geometric
-from aotpack.ir.polynomial import difference
+from aotpack.ir.polynomial import linear_in
 from aotpack.ir.simplify import simplify
 
 _MAX_CASES = 16
@@ -94,20 +94,13 @@ def _narrow(box: _Box, condition: Expr) -> bool:
     if condition.name == "eq":
         return _narrow(box, at_most(left, right)) and _narrow(box, at_most(right, left))
     gap = build.sub(left, right) if condition.name in ("gt", "ge") else build.sub(right, left)
-    count, rest = _linear(build.sub(gap, int(condition.name in ("lt", "gt"))), var)
+    count, rest = linear_in(build.sub(gap, int(condition.name in ("lt", "gt"))), var)
     first, last = box[var]
     if count > 0:
         box[var] = build.maximum(first, build.op("neg", build.op("floor_div", rest, count))), last
     elif count < 0:
         box[var] = first, build.minimum(last, build.op("floor_div", rest, -count))
     return count != 0
-
-
-def _linear(expr: Expr, var: Var) -> tuple[int, Expr]:
-    """`expr` as `count * var + rest`. The count is 0 where it has no such form."""
-    rest = build.substitute(expr, {var: build.const(0)})
-    change = difference(expr, rest)
-    return change.coefficient(var) if len(change.terms) == 1 else 0, rest
 
 
 def _slope(expr: Expr, var: Var, facts: Facts) -> int | None:
@@ -182,6 +175,6 @@ def _boundaries(exprs: Sequence[Expr]) -> Iterator[Expr]:
 
 def _on_boundaries(place: dict[Expr, Expr], box: _Box, boundaries: Sequence[Expr]) -> Iterator[dict[Expr, Expr]]:
     for boundary, var in itertools.product(boundaries, box):
-        count, rest = _linear(boundary, var)
+        count, rest = linear_in(boundary, var)
         if abs(count) == 1:
             yield place | {var: build.mul(-count, build.substitute(rest, place))}

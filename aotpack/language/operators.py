@@ -65,6 +65,8 @@ def binary(symbol: str, left: Value, right: Value, span: Span) -> Value:
     name = _BITWISE.get(symbol) or _ARITHMETIC[symbol]
     if isinstance(left, Untyped) and isinstance(right, Untyped) and None not in (left.number, right.number):
         # Arithmetic on literals is exact, so 1 << 40 and 1.0 / 3 mean what they say at every type.
+        if symbol == "<<" and isinstance(left.number, int) and isinstance(right.number, int) and right.number >= 0:
+            return literal(left.number << min(right.number, 64), span)
         if integers:
             return literal(folding.INTEGER_OPS[name](left.number, right.number), span)
         if symbol in _ON_FLOAT_LITERALS and right.number:

@@ -86,7 +86,10 @@ def _reduce(fold: Fold, axes: tuple[Axis, ...], value: Value, stored_as: DType |
     if fold is Fold.SUM and result in (DType.INT32, DType.UINT32):
         result = DType.INT64
     accumulated = build.convert(term, values.widened(result) if result.is_float else result)
-    return build.convert(Reduce(fold, axes, accumulated) if axes else accumulated, result)
+    if axes:
+        return build.convert(Reduce(fold, axes, accumulated), result)
+    # Even a lone NaN is skipped.
+    return build.convert(build.combine(fold, build.identity(fold, accumulated.dtype), accumulated), result)
 
 
 def _point_count(axes: Sequence[Axis], facts: Facts, span: Span) -> Expr:

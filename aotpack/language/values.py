@@ -89,7 +89,11 @@ def common_type(values: Sequence[Value], span: Span) -> DType:
         if a.is_float or b.is_float or a.is_signed == b.is_signed:
             return max(a, b, key=lambda dtype: (dtype.is_float, dtype.bits))
         if DType.UINT64 in (a, b):
-            raise SpecError(span, "uint64 can't be mixed with a signed type", "convert one side: int64(x) or uint64(x)")
+            raise SpecError(
+                span,
+                "uint64 can't be mixed with a signed type",
+                "convert one side with int64(x) or uint64(x); axes, sizes and types under 32 bits count as signed",
+            )
         return DType.INT64
 
     fixed = [value.dtype for value in values if not isinstance(value, Untyped)]

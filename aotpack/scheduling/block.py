@@ -1,6 +1,7 @@
 """Writes a list of statements, and turns a program's expressions into them."""
 
 import contextlib
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -31,7 +32,6 @@ from aotpack.scheduling.narrowing import narrow
 
 # Index arithmetic with fewer nodes than this reads better repeated than named.
 _WORTH_A_NAME = 12
-_MAX_UNROLL = 16
 
 
 @dataclass
@@ -40,6 +40,8 @@ class Block:
     intervals: Intervals
     on_gpu: bool
     statements: list[Statement] = field(default_factory=list)
+    max_unroll: int = 16  # of one loop
+    max_unrolled_terms: int = 64  # of a reduction's loops together
     _held: dict[Expr, Expr] = field(default_factory=dict)  # the values that are in variables already
 
     @property
@@ -78,35 +80,41 @@ class Block:
             self.emit(If(condition, if_true.body, otherwise))
 
     @contextlib.contextmanager
-    def loop(self, var: Var, start: Expr | None, stop: Expr, step: Expr | int = 1) -> Iterator["Block"]:
+    def loop(
+        self, var: Var, start: Expr | None, stop: Expr, step: Expr | int = 1, *, unroll: bool = True
+    ) -> Iterator["Block"]:
         inner = self.nested()
         yield inner
         count = None if start is None or step != 1 else build.integer(build.sub(stop, start))
-        unroll = self.on_gpu and count is not None and 0 < count <= _MAX_UNROLL
+        unroll &= self.on_gpu and count is not None and 0 < count <= self.max_unroll
         self.emit(For(var, start, stop, build.add(var, step), inner.body, unroll))
 
     @contextlib.contextmanager
-    def loops(self, axes: Sequence[Axis]) -> Iterator["Block"]:
+    def loops(self, axes: Sequence[Axis], *, unroll: bool = True) -> Iterator["Block"]:
         with contextlib.ExitStack() as stack:
             inner = self
             for axis in axes:
-                inner = stack.enter_context(inner.loop(axis.var, axis.start, axis.stop))
+                inner = stack.enter_context(inner.loop(axis.var, axis.start, axis.stop, unroll=unroll))
                 inner.intervals = inner.intervals.within([axis])
             yield inner
 
     @contextlib.contextmanager
-    def lanes(self, count: int) -> Iterator[tuple["Block", Expr]]:
+    def lanes(self, count: int, name: str = "lane") -> Iterator[tuple["Block", Expr]]:
         """Each element of a pack."""
         if count == 1:
             yield self, build.const(0)
             return
-        lane = Var("lane", DType.INT32)
+        lane = Var(name, DType.INT32)
         with self.loop(lane, build.const(0, lane.dtype), build.const(count, lane.dtype)) as inner:
             yield inner, build.convert(lane, DType.INT64)
 
     def evaluate(self, expr: Expr, given: Mapping[Expr, Expr] | None = None) -> Expr:
         """Emits what `expr` needs first, and returns the rest. `given` has the parts that a schedule has computed."""
         return self._linearize(self._lower(expr, given))
+
+    def evaluate_all(self, *exprs: Expr) -> list[Expr]:
+        """Several values, with what they share computed once."""
+        return list(children(self.evaluate(Op("tuple", exprs, DType.BOOL))))
 
     def accumulate(self, fold: Fold, total: Var | Load, term: Expr, given: Mapping[Expr, Expr] | None = None) -> None:
         self._accumulate(fold, total, self._lower(term, given))
@@ -122,12 +130,15 @@ class Block:
             value = self._linearize(build.op("fma", *term.args, total))
         else:
             value = build.combine(fold, total, self._linearize(term))
-        self.emit(Assign(total, value))
+        if value is not total:
+            self.emit(Assign(total, value))
 
     def _linearize(self, root: Expr) -> Expr:
         """Gives names to shared values and loops to reductions. Nothing moves out of the branch that guards it."""
         uses = Counter(child for node in walk(root) for child in children(node))
-        certain = set(always_evaluated(root))
+        in_order = always_evaluated(root)
+        certain = set(in_order)
+        names = {node.value: node.name for node in in_order if isinstance(node, Named)}
 
         def needs_variable(node: Expr) -> bool:
             if isinstance(node, Named | Reduce):
@@ -135,6 +146,17 @@ class Block:
             if uses[node] < 2 or not children(node) or (isinstance(node, Load) and not is_costly(node.offset)):
                 return False
             return is_costly(node)
+
+        def siblings(first: Reduce) -> list[Reduce]:
+            """The reductions over the same ranges that read the same memory, and can be computed now."""
+            ready = [each for each in in_order if isinstance(each, Reduce) and each not in self._held]
+            return [first] + [
+                each
+                for each in ready
+                if each is not first
+                and _shape_of(each) == _shape_of(first)
+                and not any(part in ready for part in walk(each.term))
+            ]
 
         def is_costly(node: Expr) -> bool:
             return not is_geometric(node) or sum(len(children(part)) for part in walk(node)) >= _WORTH_A_NAME
@@ -148,11 +170,10 @@ class Block:
                 for part in walk(*children(node)):
                     if part in certain and needs_variable(part):
                         visit(part)
-                value = (
-                    self._reduce(node, name)
-                    if isinstance(node, Reduce)
-                    else self._choose(node, visit(node.args[0]), name)
-                )
+                if isinstance(node, Reduce):
+                    self._reduce({each: names.get(each, each.fold.value) for each in siblings(node)})
+                    return self._held[node]
+                value = self._choose(node, visit(node.args[0]), name)
             else:
                 value = build.with_children(node, [visit(child) for child in children(node)])
             if name or needs_variable(node):
@@ -161,11 +182,17 @@ class Block:
 
         return visit(root)
 
-    def _reduce(self, reduction: Reduce, name: str | None) -> Expr:
-        total = self.variable(name or reduction.fold.value, build.identity(reduction.fold, reduction.dtype))
-        with self.loops(reduction.axes) as inner:
-            inner._accumulate(reduction.fold, total, reduction.term)
-        return total
+    def _reduce(self, names: Mapping[Reduce, str]) -> None:
+        """In one nest of loops, so that what their terms share is computed once."""
+        totals = {each: self.variable(name, build.identity(each.fold, each.dtype)) for each, name in names.items()}
+        axes = next(iter(names)).axes
+        lengths = [build.integer(build.sub(axis.stop, axis.start)) or 0 for axis in axes]
+        rolled = sum(math.prod(lengths[depth:]) > self.max_unrolled_terms for depth in range(len(axes)))
+        with self.loops(axes[:rolled], unroll=False) as outer, outer.loops(axes[rolled:]) as inner:
+            for each, total in totals.items():
+                shared: dict[Expr, Expr] = {own.var: axis.var for own, axis in zip(each.axes, axes, strict=True)}
+                inner._accumulate(each.fold, total, build.substitute(each.term, shared))
+        self._held.update(totals.items())
 
     def _choose(self, choice: Op, condition: Expr, name: str | None) -> Expr:
         blocks = [self.nested() for _ in choice.args[1:]]
@@ -180,6 +207,11 @@ class Block:
             block.emit(Assign(result, side))
         self.branch(build.negate(condition) if choice.name == "or" else condition, *blocks)
         return result
+
+
+def _shape_of(reduction: Reduce) -> tuple[object, ...]:
+    buffers = {node.buffer for node in walk(reduction.term) if isinstance(node, Load) and node.buffer.values is None}
+    return *((axis.start, axis.stop) for axis in reduction.axes), frozenset(buffers)
 
 
 def _name_for(node: Expr) -> str:

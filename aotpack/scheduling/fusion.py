@@ -33,7 +33,7 @@ def fuse(program: Program) -> list[Stage]:
             stage for stage in pending if any(read.tensor is producer.target for read in reads(*stage.expressions))
         ]
         if producer.target not in program.outputs and _should_inline(producer, readers, program):
-            pending = [_inline(producer, stage, program) if stage in readers else stage for stage in pending]
+            pending = [inline(producer, stage, program) if stage in readers else stage for stage in pending]
         else:
             kept.append(producer)
     return needed_stages(replace(program, stages=tuple(kept)))
@@ -75,7 +75,7 @@ def _fixed_length(axis: Axis) -> float:
 def _should_inline(producer: Stage, readers: Sequence[Stage], program: Program) -> bool:
     uses = [(stage, *use) for stage in readers for root in stage.expressions for use in _uses(root, stage.axes)]
     uses = [(stage, read, axes) for stage, read, axes in uses if read.tensor is producer.target]
-    if _tree_size(producer.value) > _MAX_INLINED_NODES:
+    if tree_size(producer.value) > _MAX_INLINED_NODES:
         return False
     if long_reduction(producer):
         # Its reader becomes the reduction's last step, if that takes each element once.
@@ -119,15 +119,17 @@ def cost_of(expr: Expr, program: Program, sizes: dict[Var, int] | None = None) -
 
 
 @functools.lru_cache(maxsize=1 << 14)
-def _tree_size(expr: Expr) -> int:
-    return 1 + sum(map(_tree_size, children(expr)))
+def tree_size(expr: Expr) -> int:
+    return 1 + sum(map(tree_size, children(expr)))
 
 
-def _inline(producer: Stage, reader: Stage, program: Program) -> Stage:
+def inline(producer: Stage, reader: Stage, program: Program) -> Stage:
     def expand(node: Expr) -> Expr:
         if not (isinstance(node, Read) and node.tensor is producer.target):
             return node
-        value = build.substitute(producer.value, dict(zip(producer.indices, node.indices, strict=True)))
+        value = build.substitute(
+            build.with_new_axes(producer.value), dict(zip(producer.indices, node.indices, strict=True))
+        )
         return Named(producer.target.name, value) if children(value) else value
 
     facts = program.facts.within(reader.axes)

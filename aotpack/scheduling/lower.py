@@ -8,7 +8,7 @@ from aotpack.ir import build, folding, loops
 from aotpack.ir.expr import Const, Expr, Op, children, walk
 from aotpack.ir.loops import Body, Evaluate, Refuse, Return, Section
 from aotpack.ir.program import Program, Stage, Write, text_of
-from aotpack.scheduling import maps, plain, reductions, reference
+from aotpack.scheduling import maps, plain, reductions, reference, stencils
 from aotpack.scheduling.block import Block
 from aotpack.scheduling.fusion import fuse, needed_stages
 from aotpack.scheduling.grid import Job
@@ -18,6 +18,7 @@ from aotpack.scheduling.memory import Memory
 # Each returns how many stages it has planned, from the job's own on. With 0, it leaves the job to the next.
 Schedule = Callable[[Job], int]
 SCHEDULES: tuple[Schedule, ...] = (
+    stencils.schedule,
     reductions.schedule,
     maps.schedule,
     plain.schedule,
@@ -53,8 +54,9 @@ def _host_function(
     host = Block(memory, program.facts.intervals, on_gpu=False, statements=memory.bind_arguments())
     if intermediates := [stage.target for stage in stages if stage.target not in program.outputs]:
         host.emit(*(statement for tensor in intermediates for statement in memory.allocate(tensor)))
-        with host.when(loops.CALL_FAILED) as out_of_memory:
-            out_of_memory.emit(Return())
+        if write is reference.write_loops:  # a launch does nothing after a failure, and loops would go on
+            with host.when(loops.CALL_FAILED) as out_of_memory:
+                out_of_memory.emit(Return())
     pending = list(_with_zero_fills(stages))
     while pending:
         section = host.nested()

@@ -1,4 +1,4 @@
-"""32 bits for 64, and shifts for division, where intervals allow: GPUs have to emulate the others."""
+"""Cheaper operations that give the same values: 32 bits for 64, shifts for division, and no conversion unit."""
 
 from aotpack.dtypes import DType
 from aotpack.ir import build, folding
@@ -21,18 +21,20 @@ def narrow(expr: Expr, intervals: Intervals) -> Expr:
                 done[node] = _narrow_reduction(node, intervals)
             else:
                 node_now = build.with_children(node, [visit(child) for child in children(node)])
-                done[node] = _narrow_operation(_with_shifts(node_now, intervals), intervals)
+                done[node] = _narrow_operation(_cheaper_form(node_now, intervals), intervals)
         return done[node]
 
     return visit(expr)
 
 
-def _with_shifts(expr: Expr, intervals: Intervals) -> Expr:
+def _cheaper_form(expr: Expr, intervals: Intervals) -> Expr:
     match expr:
         case Op("floor_div" | "floor_mod", (value, Const(int(divisor)))) if divisor > 0 and divisor.bit_count() == 1:
             if expr.name == "floor_div":
                 return build.op("shr", value, divisor.bit_length() - 1)
             return build.op("bit_and", value, divisor - 1)
+        case Op("saturate", (Op("round", (value,), DType.FLOAT32),), DType.UINT8 | DType.UINT16):
+            return Op("round_to_pixel", (value,), expr.dtype)
         case Op("shift_left" | "shift_right", (value, count)):
             least, most = intervals.of(count)
             if least >= 0 and most < expr.dtype.bits:
@@ -60,7 +62,6 @@ def _narrow_operation(expr: Expr, intervals: Intervals) -> Expr:
 
 
 def _narrow_reduction(reduction: Reduce, intervals: Intervals) -> Expr:
-    """Its axes become new variables too, as one reduction may be inlined within itself: `p[p[i]]`."""
     axes = []
     for axis in reduction.axes:
         start, stop = _as_int32(axis.start), _as_int32(axis.stop)

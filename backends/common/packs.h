@@ -3,7 +3,7 @@
 namespace ap {
 
 template <typename T, int32 Lanes>
-struct alignas(sizeof(T) * Lanes) Pack {
+struct alignas(Lanes & (Lanes - 1) ? sizeof(T) : sizeof(T) * Lanes) Pack {
   T lanes[Lanes];
   AP_FN T& operator[](int64 lane) { return lanes[lane]; }
   AP_FN T operator[](int64 lane) const { return lanes[lane]; }

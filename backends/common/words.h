@@ -1,0 +1,23 @@
+// Words to and from any address, where that needs no care: on a CPU, and on AMD GPUs at every width.
+
+namespace ap {
+
+#ifndef AOTPACK_HOST
+template <int32 Count, typename T>
+AP_FN void load_words(uint32* words, const T* first) {
+  typedef uint32 Word __attribute__((aligned(1), may_alias));
+#pragma unroll
+  for (int32 i = 0; i < Count; ++i) words[i] = reinterpret_cast<const Word*>(first)[i];
+}
+#endif
+
+#ifndef AOTPACK_HOST
+template <int32 Count, typename T>
+AP_FN void store_words(T* first, const uint32* words) {
+  typedef uint32 Word __attribute__((aligned(1), may_alias));
+#pragma unroll
+  for (int32 i = 0; i < Count; ++i) reinterpret_cast<Word*>(first)[i] = words[i];
+}
+#endif
+
+}  // namespace ap

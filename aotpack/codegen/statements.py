@@ -141,7 +141,8 @@ class Printer:
             start = f"{type_name(loop.var.dtype)} {inner.declare(loop.var)} = {self._cpp(loop.start)}"
         test = inner._cpp(build.less(loop.var, loop.stop))
         header = f"for ({start}; {test}; {inner._assignment(loop.var, loop.next)})"
-        return ["#pragma unroll"] * loop.unroll + _braced(header, loop.body, inner.block(loop.body))
+        pragmas = ["#pragma unroll"] * loop.unroll + ["#pragma nounroll"] * loop.keep_rolled
+        return pragmas + _braced(header, loop.body, inner.block(loop.body))
 
     def _launch(self, kernel: Kernel, blocks: Expr) -> str:
         assert self.kernels is not None

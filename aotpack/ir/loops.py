@@ -115,6 +115,7 @@ class For:
     next: Expr
     body: Body
     unroll: bool = False
+    keep_rolled: bool = False  # where copies of the body would only cost time to compile
 
 
 @dataclass(frozen=True)

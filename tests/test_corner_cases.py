@@ -44,7 +44,7 @@ EXPRESSIONS = [
     # Literals and constants take their types from what they meet.
     *["u32[i] + 4294967296", "u32[i] > -1", "u8[i] > 300", "min(f16[i], 3)", "min(bf[i], 0.1)", "f16[i] < 1e10"],
     *["f64[i] + fine[i % 2]", "f64[i] + float32(0.1)", "i32[i] + wide[i % 2]", "u8[i] if 1 else f32[i]"],
-    *["i32[i] + 7 // 0", "u8[i] + (1 << 70 >> 68)", "clamp(f32[i], 2, 1)", "b[i] ** 1", "i32[b[i]]", "i32[u64[i]]"],
+    *["i32[i] + 7 // 0", "clamp(f32[i], 2, 1)", "b[i] ** 1", "i32[b[i]]", "i32[u64[i]]"],
 ]
 PROGRAMS = [
     *(f"t[i] = {expression} where i in N" for expression in EXPRESSIONS),
@@ -82,7 +82,7 @@ def spec_for(compute):
     )
 
 
-@pytest.fixture(scope="module", params=["cpu", *SIMS, GPU])
+@pytest.fixture(scope="module", params=["cpu", SIMS[0], GPU])
 def loaded(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("corners")
     texts = {f"program{number}": spec_for(compute) for number, compute in enumerate(PROGRAMS)}

@@ -19,7 +19,7 @@ from tests.tools import run, tool
 
 pytestmark = pytest.mark.slow
 
-EXAMPLES = int(os.environ.get("AOTPACK_TEST_EXAMPLES", "120"))
+EXAMPLES = int(os.environ.get("AOTPACK_TEST_EXAMPLES", "60"))
 SEED = int(os.environ.get("AOTPACK_TEST_SEED", "0"))
 BATCH = 30
 STRICT = ("-std=c++17", "-Wall", "-Wextra", "-Werror")

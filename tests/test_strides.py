@@ -28,6 +28,13 @@ SPECS = {
     },
     "transpose": {"inputs": {"a": "int16[H, W]"}, "compute": "t[x, y] = a[y, x]"},
     "stencil": {"inputs": ROWS, "edges": "reflect", "compute": "t[y, x] = a[y - 1, x] + a[y, x + 1]"},
+    "blur": {
+        "inputs": {"a": "uint8[N, H, W]"},
+        "edges": "clamp",
+        "compute": "s[n, y, x] +=! a[n, y, x + k - 1] where x in W, k in 3\n"
+        "t[n, y, x] +=! s[n, y + k - 1, x] where y in H, k in 3",
+        "outputs": {"t": "uint8"},
+    },
     "scatter": {
         "inputs": {"a": "uint8[H, W]"},
         "compute": "t[y + 0, a[y, x]] +=. x",
@@ -43,7 +50,7 @@ SPECS = {
 }
 TEXTS = {name: yaml.safe_dump(spec, sort_keys=False) for name, spec in SPECS.items()}
 FLOAT_SUMS = ("rows", "columns", "everything", "dot", "planes", "centre")
-SHAPES = [(1, 1), (5, 16), (7, 37), (70, 48), (3, 1040), (1031, 4), (2, 20000), (9001, 3)]
+SHAPES = [(1, 1), (5, 16), (7, 37), (70, 48), (43, 272), (3, 1040), (1031, 4), (2, 20000), (9001, 3)]
 MARGIN = 64  # elements, so that the first one is aligned
 FILLER = 0x5B
 
@@ -131,13 +138,13 @@ def inputs_for(name, shape, exact=True):
     return inputs
 
 
-def check(loaded, name, inputs, input_layouts, output_layout):
+def check(loaded, name, inputs, input_layouts, output_layout, predicted=None):
     """Calls a function on views, holds it against the oracle, and returns its results' bytes."""
     views = {
         tensor: View(loaded, layout, array.shape, array.dtype, array)
         for (tensor, array), layout in zip(inputs.items(), itertools.cycle(input_layouts))
     }
-    predicted = predict(TEXTS[name], {tensor: view.values() for tensor, view in views.items()})
+    predicted = predicted or predict(TEXTS[name], {tensor: view.values() for tensor, view in views.items()})
     outputs = [View(loaded, output_layout, value.data.shape, value.type) for value in predicted.values()]
     loaded[name](*(view.device for view in views.values()), out=tuple(view.device for view in outputs))
     results = tuple(view.values() for view in outputs)
@@ -150,10 +157,13 @@ def check(loaded, name, inputs, input_layouts, output_layout):
 def test_any_layout_gives_right_answers_and_leaves_its_padding(loaded, layout):
     written = layout if layout.direction else DENSE
     for name, shape in itertools.product(SPECS, SHAPES):
+        inputs = inputs_for(name, shape)
+        predicted = predict(TEXTS[name], inputs) if layout.direction else None
         # Alone too, since one awkward tensor must be enough to leave the fast path.
-        mixes = [((layout,), written), ((layout, DENSE), DENSE), ((DENSE, layout), DENSE), ((DENSE,), written)]
-        for input_layouts, output_layout in dict.fromkeys(mixes):
-            check(loaded, name, inputs_for(name, shape), input_layouts, output_layout)
+        mixes = [((layout,), written), ((layout, DENSE), DENSE), ((DENSE,), written)]
+        mixes += [((DENSE, layout), DENSE)] if len(SPECS[name]["inputs"]) > 1 else []
+        for input_layouts, output_layout in mixes if layout != DENSE else mixes[:1]:
+            check(loaded, name, inputs, input_layouts, output_layout, predicted)
 
 
 @pytest.mark.parametrize("name", FLOAT_SUMS)

@@ -48,6 +48,8 @@ class Writer:
     constants: dict[str, str]
     types: dict[str, str]  # every type's name and kind, generic ones too
     axes: list[Axis]
+    windows: list[Axis]  # those of the axes that are short and reduced
+    style: str
 
     def pick(self, *options):
         return self.random.choice(options)
@@ -192,7 +194,10 @@ class Writer:
             fitting = [axis for axis in unused if axis.within == dimension]
             axis = self.pick(*(fitting[:1] * 3 + fitting or unused or self.axes or [None]))
             unused = [other for other in unused if other is not axis]
-            if fitting and self.chance(0.75):
+            if fitting and self.style == "stencil" and self.chance(0.97 if tensor.has_rule else 0.3):
+                index = self.neighbour(axis)
+                guards += [] if tensor.has_rule or index == axis.name else [f"(0 <= {index} < {dimension})"]
+            elif fitting and self.chance(0.7 if self.style == "wild" else 0.97):
                 index = axis.name
             elif depth >= 0 and self.chance(0.2):
                 index = self.gathered(tensor if tensor in self.tensors and self.chance(0.4) else None)
@@ -212,6 +217,12 @@ class Writer:
         if guards:
             return self.choice(guards, text, "bool(0)" if tensor.kind == "bool" else self.pick("0", "1", "3"))
         return text
+
+    def neighbour(self, axis):
+        if axis in self.windows or self.chance(0.4):
+            return axis.name
+        step = self.pick(*(window.name for window in self.windows * 4), 1, 1, 2, 5)
+        return f"({axis.name} {self.pick(*'++-')} {step}{self.pick('', '', ' - 1')})"
 
     def gathered(self, source=None):
         """An index that depends on data."""

@@ -17,7 +17,7 @@ _KIND_OF = {type: kind for kind, types in KINDS.items() for type in types}
 # Some mean something in C++, or are names that a generator might want for itself.
 _NAMES = (*"abcdefgh", "src", "dst", "int", "new", "ap", "call", "lane", "sum", "first_block", "threadIdx", "index")
 _AXES = (*"ijklmnxyz", "thread", "block", "this")
-_MOST_POINTS = 80_000
+_MOST_POINTS = 250_000
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ class _Builder:
         self.spec = {key: {} for key in ("name", "types", "inputs", "params", "constants", "edges", "outputs", "sizes")}
         self.tensors, self.tables, self.shapes = [], [], []
         self.scalars, self.constants, self.types = {}, {}, dict(_KIND_OF)
+        # Left to chance, few programs would be regular enough for the tuned schedules.
+        self.style = random.choice(["wild", "wild", "aligned", "stencil"])
         self.rule = random.choice(_RULES) if random.random() < 0.35 else None
         self.declares = random.random() < 0.55
 
@@ -71,7 +73,7 @@ class _Builder:
         return Program(spec, self.shapes)
 
     def define(self, name, kind, dimensions, into):
-        if not self.rule and self.random.random() < 0.4:
+        if not self.rule and self.random.random() < (0.9 if self.style == "stencil" else 0.4):
             self.spec["edges"][name] = self.random.choice(_RULES)
         into.append(Tensor(name, kind, tuple(dimensions), bool(self.rule) or name in self.spec["edges"]))
 
@@ -138,8 +140,11 @@ class _Builder:
         return Axis(name, self.random.choice(spans), "7", None)
 
     def domain(self, source, reduces):
-        """The axes on the left, and the reduced ones: mostly those of the tensor that the statement starts from."""
+        """The axes on the left, the long reduced ones and the windows: mostly those of the statement's source."""
         random, names = self.random, self.random.sample(_AXES, len(_AXES))
+        if self.style == "stencil" and random.random() < 0.9:
+            windows = [self.window(names.pop()) for _ in range(random.choice([1, 1, 2]) if reduces else 0)]
+            return [Axis(names.pop(), own, own, own) for own in source.dimensions], [], windows
         dimensions = [self.dimension() if random.random() < 0.12 else own for own in source.dimensions]
         if len(dimensions) < 3 and random.random() < (0.15 if dimensions else 0.7):
             dimensions.insert(random.randint(0, len(dimensions)), self.dimension())
@@ -154,7 +159,7 @@ class _Builder:
             self.spec["sizes"]["M"], self.scalars["M"] = 100, "int"
         if random.random() < 0.2:
             random.shuffle(left)
-        return left, reduced + [self.window(names.pop()) for _ in range(windows)]
+        return left, reduced, [self.window(names.pop()) for _ in range(windows)]
 
     def statement(self):
         random, name = self.random, self.names.pop()
@@ -162,8 +167,9 @@ class _Builder:
         if self.declares and random.random() < 0.2:
             operator = random.choice(["=.", "+=."])
         source = random.choice([*self.tensors, *self.tensors[-1:] * 3])
-        left, reduced = self.domain(source, reduces=operator not in ("=", "=.", "+=."))
-        writer = Writer(random, self.tensors, self.tables, self.scalars, self.constants, self.types, left + reduced)
+        left, reduced, windows = self.domain(source, reduces=operator not in ("=", "=.", "+=."))
+        axes, known = left + reduced + windows, (self.tensors, self.tables, self.scalars, self.constants, self.types)
+        writer = Writer(random, *known, axes, windows, self.style)
         kind, expression = self.right_side(writer, source, operator)
         indices, dimensions = [axis.name for axis in left], [axis.span for axis in left]
         type = self.stored_type(kind)
@@ -178,12 +184,12 @@ class _Builder:
             kind = self.types[type] if self.declares else kind
         line = f"{name}[{', '.join(indices)}] {operator} {expression}"
         clauses = []
-        for axis in (axis for axis in left + reduced if re.search(rf"\b{axis.name}\b", line)):
+        for axis in (axis for axis in axes if re.search(rf"\b{axis.name}\b", line)):
             implied = {dimension for index, dimension in self.indices(*indices, expression) if index == axis.name}
             implied |= {axis.span} if shaped and axis.name in indices else set()
             if implied != {axis.span} or random.random() < 0.2:
                 clauses.append(f"{axis.name} in {axis.span}")
-        self.shapes += [tuple(axis.extent for axis in left + reduced), tuple(dimensions)]
+        self.shapes += [tuple(axis.extent for axis in axes), tuple(dimensions)]
         self.define(name, kind, dimensions, self.tensors)
         before_where = random.choice([" ", " ", "  # a comment\n    "])
         return f"{line}{before_where}where {', '.join(clauses)}" if clauses else line
@@ -212,13 +218,16 @@ class _Builder:
 
 
 def random_calls(random, program):
-    """One call with tiny or empty sizes, one with middling ones, and some that are long on one side or on all."""
+    """Calls with tiny or empty sizes, with middling ones, and with ones that are long on one side or on all."""
     sizes = list(program.spec["sizes"])
-    tiny, middling = (0, 1, 1, 2, 3), (2, 3, 4, 5, 7, 8, 13, 16, 17)
+    tiny, middling, tiled = (0, 1, 1, 2, 3), (2, 3, 4, 5, 7, 8, 13, 16, 17), (41, 48, 67, 80, 129, 144, 272)
     wide, long = (31, 32, 33, 64, 65, 127, 256, 257), (257, 1024, 1025, 4097, 9001, 16384, 30011)
     yield _call(random, program, {size: random.choice(tiny) for size in sizes})
     yield _call(random, program, {size: random.choice(middling) for size in sizes})
     yield _call(random, program, {size: random.choice(wide) for size in sizes})
+    for _ in range(2):  # images of several tiles
+        planes = random.choice([*sizes, *sizes[:1] * 3]) if len(sizes) > 2 else None
+        yield _call(random, program, {size: 2 if size == planes else random.choice(tiled) for size in sizes})
     for stretched in sizes:
         yield _call(
             random, program, {size: random.choice(long if size == stretched else middling[:4]) for size in sizes}

@@ -11,10 +11,12 @@ from dataclasses import dataclass
 from aotpack.resources import data_folder
 
 _PLATFORMS = (
-    ("#if defined(AOTPACK_HOST) || defined(AOTPACK_SIM)", "cpu", "common/words.h"),
-    ("#elif defined(__NVPTX__)", "cuda", "cuda/words.h"),
-    ("#else  // AMD", "hip", "common/words.h"),
+    ("#if defined(AOTPACK_HOST) || defined(AOTPACK_SIM)", "cpu"),
+    ("#elif defined(__NVPTX__)", "cuda"),
+    ("#else  // AMD", "hip"),
 )
+# A platform's own, where its folder has one, or else that of common/.
+_PLATFORM_HEADERS = ("device.h", "bits.h", "float.h", "words.h", "pixels.h")
 _TYPES = "common/types.h"
 # In the order of their dependence on one another.
 _SHARED_HEADERS = (
@@ -71,15 +73,17 @@ def prelude(code: str) -> str:
     shared = _needed(_SHARED_HEADERS, used)
     used |= {word for paragraph in shared for word in paragraph.words}
 
-    branches = [
-        (directive, _needed((f"{folder}/device.h", "common/bits.h", f"{folder}/float.h", words), used))
-        for directive, folder, words in _PLATFORMS
-    ]
+    branches = [(directive, _needed(_headers_of(folder), used)) for directive, folder in _PLATFORMS]
     parts = [_PRAGMAS, "\n".join(_type_definitions(used, [paragraphs for _, paragraphs in branches]))]
     parts += [f"{directive}\n{_join(paragraphs)}" for directive, paragraphs in branches]
     parts[-1] += "\n#endif"
     parts += [_SIM_INCLUDE, _join(shared)]
     return "\n\n".join(part for part in parts if part) + "\n"
+
+
+def _headers_of(platform: str) -> tuple[str, ...]:
+    own = data_folder("backends") / platform
+    return tuple(f"{platform if (own / name).exists() else 'common'}/{name}" for name in _PLATFORM_HEADERS)
 
 
 def _type_definitions(used: set[str], branches: list[list[_Paragraph]]) -> list[str]:

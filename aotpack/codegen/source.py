@@ -1,10 +1,10 @@
 """Assembles kernel.cpp."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from aotpack import manifest
 from aotpack.codegen.describe import describe
-from aotpack.codegen.layout import wrapped
+from aotpack.codegen.layout import indented, wrapped
 from aotpack.codegen.literals import table_entry, type_name
 from aotpack.codegen.prelude import prelude
 from aotpack.codegen.statements import Kernels, Printer
@@ -12,13 +12,14 @@ from aotpack.identifiers import Names
 from aotpack.ir import loops
 from aotpack.ir.expr import Buffer
 from aotpack.ir.loops import Body
+from aotpack.ir.program import Program
 from aotpack.scheduling.lower import Lowered
 
 _HOST_INCLUDE = '#ifdef AOTPACK_HOST\n#include "runtime/call.h"\n#endif'
 
 
-def emit(functions: Sequence[Sequence[Lowered]]) -> str:
-    """Each function comes as its variants."""
+def emit(functions: Sequence[Sequence[Lowered]], tuned: Mapping[Program, Mapping[str, Body]] | None = None) -> str:
+    """Each function comes as its variants. `tuned` has further plans for some of them, by the GPU's processor."""
     symbols = Names()
     signatures, sections = [], []
     for variants in functions:
@@ -26,21 +27,30 @@ def emit(functions: Sequence[Sequence[Lowered]]) -> str:
         for variant in variants:
             prefix = "_".join([variant.program.name, *(dtype.value for _, dtype in variant.program.types)])
             namespaces.append(symbols.fresh(f"fn_{prefix}"))
-            sections.append(_variant(variant, namespaces[-1], prefix, symbols))
+            plans = (tuned or {}).get(variant.program, {})
+            sections.append(_variant(variant, plans, namespaces[-1], prefix, symbols))
         signatures.append(describe([variant.program for variant in variants], namespaces))
     code = "\n\n".join(sections)
     return "\n\n".join([manifest.comment_block(signatures), _HOST_INCLUDE, prelude(code).rstrip(), code]) + "\n"
 
 
-def _variant(lowered: Lowered, namespace: str, prefix: str, symbols: Names) -> str:
-    outermost = Printer(Names("call", "check", "plan", "cpu"), {})
-    used = dict.fromkeys([*loops.free(lowered.plan), *loops.free(lowered.cpu)])
+def _variant(lowered: Lowered, tuned: Mapping[str, Body], namespace: str, prefix: str, symbols: Names) -> str:
+    outermost = Printer(Names("call", "check", "plan", "cpu", *(f"plan_{processor}" for processor in tuned)), {})
+    used = dict.fromkeys(each for body in (lowered.plan, *tuned.values(), lowered.cpu) for each in loops.free(body))
     tables = [_table(each, outermost.declare(each)) for each in used if isinstance(each, Buffer)]
     kernels = Kernels(prefix, symbols, tables=outermost)
     host = Printer(outermost.names, outermost.identifiers, kernels)
+    plan = _host_function("plan", "Runs on a GPU.", lowered.plan, host)
+    tuned_plans = []
+    for processor, body in tuned.items():
+        own = Kernels(f"{prefix}_{processor}", symbols, outermost, kernels.definitions)
+        printer = Printer(outermost.names, outermost.identifiers, own)
+        tuned_plans.append(_host_function(f"plan_{processor}", f"Tuned for {processor}.", body, printer))
+    plan[2:2] = indented(f'if (call.runs_on("{processor}")) return plan_{processor}(call);' for processor in tuned)
     host_functions = [
         _host_function("check", "Refuses the calls that would overflow or read out of range.", lowered.check, host),
-        _host_function("plan", "Runs on a GPU.", lowered.plan, host),
+        *tuned_plans,
+        plan,
         _host_function("cpu", "The reference: each statement as it was written.", lowered.cpu, host),
     ]
     paragraphs = [

@@ -93,9 +93,9 @@ class Printer:
             case loops.StorePack(first, pack, aligned):
                 return [f"ap::store{'' if aligned else '_anywhere'}({self._address(first)}, {self.identifiers[pack]});"]
             case loops.AllocateWindow(buffer, rows, width):
-                return [f"ap::Window<{type_name(buffer.dtype)}, {rows}, {width}> {self.declare(buffer)};"]
+                return [f"ap::Row<{type_name(buffer.dtype)}, {width}> {self.declare(buffer)}[{rows}];"]
             case loops.LoadRow(window, row, first):
-                return [f"{self.identifiers[window]}.load_row({self._cpp(row)}, {self._address(first)});"]
+                return [f"{self.identifiers[window]}[{self._cpp(row)}].load({self._address(first)});"]
             case loops.Construct(var, template, shared):
                 return [f"{'__shared__ ' * shared}{_template(template)} {self.declare(var)};"]
             case loops.Invoke(owner, method, arguments):
@@ -104,7 +104,7 @@ class Printer:
             case loops.For():
                 return self._loop(statement)
             case loops.If(condition, body, otherwise):
-                rest = ["} else {", *self.block(otherwise)] if otherwise else []
+                rest = self._otherwise(otherwise)
                 return _braced(f"if ({self._cpp(condition)})", body, [*self.block(body), *rest])
             case loops.Section(text, body):
                 if any(loops.defined(each) and not isinstance(each, loops.For) for each in body):
@@ -126,6 +126,12 @@ class Printer:
                 return [f"(void){self._cpp(value)};" if _is_call(value) else f"(void)({self._cpp(value)});"]
             case loops.Refuse(message, values):
                 return [f"return call.refuse({', '.join([json.dumps(message), *map(self._cpp, values)])});"]
+
+    def _otherwise(self, body: Body) -> list[str]:
+        match body:
+            case (loops.If(condition, inner, otherwise),):
+                return [f"}} else if ({self._cpp(condition)}) {{", *self.block(inner), *self._otherwise(otherwise)]
+        return ["} else {", *self.block(body)] if body else []
 
     def _assignment(self, place: Var | Load, value: Expr) -> str:
         target = self._cpp(place)

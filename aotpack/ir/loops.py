@@ -62,7 +62,7 @@ class StorePack:
 
 @dataclass(frozen=True)
 class AllocateWindow:
-    """Rows of a tensor in registers, packed as they are in memory. A load's offset counts elements, row by row."""
+    """Rows of a tensor in registers, packed as they are in memory. A load's offset is a `row_and_column`."""
 
     buffer: Buffer
     rows: int

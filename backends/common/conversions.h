@@ -21,12 +21,6 @@ AP_FN To saturate(From value) {
   }
 }
 
-// saturate<T>(round(value)) for uint8 and uint16. Beside 2^23 floats are whole, so the sum rounds, in its low bits.
-template <typename T>
-AP_FN T round_to_pixel(float value) {
-  return T(bit_cast<uint32>(fmin(fmax(value, 0.0f), float(greatest<T>())) + 0x1p23f));
-}
-
 // For a later rounding to fewer bits: those that a double drops still count, as one sticky bit.
 template <typename T>
 AP_FN double to_sticky_double(T value) {

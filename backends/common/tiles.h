@@ -45,6 +45,13 @@ struct Panel {
     }
   }
 
+  // Zeroes the depth from k on, with all the block's threads.
+  AP_FN void clear(int32 copy, int32 k, int32 threads) {
+#pragma nounroll
+    for (int32 at = k * Lines + thread_id(); at < Depth * Lines; at += threads)
+      copies[copy][offset(at % Lines, at / Lines)] = T();
+  }
+
   // A wave's fragments are interleaved in groups, so that a lane's lines are neighbours and move in one access.
   static AP_FN constexpr int32 group(int32 fragments) {
     const int32 most = Matrix::loads_whole ? 1 : along_depth ? 2 : per_access;

@@ -4,25 +4,22 @@ namespace ap {
 
 #ifndef AOTPACK_HOST
 // Small elements stay packed until they're used, which saves registers. Every index must be a constant once loops are
-// unrolled, or the window goes to memory.
-template <typename T, int32 Rows, int32 Width>
-struct Window {
-  static constexpr int32 row_words = (Width * sizeof(T) + 3) / 4;
-  uint32 words[Rows][row_words];
+// unrolled, or the row goes to memory.
+template <typename T, int32 Width>
+struct Row {
+  uint32 words[(Width * sizeof(T) + 3) / 4];
 
-  AP_FN void load_row(int64 row, const T* first) { load_words<row_words>(words[row], first); }
+  AP_FN void load(const T* first) { load_words<sizeof(words) / 4>(words, first); }
 
-  AP_FN T operator[](int64 index) const {
-    const int32 byte = int32(index) % Width * sizeof(T);
-    const uint32* word = &words[int32(index) / Width][byte / 4];
+  AP_FN T operator[](uint32 column) const {
     if constexpr (sizeof(T) == 1) {
-      return T(uint8(word[0] >> byte % 4 * 8));
+      return T(uint8(words[column / 4] >> column % 4 * 8));
     } else if constexpr (sizeof(T) == 2) {
-      return bit_cast<T>(uint16(word[0] >> byte % 4 * 8));
+      return bit_cast<T>(uint16(words[column / 2] >> column % 2 * 16));
     } else if constexpr (sizeof(T) == 4) {
-      return bit_cast<T>(word[0]);
+      return bit_cast<T>(words[column]);
     } else {
-      return bit_cast<T>(word[0] | uint64(word[1]) << 32);
+      return bit_cast<T>(words[2 * column] | uint64(words[2 * column + 1]) << 32);
     }
   }
 };

@@ -5,7 +5,7 @@ share most of what they read.
 """
 
 from aotpack.ir import build
-from aotpack.ir.expr import Axis, Expr, Load, Reduce, Var, reads
+from aotpack.ir.expr import Axis, Expr, Load, Reduce, Var, children, reads
 from aotpack.ir.loops import Allocate, Assign, Barrier, Let
 from aotpack.scheduling.access import direct_variables
 from aotpack.scheduling.block import Block
@@ -72,7 +72,13 @@ def _compute(kernel: Block, tile: Tile, depth: int, downward: set[Var]) -> None:
     kernel.emit(Let(across.step.var, build.remainder(THREAD_IN_BLOCK, across.size)))
     top = kernel.let("top", build.mul(build.quotient(THREAD_IN_BLOCK, across.size), depth))
 
-    def downward_innermost(node: Expr) -> Expr:
+    widths = {window.buffer: window.width for window in tile.interior.windows}
+
+    def adapt(node: Expr) -> Expr:
+        """Shared memory is flat; and with the downward taps innermost, a thread's points share their loads."""
+        if isinstance(node, Load):
+            row, column = children(node.offset)
+            return Load(node.buffer, build.add(build.mul(row, widths[node.buffer]), column))
         if isinstance(node, Reduce):
             return Reduce(node.fold, tuple(sorted(node.axes, key=lambda axis: axis.var in downward)), node.term)
         return node
@@ -87,6 +93,6 @@ def _compute(kernel: Block, tile: Tile, depth: int, downward: set[Var]) -> None:
         at_row: dict[Expr, Expr] = {each.step.var: build.add(top, row) for each in down}
         for tensor, value in tile.values.items():
             places.append(kernel.memory.element(tensor, [build.substitute(index, at_row) for index in indices]))
-            values.append(build.rewrite(build.substitute(value, at_row), downward_innermost))
+            values.append(build.rewrite(build.substitute(value, at_row), adapt))
     with kernel.loops(tile.channels) as point:
         point.emit(*map(Assign, places, point.evaluate_all(*values)))

@@ -243,11 +243,12 @@ class Interior:
 
 
 def _position(window: Window, offsets: Sequence[Expr]) -> Expr:
-    position: Expr = build.const(0)
     lows = [low for low, _ in window.offsets] + [0] * len(window.channels)
-    for offset, low, count in zip(offsets, lows, [*window.counts, *window.channels], strict=True):
-        position = build.add(build.mul(position, count), collect_terms(build.sub(offset, low)))
-    return position
+    row_and_column: list[Expr] = [build.const(0), build.const(0)]
+    for n, (offset, low, count) in enumerate(zip(offsets, lows, [*window.counts, *window.channels], strict=True)):
+        part = n >= len(window.bases) - 1
+        row_and_column[part] = build.add(build.mul(row_and_column[part], count), collect_terms(build.sub(offset, low)))
+    return Op("row_and_column", tuple(row_and_column), DType.INT64)
 
 
 def _at_zero(expr: Expr, zeroed: set[Var]) -> Expr:

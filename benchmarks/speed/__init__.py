@@ -1,0 +1,1 @@
+"""The benchmark of speed. docs/speed.md has its method."""

@@ -1,0 +1,73 @@
+"""Checks the workloads on a GPU, and times them beside PyTorch and a device copy.
+
+\b
+  python -m benchmarks.speed build package/ [NAME]...     on any machine
+  python -m benchmarks.speed run package/ [NAME]...       on the GPU's; needs PyTorch, and not aotpack's compiler
+"""
+
+import os
+import time
+from pathlib import Path
+
+import click
+
+import aotpack
+from aotpack.errors import did_you_mean
+
+from . import report
+from .results import Run
+
+SPECS = {spec.stem: spec for spec in sorted(Path(__file__).parent.parent.glob("*/*.yaml"))}
+
+
+def _known_names(_context: click.Context, _parameter: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
+    for name in names:
+        if name not in SPECS:
+            raise click.BadParameter(f"there is no {name}.yaml; {did_you_mean(name, SPECS) or 'see benchmarks/'}")
+    return names
+
+
+@click.group(help=__doc__)
+def main() -> None:
+    pass
+
+
+@main.command()
+@click.argument("package", type=click.Path(path_type=Path))
+@click.argument("names", nargs=-1, callback=_known_names)
+@click.option("--gfx", default="nvidia", show_default=True)
+def build(package: Path, names: tuple[str, ...], gfx: str) -> None:
+    """Builds the specs in benchmarks/*/ with their default schedules."""
+    aotpack.build([SPECS[name] for name in names or SPECS], package, name="workloads", gfx=gfx, os="linux")
+
+
+@main.command()
+@click.argument("package", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("names", nargs=-1, callback=_known_names)
+@click.option("--out", type=click.Path(path_type=Path), default="build/speed", show_default=True, help="For results.")
+@click.option("--stated-only", is_flag=True, help="Leave out the off sizes.")
+@click.option("--jobs", type=click.IntRange(1), default=min(os.cpu_count() or 1, 16), help="Processes that compile.")
+@click.option("--rehearse", is_flag=True, help="Go through it all on the CPU, at tiny sizes. The times mean nothing.")
+def run(package: Path, names: tuple[str, ...], out: Path, stated_only: bool, jobs: int, rehearse: bool) -> None:
+    """Writes speed.md, speed.json and speed.svg, and fails if a result is wrong."""
+    from .workers import Workers
+    from .workloads import cases_of
+
+    started = time.monotonic()
+    cases = [case for case in cases_of(package, names) if case.stated or not stated_only]
+    with Workers(package, min(jobs, len(cases)), rehearse) as workers:
+        workers.prepare(cases)
+        click.echo(f"compiled {len(cases)} peers in {time.monotonic() - started:.0f} s", err=True)
+        results = Run(workers.machine(), [])
+        click.echo(report.heading(results.machine) + "\n\n" + report.COLUMNS)
+        for case in cases:
+            results.rows.append(workers.measure(case, results.machine))
+            click.echo(report.row(results.rows[-1]))
+            report.write(results, out)
+    click.echo(f"\n{report.verdict(results)} Took {time.monotonic() - started:.0f} s, and wrote {out}.")
+    if any(row.problem for row in results.rows):
+        raise SystemExit(1)
+
+
+if __name__ == "__main__":
+    main()

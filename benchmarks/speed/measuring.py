@@ -1,0 +1,106 @@
+"""What a worker process does. It keeps the peers that it compiled, and later times those same cases."""
+
+import functools
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+import aotpack
+from aotpack import formula
+from aotpack.loading.library import Library
+
+from .checking import difference, random_tensor
+from .results import Case, Machine, Row
+from .timing import microseconds
+from .workloads import WORKLOADS, Peer
+
+_COPY_BYTES = {"cuda": 1 << 30, "cpu": 1 << 20}
+
+
+def machine(device: str) -> Machine:
+    source = torch.rand(_COPY_BYTES[device] // 4, device=device)
+    target = torch.empty_like(source)
+    rate = 2 * source.nbytes / microseconds(lambda: target.copy_(source), device) / 1e3
+    return Machine(torch.cuda.get_device_name() if device == "cuda" else "CPU", str(torch.__version__), rate)
+
+
+def prepare(package: Path, device: str, case: Case) -> None:
+    """Does all that is slow only the first time."""
+    _configure(alone=False)
+    inputs, _ = _tensors(_library(package, device), device, case)
+    for peer in (WORKLOADS[case.name].peer, _compiled(case.name, device)):
+        peer(*inputs)
+    del inputs
+    torch.cuda.empty_cache()
+
+
+def measure(package: Path, device: str, case: Case, copy_rate: float) -> Row:
+    _configure(alone=True)
+    try:
+        return _measure(_library(package, device), device, case, copy_rate)
+    finally:
+        torch.cuda.empty_cache()
+
+
+def _measure(library: Library, device: str, case: Case, copy_rate: float) -> Row:
+    workload, compiled = WORKLOADS[case.name], _compiled(case.name, device)
+    inputs, outputs = _tensors(library, device, case)
+    row = Row(
+        case,
+        floor=sum(tensor.nbytes for tensor in (*inputs, *outputs)) / copy_rate / 1e3,
+        eager=microseconds(lambda: workload.peer(*inputs), device),
+        compiled=microseconds(lambda: compiled(*inputs), device),
+    )
+    ours = functools.partial(library[case.name], *inputs, out=outputs)
+    try:
+        ours()
+    except aotpack.Error as error:
+        return replace(row, problem=str(error))
+    wanted = workload.peer(*inputs)
+    names = (tensor.name for tensor in library[case.name].signature.outputs)
+    for name, found, right in zip(names, outputs, wanted if isinstance(wanted, tuple) else [wanted], strict=True):
+        if problem := difference(found, right, workload.tolerance):
+            return replace(row, problem=f"'{name}' {problem}")
+    return replace(row, ours=microseconds(ours, device))
+
+
+def _configure(alone: bool) -> None:
+    warnings.filterwarnings("ignore", category=UserWarning, module="torch._inductor")  # advice, such as to use TF32
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+    # cuDNN times its algorithms once per shape and setting, so keep that for when the GPU is quiet.
+    torch.backends.cudnn.benchmark, torch.backends.cudnn.deterministic = alone, not alone
+
+
+@functools.cache
+def _library(package: Path, device: str) -> Library:
+    """On PyTorch's own stream, so that our calls are queued as its are."""
+    stream = torch.cuda.current_stream().cuda_stream if device == "cuda" else None
+    name = "hip:0" if device == "cuda" and torch.version.hip else device
+    library: Library = aotpack.load(package, name, stream=stream)
+    return library
+
+
+@functools.cache
+def _compiled(name: str, device: str) -> Peer:
+    backend = "inductor" if device == "cuda" else "eager"
+    compiled: Peer = torch.compile(WORKLOADS[name].peer, dynamic=False, fullgraph=True, backend=backend)
+    return compiled
+
+
+def _tensors(library: Library, device: str, case: Case) -> tuple[list[Tensor], list[Tensor]]:
+    """The outputs are random too, so that an element that isn't written shows."""
+    signature = library[case.name].signature
+    variant = signature.variants[0]
+    torch.manual_seed(0)
+    tensors = [
+        random_tensor(
+            [formula.evaluate(size, case.sizes) for size in tensor.shape], getattr(torch, dtype.value), device
+        )
+        for tensor, dtype in zip(
+            signature.inputs + signature.outputs, variant.input_dtypes + variant.output_dtypes, strict=True
+        )
+    ]
+    return tensors[: len(signature.inputs)], tensors[len(signature.inputs) :]

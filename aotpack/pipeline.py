@@ -33,6 +33,7 @@ class Options:
     include_dirs: Sequence[AnyPath] = ()
     defines: Sequence[str] = ()
     sim: bool = False
+    tuning: AnyPath | Sequence[AnyPath] = ()
 
     def __post_init__(self) -> None:
         if self.os not in TRIPLES:
@@ -50,10 +51,11 @@ def build(
     include_dirs: Sequence[AnyPath] = (),
     defines: Sequence[str] = (),
     sim: bool = False,
+    tuning: AnyPath | Sequence[AnyPath] = (),
 ) -> Package:
     """Does what `aotpack build` does, with the same options, and returns the package in `out`."""
     defines = [defines] if isinstance(defines, str) else defines
-    return build_package(specs_or_sources, out, Options(name, gfx, os, compiler, include_dirs, defines, sim))
+    return build_package(specs_or_sources, out, Options(name, gfx, os, compiler, include_dirs, defines, sim, tuning))
 
 
 def build_package(
@@ -76,7 +78,8 @@ def _make(inputs: Sequence[Path], out: Path, options: Options, report: Report, l
     os, defines = options.os, tuple(options.defines)
     targets = select_targets(options.gfx)
     output.check_folder(out)
-    sources = gather(inputs, out, _paths(options.include_dirs), defines)
+    save = _saver(inputs, _paths(options.tuning), targets, report)
+    sources = gather(inputs, out, _paths(options.include_dirs), defines, save)
     name = check_name(sources.functions[0].name if options.name is None else options.name)
     project = Project(name, os, sources.signatures, sources.paths, b"", defines, sources.include_dirs)
     report(f"targets: {describe_selection(options.gfx, targets)}")
@@ -112,6 +115,23 @@ def _make(inputs: Sequence[Path], out: Path, options: Options, report: Report, l
     output.publish(out, output.Contents(files, binaries, sources.in_place, linking.product_names(name, os)), report)
     cache.prune()
     return package
+
+
+def _saver(
+    inputs: Sequence[Path], tuning: Sequence[Path], targets: Sequence[Target], report: Report
+) -> Callable[[Sequence[Path]], str]:
+    if tuning and not any(map(is_spec, inputs)):
+        raise Error(f"{tuning[0]} needs a spec, and a saved source is built as it stands", "give it to `aotpack save`")
+
+    def save(specs: Sequence[Path]) -> str:
+        from aotpack.saving import translate
+
+        saved = translate(specs, tuning, targets)
+        for note in saved.notes:
+            report(note)
+        return saved.text
+
+    return save
 
 
 def _paths(given: AnyPath | Sequence[AnyPath]) -> list[Path]:

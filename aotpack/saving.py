@@ -4,14 +4,21 @@ import hashlib
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from aotpack.choices import kernel_lines, lower_with_warnings
 from aotpack.codegen.source import emit
 from aotpack.errors import BuildError, Error
+from aotpack.ir.loops import Body
+from aotpack.ir.program import Program
 from aotpack.language.check import check
 from aotpack.language.spec import read_spec
-from aotpack.scheduling.lower import lower
+from aotpack.scheduling.lower import Lowered
+from aotpack.targets import Target
+from aotpack.tuning import files
+from aotpack.tuning.settings import Applied, apply, describe
 from aotpack.version import __version__
 
 _HEADING = """\
@@ -23,17 +30,78 @@ _SAVED = re.compile(rb"// Saved by aotpack \S+ .*\n// .* digest (?P<digest>[0-9a
 _RECURSION_LIMIT = 20_000
 
 
-def generate(specs: Sequence[Path]) -> str:
+@dataclass(frozen=True)
+class Saved:
+    text: str
+    kernels: tuple[str, ...]  # a line for each, under its function's name
+    notes: tuple[str, ...]  # warnings, and what came of each tuning file
+
+
+def programs_of(spec: Path) -> Sequence[Program]:
+    """One for each choice of the generic types."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
-    functions = [check(read_spec(path)) for path in specs]
+    return check(read_spec(spec))
+
+
+def generate(specs: Sequence[Path]) -> str:
+    return translate(specs).text
+
+
+def translate(specs: Sequence[Path], tuning: Sequence[Path] = (), targets: Sequence[Target] | None = None) -> Saved:
+    """Every tuning file must be for one of the specs, and for one of the targets if those are known."""
+    functions = [programs_of(path) for path in specs]
     _require_distinct([programs[0].name for programs in functions], specs)
-    body = "\n" + emit([[lower(program) for program in programs] for programs in functions])
-    return _HEADING.format(version=__version__, digest=_digest(body.encode())) + body
+    tunings = _tunings_by_program(dict(zip(specs, functions, strict=True)), tuning, targets) if tuning else {}
+
+    lowered: dict[Program, Lowered] = {}
+    tuned: dict[Program, dict[str, Body]] = {}
+    kernels: list[str] = []
+    notes: list[str] = []
+    for program in (program for programs in functions for program in programs):
+        name = " ".join([program.name, *(f"{generic}={dtype}" for generic, dtype in program.types)])
+        lowered[program], warnings = lower_with_warnings(program)
+        kernels += kernel_lines(name, lowered[program])
+        notes += (f"warning: {warning}" for warning in warnings)
+        for each in tunings.get(program, ()):
+            applied = apply(program, each.settings)
+            notes += _tuning_notes(each, applied)
+            if applied.changed:
+                tuned.setdefault(program, {})[each.target] = applied.lowered.plan
+                kernels += kernel_lines(f"{name} on {each.target}", applied.lowered)
+
+    body = "\n" + emit([[lowered[program] for program in programs] for programs in functions], tuned)
+    text = _HEADING.format(version=__version__, digest=_digest(body.encode())) + body
+    return Saved(text, tuple(kernels), tuple(dict.fromkeys(notes)))
 
 
-def save(specs: Sequence[Path], destination: Path, *, force: bool = False) -> None:
+def save(specs: Sequence[Path], destination: Path, *, force: bool = False, tuning: Sequence[Path] = ()) -> Saved:
     """Replaces an earlier save that was left unedited, and any other file only when forced."""
-    text = generate(specs).encode()
+    saved = translate(specs, tuning)
+    _store(saved.text.encode(), destination, specs, force)
+    return saved
+
+
+def _tunings_by_program(
+    functions: Mapping[Path, Sequence[Program]], paths: Sequence[Path], targets: Sequence[Target] | None
+) -> dict[Program, list[files.Tuning]]:
+    programs = {files.key_of(program, spec): program for spec in functions for program in functions[spec]}
+    tunings = sorted(map(files.read_tuning, dict.fromkeys(paths)), key=lambda tuning: tuning.target)
+    for tuning in tunings:
+        files.require_program(tuning, programs)
+        if targets is not None:
+            files.require_target(tuning, targets)
+    files.require_distinct(tunings)
+    return {program: [tuning for tuning in tunings if tuning.key == key] for key, program in programs.items()}
+
+
+def _tuning_notes(tuning: files.Tuning, applied: Applied) -> Iterator[str]:
+    yield f"tuning: {tuning.key} on {tuning.target} takes {describe(applied.changed)}"
+    if applied.unknown:
+        unknown = describe({name: tuning.settings[name] for name in applied.unknown})
+        yield f"warning: {tuning.path} has {unknown}, which this aotpack doesn't offer; tune again for the best speed"
+
+
+def _store(text: bytes, destination: Path, specs: Sequence[Path], force: bool) -> None:
     if destination.is_dir():
         raise BuildError(f"{destination} is a folder", f"name a file, such as {destination / 'kernel.cpp'}")
     if destination.exists() and any(map(destination.samefile, specs)):
@@ -47,7 +115,7 @@ def save(specs: Sequence[Path], destination: Path, *, force: bool = False) -> No
     elif destination.exists():
         destination.write_bytes(text)  # a device or a pipe
         return
-    _write_atomically(destination.resolve(), text)
+    write_atomically(destination.resolve(), text)
 
 
 def _require_distinct(names: Sequence[str], specs: Sequence[Path]) -> None:
@@ -70,10 +138,11 @@ def _digest(body: bytes) -> str:
     return hashlib.sha256(body).hexdigest()[:16]
 
 
-def _write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes, executable: bool = False) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch(0o777 if executable else 0o666)
         partial.write_bytes(data)
         partial.replace(path)
     except OSError as problem:

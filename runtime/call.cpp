@@ -106,6 +106,11 @@ int64 Call::compute_units() const {
   return count > 0 ? count : 1;
 }
 
+bool Call::runs_on(const char* processor) const {
+  const char* const rest = after(processor, state_.lease.device.gpu.target);
+  return rest && (!*rest || *rest == ':');
+}
+
 void Call::launch_with(const char* kernel, int64 blocks, int64 threads, void** addresses) {
   Lease& lease = state_.lease;
   if (failed() || blocks <= 0) return;

@@ -54,6 +54,9 @@ class Call {
   long long wave_size() const;
   long long compute_units() const;
 
+  // Whether the GPU itself is this processor, such as "gfx90a" or "sm_90", whatever its settings or our code's target.
+  bool runs_on(const char* processor) const;
+
   // A kernel's first parameter is the number of its first block, which is supplied here: a grid too large for the
   // device becomes several launches. The other arguments must have exactly the kernel's types.
   template <typename... Arguments>

@@ -11,7 +11,7 @@ import click
 from aotpack.errors import Error, did_you_mean
 from aotpack.version import __version__
 
-_COMMANDS = ("save", "compile", "build", "run", "inspect", "targets", "stage", "doctor")
+_COMMANDS = ("save", "compile", "build", "run", "tune", "inspect", "targets", "stage", "doctor")
 _INTERRUPTED = 130
 _INTERNAL_FAULT = 70
 

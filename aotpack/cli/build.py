@@ -5,13 +5,14 @@ from typing import Any
 
 import click
 
-from aotpack.cli.options import PATH, package_options, report, report_files
+from aotpack.cli.options import PATH, package_options, report, report_files, tuning_option
 
 
 @click.command("build", short_help="Build specs or saved sources into an exe and a DLL.")
 @click.argument("inputs", metavar="SPEC_OR_SOURCE...", nargs=-1, required=True, type=PATH)
 @click.argument("out", type=PATH)
 @package_options
+@tuning_option
 def command(inputs: tuple[Path, ...], out: Path, **options: Any) -> None:
     """Build specs or saved sources into OUT/main.exe and OUT/NAME.dll. No other tool is needed.
 

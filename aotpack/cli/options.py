@@ -1,4 +1,4 @@
-"""What `compile` and `build` share."""
+"""What several commands share."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -10,6 +10,10 @@ Function = TypeVar("Function", bound=Callable[..., None])
 
 # The pipeline checks the paths, so that a missing file gives status 1 and the same words as in Python.
 PATH = click.Path(path_type=Path, readable=False)
+
+tuning_option = click.option(
+    "--tuning", multiple=True, type=PATH, metavar="FILE", help="From `aotpack tune`. Repeat it for several targets."
+)
 
 _OPTIONS = (
     click.option(
@@ -43,7 +47,7 @@ _OPTIONS = (
 
 
 def package_options(function: Function) -> Function:
-    """Adds an option for each field of `pipeline.Options`."""
+    """Adds an option for each field of `pipeline.Options` but `tuning`."""
     for option in reversed(_OPTIONS):
         function = option(function)
     return function

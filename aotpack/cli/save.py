@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from aotpack.cli.options import tuning_option
 from aotpack.saving import save
 
 
@@ -19,7 +20,8 @@ from aotpack.saving import save
     help="The file to write.",
 )
 @click.option("--force", is_flag=True, help="Replace FILE even if it was edited, or isn't aotpack's.")
-def command(specs: tuple[Path, ...], output: Path, force: bool) -> None:
+@tuning_option
+def command(specs: tuple[Path, ...], output: Path, force: bool, tuning: tuple[Path, ...]) -> None:
     """Writes specs as one readable HIP source, good for every target.
 
     \b
@@ -27,5 +29,8 @@ def command(specs: tuple[Path, ...], output: Path, force: bool) -> None:
       aotpack save unsharp.yaml
       aotpack save blur.yaml sharpen.yaml -o filters.cpp
     """
-    save(specs, output, force=force)
+    saved = save(specs, output, force=force, tuning=tuning)
+    # On standard error, since FILE may be the standard output.
+    for line in (*saved.kernels, *saved.notes):
+        click.echo(line, err=True)
     click.echo(f"saved {output}")

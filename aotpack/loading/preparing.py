@@ -82,7 +82,7 @@ def _from_folder(folder: Path, device: str, product: Product) -> Prepared:
 
 
 def _from_sources(inputs: Sequence[Path], device: str, product: Product) -> Prepared:
-    this_os, targets = host.this_os(), _targets_for(device)
+    this_os, targets = host.this_os(), targets_for(device)
     sources = gather(inputs, Path("(generated)"), (), ())  # that folder is only ever named, in messages
     program = host.library_name(_NAME, this_os) if product == "library" else host.exe_name(this_os)
     with staging.staged(sources) as stage, ThreadPoolExecutor() as background:
@@ -105,7 +105,7 @@ def _kind(device: str) -> str:
     return device.partition(":")[0]
 
 
-def _targets_for(device: str) -> tuple[Target, ...]:
+def targets_for(device: str) -> tuple[Target, ...]:
     """Where a device is misspelt or missing, we build something anyway: the runtime explains that best."""
     kind, _, which = device.partition(":")
     if kind == "sim":

@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,7 +37,13 @@ def is_spec(path: Path) -> bool:
     return path.suffix.lower() in _SPEC_SUFFIXES
 
 
-def gather(inputs: Sequence[Path], out: Path, include_dirs: Sequence[Path], defines: Sequence[str]) -> Sources:
+def gather(
+    inputs: Sequence[Path],
+    out: Path,
+    include_dirs: Sequence[Path],
+    defines: Sequence[str],
+    save: Callable[[Sequence[Path]], str] | None = None,
+) -> Sources:
     """Specs among the inputs become one source, which takes the place of the first of them."""
     _check_inputs(inputs, include_dirs, defines)
     given = {path: path.parent.resolve() / path.name for path in inputs if not is_spec(path)}
@@ -52,7 +58,7 @@ def gather(inputs: Sequence[Path], out: Path, include_dirs: Sequence[Path], defi
         from aotpack.saving import generate
 
         generated = next(name for name in _numbered("src/kernel{}.cpp") if name not in {*files, *in_place})
-        files[generated], origins[generated] = generate(specs).encode("utf-8"), out / generated
+        files[generated], origins[generated] = (save or generate)(specs).encode("utf-8"), out / generated
         path_of |= dict.fromkeys(specs, generated)
 
     paths = tuple(dict.fromkeys(path_of[path] for path in inputs))

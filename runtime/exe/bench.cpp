@@ -7,7 +7,6 @@
 namespace aotpack {
 namespace {
 
-constexpr double warm_up_seconds = 0.1;  // for clocks to rise
 constexpr double batch_seconds = 0.005;  // long beside a launch's latency and an event's resolution
 constexpr double budget_seconds = 2;
 constexpr int64 max_batch_calls = 4096;
@@ -63,15 +62,11 @@ void insert_in_order(double* sorted, int count, double value) {
 
 }  // namespace
 
-bool bench(Context& context, const Job& job, Error& error) {
-  Arrays resident(context.device);
-  Lease lease(context, error);
-  if (!upload_job(lease, job, resident) || !resident.call(lease, *job.function, job.params.begin())) return false;
-
+bool time_call(Lease& lease, const Effort& effort, Timing& timing) {
   Stopwatch stopwatch(lease);
   int64 calls = 1;
   double seconds = 0;
-  for (const double warm = os::seconds() + warm_up_seconds;;) {
+  for (const double warm = os::seconds() + effort.warm_up_seconds;;) {
     if (!stopwatch.time(calls, seconds)) return false;
     if (seconds < batch_seconds && calls < max_batch_calls) {
       calls *= 2;
@@ -84,15 +79,26 @@ bool bench(Context& context, const Job& job, Error& error) {
   int batches = 0;
   // An odd count has a middle.
   for (const double end = os::seconds() + budget_seconds;
-       batches < max_batches && (batches < min_batches || batches % 2 == 0 || os::seconds() < end); ++batches) {
+       batches < effort.batches && (batches < min_batches || batches % 2 == 0 || os::seconds() < end); ++batches) {
     if (!stopwatch.time(calls, seconds)) return false;
     insert_in_order(times, batches, seconds / static_cast<double>(calls));
   }
-  const double median = times[batches / 2];
+  timing = {times[batches / 2], batches, calls};
+  return true;
+}
+
+bool bench(Context& context, const Job& job, Error& error) {
+  Arrays resident(context.device);
+  Lease lease(context, error);
+  Timing timing;
+  if (!upload_job(lease, job, resident) || !resident.call(lease, *job.function, job.params.begin()) ||
+      !time_call(lease, {0.1, max_batches}, timing))
+    return false;
+  const double median = timing.seconds;
   double bytes = 0;
   for (int64 index = 0; index < resident.count(); ++index) bytes += static_cast<double>(resident[index].bytes());
   print_line("bench: {} us, {} GB/s, median of {} batches of {} calls", format_real("%.*f", 3, median * 1e6),
-             format_real("%.*f", 2, median > 0 ? bytes / median / 1e9 : 0), batches, calls);
+             format_real("%.*f", 2, median > 0 ? bytes / median / 1e9 : 0), timing.batches, timing.calls);
   return true;
 }
 

@@ -123,7 +123,7 @@ bool Check::run_reference(Arrays& tensors) {
     fill_with(tensors[index], tensors[index].dtype == DType::bool_ ? 1 : 0x7f7f7f7f7f7f7f7f);
   }
   Lease lease(cpu_, error_);
-  return tensors.call(lease, *job_.function, job_.params.begin(), &job_.tensors);
+  return tensors.call(lease, reference_ ? *reference_ : *job_.function, job_.params.begin(), &job_.tensors);
 }
 
 bool Check::run(Context& context) {
@@ -195,6 +195,7 @@ bool Check::compare() {
                            format_value(got.dtype, load(want, found.first)),
                            found.allowed > 0 ? format("they may differ by {}", format_real("%.*g", 3, found.allowed))
                                              : format("they must be equal"));
+    if (reference_) continue;
     if (found.largest == 0 && past_tolerance == 0) {
       print_line("check: {} equals the cpu's", name);
     } else {
@@ -204,7 +205,7 @@ bool Check::compare() {
       print_line("note: {} elements of {} pass only because nudging the inputs by one ULP moves them about as far",
                  past_tolerance, name);
   }
-  print_line("check: passed");
+  if (!reference_) print_line("check: passed");
   return true;
 }
 

@@ -7,7 +7,9 @@ namespace aotpack {
 
 class Check {
  public:
-  Check(Context& cpu, const Job& job, Error& error) : cpu_(cpu), job_(job), error_(error) {}
+  // The tuner gives a `reference`: another build of the job's function, which `cpu` runs. Nothing is printed then.
+  Check(Context& cpu, const Job& job, Error& error, const Function* reference = nullptr)
+      : cpu_(cpu), job_(job), error_(error), reference_(reference) {}
 
   // Runs the reference, and then the device, into the job's outputs.
   bool run(Context& context);
@@ -22,6 +24,7 @@ class Check {
   Context& cpu_;
   const Job& job_;
   Error& error_;
+  const Function* const reference_;
   Arrays wanted_;
   Arrays sensitivity_;  // float64: how far nudging the inputs has moved each element of an output
 };

@@ -1,0 +1,124 @@
+"""Builds the tuner: one exe with the search and every candidate's code inside."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+
+from aotpack import manifest
+from aotpack.errors import BuildError
+from aotpack.packaging.binaries import audit_imports
+from aotpack.packaging.bundle import write_bundle
+from aotpack.packaging.project import Project, exe_sources, project_files
+from aotpack.packaging.sim import build_sim, sim_name
+from aotpack.resources import data_folder
+from aotpack.targets import Target
+from aotpack.toolchains import cache, host
+from aotpack.toolchains.device import choose_compiler, compile_kernels
+from aotpack.toolchains.process import in_parallel
+from aotpack.tuning.candidates import Candidate
+from aotpack.tuning.files import Key
+from aotpack.tuning.settings import describe
+
+_NAME = "tuner"
+_ALIGNMENT = 4096
+_FUNCTIONS = "host/functions.cpp"
+
+
+@dataclass(frozen=True)
+class Build:
+    """What the tuner is built for."""
+
+    targets: tuple[Target, ...]
+    os: host.OS
+    compiler: str = "auto"
+    sim: bool = False
+
+
+@dataclass(frozen=True)
+class Packed:
+    exe: bytes
+    beside: dict[str, bytes]  # the stand-in, if it was asked for
+    candidates: int
+
+
+def pack(
+    key: Key,
+    required: Sequence[Candidate],
+    others: Sequence[Candidate],
+    build: Build,
+    report: Callable[[str], None],
+    on_compiled: Callable[[], None] = lambda: None,
+) -> Packed:
+    """`required` has the default first. One of the others that doesn't compile is reported and left out."""
+    compiler = choose_compiler(build.compiler, build.targets)
+    with cache.scratch_folder() as stage:
+
+        def compiled(numbered: tuple[int, Candidate]) -> tuple[Candidate, str, bytes] | None:
+            number, candidate = numbered
+            source = f"candidate{number}/kernel.cpp"
+            _write(stage / source, candidate.source.encode())
+            try:
+                code = compile_kernels([stage / source], build.targets, build.os, compiler)
+            except BuildError as problem:
+                if number < len(required):
+                    raise
+                report(f"  {describe(candidate.settings)}: failed: {problem.message.splitlines()[0].rstrip(':')}")
+                return None
+            finally:
+                on_compiled()
+            return candidate, source, write_bundle(code)
+
+        results = in_parallel(compiled, enumerate([*required, *others]))
+        candidates, sources, bundles = zip(*filter(None, results), strict=True)
+        signatures = [manifest.read_comment_block(candidate.source, _NAME) or () for candidate in candidates]
+        project = Project(_NAME, build.os, signatures, sources, b"")
+        exe = _link(project, stage, _write_tables(stage, key, candidates, bundles, len(required), build.os))
+        beside = {}
+        if build.sim:
+            paths = [stage / source for source in sources]
+            together = write_bundle(compile_kernels(paths, build.targets, build.os, compiler))
+            beside[sim_name(_NAME, build.os)] = build_sim(_NAME, paths, together, build.os)
+    return Packed(exe, beside, len(candidates))
+
+
+def _write_tables(
+    stage: Path, key: Key, candidates: Sequence[Candidate], bundles: Sequence[bytes], required: int, os: host.OS
+) -> Path:
+    joined, places = bytearray(), []
+    for bundle in bundles:
+        places.append((len(joined), len(bundle)))
+        joined += bundle + bytes(-len(bundle) % _ALIGNMENT)
+    bundles_file = f"{cache.digest(bytes(joined))}.bin"  # the cache sees only its name
+    _write(stage / bundles_file, bytes(joined))
+    template = (data_folder("templates") / "tuner" / "candidates.cpp.j2").read_text(encoding="utf-8")
+    text = jinja2.Template(template, trim_blocks=True, undefined=jinja2.StrictUndefined).render(
+        key=key,
+        candidates=candidates,
+        places=places,
+        required=required,
+        os=os,
+        alignment=_ALIGNMENT,
+        bundles_file=bundles_file,
+    )
+    _write(stage / "candidates.cpp", text.encode())
+    return stage / "candidates.cpp"
+
+
+def _link(project: Project, stage: Path, tables: Path) -> bytes:
+    root = data_folder("runtime").parent
+    for path, data in project_files(project).items():
+        _write(stage / path, data)
+    _write(stage / "runtime/tuner/tuner.h", (root / "runtime/tuner/tuner.h").read_bytes())
+    runtime = [root / path for path in exe_sources(project) if path.startswith("runtime/")]
+    units = [host.Unit(stage / _FUNCTIONS, (stage,)), host.Unit(tables, (stage,))]
+    units += map(host.Unit, [*runtime, *sorted(root.glob("runtime/tuner/*.cpp"))])
+    exe = host.link_exe(host.compile_objects(units, project.os), project.os)
+    audit_imports(exe, "the tuner")
+    return exe
+
+
+def _write(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)

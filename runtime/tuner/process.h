@@ -1,0 +1,33 @@
+// A GPU's fault can end a process or hang it, so the tuner runs candidates in a second copy of itself: the worker.
+#pragma once
+
+#include "../error.h"
+
+namespace aotpack::os {
+
+// Set in a worker, where it tells how to reach the shared memory.
+constexpr const char* worker_variable = "AOTPACK_TUNER_WORKER";
+
+bool is_worker();
+
+// Zeros in the supervisor, and the same memory in each of its workers. Null on failure.
+void* share_memory(int64 bytes, Error& error);
+
+// Whether the standard output is one.
+bool is_terminal();
+
+// This program with this command line. It doesn't outlive its supervisor.
+class Worker {
+ public:
+  Worker(char** argv, Error& error);
+  Worker(const Worker&) = delete;
+  ~Worker();  // ends it, if it's still running
+
+  // Waits a moment. Once it has ended, `ending` says how.
+  bool has_ended(Text& ending);
+
+ private:
+  int64 process_ = 0;
+};
+
+}  // namespace aotpack::os

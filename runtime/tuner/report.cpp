@@ -1,0 +1,132 @@
+#include "report.h"
+
+#include "../exe/numbers.h"
+#include "../exe/system.h"
+#include "../os.h"
+#include "process.h"
+
+namespace aotpack {
+namespace {
+
+// aotpack/tuning/files.py reads this.
+constexpr const char* file_pattern = R"({
+  "aotpack_tuning": 1,
+  "function": "{}",
+  "types": "{}",
+  "digest": "{}",
+  "target": "{}",
+  "device": "{}",
+  "sizes": "{}",
+  "default_microseconds": {},
+  "microseconds": {},
+  "settings": {{}}
+}
+)";
+
+Text microseconds(double seconds) { return format_real("%.*f", 2, seconds * 1e6); }
+
+// A driver's name for its card may hold anything.
+Text quotable(const char* text) {
+  Text plain;
+  for (; *text; ++text) plain.add("{}", *text < ' ' || *text == '"' || *text == '\\' ? Piece("?") : Piece(text, 1));
+  return plain;
+}
+
+Text describe(const Candidate& candidate) {
+  Text text;
+  for (const Setting& setting : candidate.settings) text.add_item(format("{}={}", setting.name, setting.value), " ");
+  return text.empty() ? format("the default") : format("{}", text);
+}
+
+bool holds_something_else(const char* path) {
+  char* data = nullptr;
+  int64 size = 0;
+  Text reason;
+  const bool read = os::read_file(path, data, size, reason);
+  const bool foreign = read && size > 0 && !strstr(format("{}", Piece(data, size)).c_str(), "\"aotpack_tuning\"");
+  os::release(data);
+  return foreign;
+}
+
+}  // namespace
+
+Report::Report(const Tuner& tuner, const Log& log, const char* path, bool brief)
+    : tuner_(tuner), log_(log), path_(format("{}", path ? path : "")), brief_(brief), started_(os::seconds()) {}
+
+Report::~Report() { erase_bar(); }
+
+bool Report::update(Error& error) {
+  for (const Span<const Trial> trials = log_.trials(); shown_ < trials.count; ++shown_) {
+    const Trial& trial = trials[shown_];
+    if (trial.verdict == Trial::best_so_far && !write_file(trial, error)) return false;
+    erase_bar();
+    if (shown_ == 0 && !brief_) print_heading();
+    if (shown_ >= tuner_.required || !brief_ || trial.verdict == Trial::failed) print_trial(trial);
+  }
+  if (os::is_terminal()) draw_bar();
+  return true;
+}
+
+void Report::conclude() {
+  erase_bar();
+  print_line("tried {} of {} candidates", shown_, tuner_.candidates.count);
+  print_line("wrote {}", path_);
+}
+
+void Report::print_heading() const {
+  print_line("function: {}{}{}", tuner_.function, *tuner_.types ? " with " : "", tuner_.types);
+  print_line("device: {}", log_.device);
+  if (*log_.sizes) print_line("sizes: {}", log_.sizes);
+  if (*log_.size_note) print_line("note: {}; --size sets others", log_.size_note);
+}
+
+void Report::print_trial(const Trial& trial) const {
+  const Text settings = describe(tuner_.candidates[trial.candidate]);
+  if (trial.verdict == Trial::failed) return print_line("  {}: failed: {}", settings, trial.problem);
+  const bool news = trial.verdict == Trial::best_so_far && trial.candidate > 0;
+  print_line("  {}: {} us{}", settings, microseconds(trial.seconds), news ? ", the best so far" : "");
+}
+
+bool Report::write_file(const Trial& best, Error& error) {
+  if (path_.empty()) {
+    Text types;  // "T=uint8, U=int8" becomes "uint8.int8."
+    for (const char* next = tuner_.types; (next = strchr(next, '=')) && *++next;)
+      types.add("{}.", Piece(next, static_cast<int64>(strcspn(next, ","))));
+    path_ = format("{}.{}{}.tuning.json", tuner_.function, types, log_.target);
+  }
+  if (holds_something_else(path_.c_str()))
+    return error.refuse("{} is not a tuning file, so it is left as it is\n  name another file with -o", path_);
+
+  Text settings, reason;
+  for (const Setting& setting : tuner_.candidates[best.candidate].settings)
+    settings.add_item(format("\"{}\": {}", setting.name, setting.value));
+  const Text text =
+      format(file_pattern, tuner_.function, tuner_.types, tuner_.digest, quotable(log_.target), quotable(log_.device),
+             log_.sizes, microseconds(log_.trials()[0].seconds), microseconds(best.seconds), settings);
+  const Bytes parts[] = {{reinterpret_cast<const unsigned char*>(text.c_str()), text.length()}};
+  return os::replace_file(path_.c_str(), parts, reason) || error.refuse("cannot write {}: {}", path_, reason);
+}
+
+// The search ends with its time or with its candidates, so the bar follows whichever is further on.
+void Report::draw_bar() {
+  constexpr int width = 30;
+  const double now = os::seconds(), left = log_.deadline > now ? log_.deadline - now : 0;
+  const double by_time = left > 0 ? 1 - left / (log_.deadline - started_) : 1;
+  const double by_count = static_cast<double>(shown_) / static_cast<double>(tuner_.candidates.count);
+  Text bar;
+  for (int cell = 0; cell < width; ++cell)
+    bar.add(cell < width * (by_time > by_count ? by_time : by_count) ? "#" : "-");
+  Text line = format("[{}] {} of {}, {} s left", bar, shown_, tuner_.candidates.count, static_cast<int64>(left));
+  while (line.length() < bar_length_) line.add(" ");
+  bar_length_ = line.length();
+  os::write(os::Stream::out, format("\r{}", line));
+}
+
+void Report::erase_bar() {
+  if (bar_length_ == 0) return;
+  Text blank;
+  for (; bar_length_ > 0; --bar_length_) blank.add(" ");
+  os::write(os::Stream::out, format("\r{}\r", blank));
+}
+
+}  // namespace aotpack

@@ -76,7 +76,8 @@ def tune_here(
                 break
             _install(packed, exe)
             to_compile = time.monotonic() - started
-            left = max(math.ceil(deadline - time.monotonic()), 0)
+            # On a slow machine the first compiles may take all of the time, and should not be wasted.
+            left = max(math.ceil(deadline - time.monotonic()), seconds // 3 if number == 1 else 0)
             try:
                 _run([exe, *words, "--seconds", str(left), "-o", result, "--round", str(number)])
             finally:

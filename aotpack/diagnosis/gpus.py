@@ -61,11 +61,11 @@ def _is_usable(description: str) -> bool:
 
 def _runtimes(listing: Outcome) -> Iterator[Finding]:
     absent = []
-    for line in _survey(listing).splitlines():
+    for line in filter(str.strip, _survey(listing).splitlines()[1:]):
         if gpu := _GPU_LINE.match(line):
             yield _gpu(gpu[1], gpu[2])
         elif not (runtime := _RUNTIME_LINE.match(line)):
-            continue
+            yield Finding("note", line.strip())  # such as what a driver prints
         elif runtime[2].startswith("not found"):
             absent.append(runtime[1])
         elif re.fullmatch(r"(HIP|CUDA)( [\d.]+)?", runtime[2]):

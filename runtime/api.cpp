@@ -86,7 +86,8 @@ const char* context_describe(const Context* context) { return context ? context-
 
 int tensor_alloc(Context* context, Tensor* tensor, ErrorText* text) {
   Error error;
-  if (check_context(context, error)) allocate_tensor(context->device, tensor, error);
+  if (check_context(context, error) && context->pool.check_health(error))
+    allocate_tensor(context->device, tensor, error);
   return report(error, text);
 }
 

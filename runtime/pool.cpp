@@ -5,9 +5,10 @@
 
 namespace aotpack {
 
-Workspace& Pool::take() {
+Workspace& Pool::take(Error& error) {
   const os::Lock lock(mutex_);
   for (const int64 ticket = requests_++; ticket >= returns_ + size;) returned_.wait(mutex_);
+  report_fault(error);
   int index = 0;
   while (lent_[index]) ++index;
   lent_[index] = true;
@@ -28,6 +29,10 @@ void Pool::record_fault(const Text& fault) {
 
 bool Pool::check_health(Error& error) {
   const os::Lock lock(mutex_);
+  return report_fault(error);
+}
+
+bool Pool::report_fault(Error& error) const {
   return !failed_ || error.fail(Status::device_fault,
                                 "the device failed earlier: {}\n  close this context and open a new one", fault_);
 }
@@ -35,12 +40,11 @@ bool Pool::check_health(Error& error) {
 Lease::Lease(Context& context, Error& error)
     : context(context),
       device(context.device),
-      workspace(context.pool.take()),
+      workspace(context.pool.take(error)),
       error(error),
       pool_(context.pool),
       scope_(context.device, error) {
-  if (!pool_.check_health(error) || error.failed() || !device.is_gpu() || context.borrows_stream || workspace.stream)
-    return;
+  if (error.failed() || !device.is_gpu() || context.borrows_stream || workspace.stream) return;
   // With no flags the stream waits for the default one, where callers most often fill their device tensors.
   void* stream = nullptr;
   if (device.driver.succeeded(device.driver.create_stream(&stream, 0), error, "create a stream"))

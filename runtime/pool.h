@@ -40,12 +40,12 @@ struct Workspace {
 
 class Pool {
  public:
-  // Enough to keep both directions of the bus and the GPU busy while other calls pack and unpack.
-  static constexpr int max_size = 8;
+  // A call with host tensors spends most of its time copying them, so there's use for about one to a CPU core.
+  static constexpr int max_size = 16;
 
   // Waits until a workspace is free. Callers are served in order, and get the first free one, so that the others
-  // cost nothing until calls overlap.
-  Workspace& take();
+  // cost nothing until calls overlap. It must be given back even if `error` is set.
+  Workspace& take(Error& error);
   void give_back(Workspace& workspace);
 
   // After a failed wait nothing on the device can be trusted, whichever call it belongs to.
@@ -56,6 +56,8 @@ class Pool {
   Workspace workspaces[max_size];
 
  private:
+  bool report_fault(Error& error) const;
+
   os::Mutex mutex_;
   os::Condition returned_;
   bool lent_[max_size] = {};

@@ -66,9 +66,12 @@ class Library:
             raise Failure(status, error.value.decode())
 
     @contextmanager
-    def open(self, device):
-        handle = ctypes.c_void_p()
-        self.call("context_open", device and device.encode(), ctypes.byref(handle))
+    def open(self, device, stream=None):
+        handle, name = ctypes.c_void_p(), device and device.encode()
+        if stream is None:
+            self.call("context_open", name, ctypes.byref(handle))
+        else:
+            self.call("context_open_on_stream", name, ctypes.c_void_p(stream), ctypes.byref(handle))
         try:
             yield Context(self, handle)
         finally:

@@ -19,7 +19,9 @@ def install(package, path, *, without=(), prefix="AOTPACK_SIM"):
     data = data.replace(b"AOTPACK_SIM_", f"{prefix}_".encode())
     for name in map(str.encode, without):
         assert name + b"\0" in data
-        data = data.replace(name + b"\0", name[:-1] + b"~\0")  # Windows needs the names to stay in order
+        data = data.replace(
+            name + b"\0", name[:-1] + bytes([name[-1] - 1, 0])
+        )  # Windows needs the names to stay in order
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data)
     return path

@@ -135,6 +135,7 @@ REFUSALS = [
     ("a", tensor(_A, strides=(2**61, 1)), "'a' has the strides [2305843009213693952, 1], which reach past the end"),
     ("a", tensor(_A, strides=(4, -(2**63))), "which reach past the end of memory"),
     ("a", tensor(_A, byte_offset=2), "'a' is misaligned: its address is 2 past a multiple of 4"),
+    ("a", tensor(_A, byte_offset=2**64 - 4), "'a' has a byte_offset of 18446744073709551612, which reaches past"),
     ("a", tensor(_A, device_type=2), "'a' is on cuda:0, and must be in host memory"),
     ("a", tensor(_A, device_type=10, device_id=3), "'a' is on hip:3, and must be in host memory"),
     ("dst", {"strides": (0, 1)}, "'dst' overlaps itself, with the shape [3, 4] and strides [0, 1]"),

@@ -1,5 +1,7 @@
 import ctypes
+import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -171,3 +173,10 @@ def test_an_old_runtime_is_read_in_its_own_layout_and_may_lack_optional_function
     }
     assert "(gfx1100)" in run(by_hand.exe, "--check", "--size", "R=300", env=settings).stdout
     assert "has no events" in run(by_hand.exe, "--bench", env=settings, status=1).stderr
+
+
+def test_amds_own_runtime_has_every_function_that_we_need(by_hand):
+    """conda-forge's HIP 6.3, which comes with the comgr that other tests use. It starts even with no GPU."""
+    default = Path(__file__).parents[2] / ".tools" / "comgr" / "lib" / "libamd_comgr.so"
+    runtime = Path(os.environ.get("AOTPACK_TEST_COMGR", default)).with_name("libamdhip64.so.6")
+    assert f"{runtime}: HIP" in run(by_hand.exe, "--list", env={"AOTPACK_HIP_LIBRARY": runtime}).stdout

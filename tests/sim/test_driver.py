@@ -57,7 +57,15 @@ def test_the_old_properties_agree_with_amds_header(stand_in, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("DEVICES", "sm_75"), ("DEVICES", "gfx1031/big"), ("MAX_GRID", "0"), ("MAX_GRID", "1e3"), ("FAIL", "hipMalloc:2")],
+    [
+        ("DEVICES", "sm_75"),
+        ("DEVICES", "gfx1031/big"),
+        ("MAX_GRID", "0"),
+        ("MAX_GRID", "1e3"),
+        ("FAIL", "hipMalloc:2"),
+        ("FAIL", "1:2:gone"),
+        ("VERSION", "4.5"),
+    ],
 )
 def test_a_bad_setting_is_named(fresh_hip, name, value):
     with pytest.raises(HipError, match=f"AOTPACK_SIM_{name} is '{value}', and must be"):
@@ -92,6 +100,15 @@ def test_only_a_bare_code_object_for_the_current_device_loads(fresh_hip, compile
     ]:
         with pytest.raises(HipError, match=message):
             hip.get("hipModuleLoadData", image)
+
+
+@pytest.mark.parametrize(("version", "integrated", "wrong_target"), [("6.1", 0, 209), ("6.2", 1, 209), ("7.1", 1, 200)])
+def test_a_setting_gives_another_versions_ways(fresh_hip, version, integrated, wrong_target):
+    hip = fresh_hip(VERSION=version, DEVICES="gfx1036/integrated")
+    assert hip.get("hipRuntimeGetVersion") == int(version[0]) * 10**7 + int(version[2]) * 10**5
+    assert properties(hip, 0)[2] == integrated
+    with pytest.raises(HipError, match=f"^{wrong_target}: "):
+        hip.get("hipModuleLoadData", hip.code_objects["gfx1031"])
 
 
 def test_kernels_must_match_the_code_object(fresh_hip, compile_kernels):

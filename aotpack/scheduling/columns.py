@@ -1,32 +1,37 @@
-"""Reductions across memory: neighbouring threads take neighbouring outputs, and walk down the reduced axes.
+"""Sibling reductions across memory: neighbouring threads take neighbouring outputs, and walk down the reduced axes.
 
 With few outputs, a team of threads shares each column: first within a block, then across blocks.
 """
 
 from aotpack.ir import build
-from aotpack.ir.expr import Axis, Read, Reduce, Var
+from aotpack.ir.expr import Read, Reduce, Var
 from aotpack.ir.loops import Let
 from aotpack.scheduling import access
 from aotpack.scheduling.block import Block
+from aotpack.scheduling.chains import MAX_TOTAL_BYTES, Chain, total_bytes
 from aotpack.scheduling.fusion import is_window
 from aotpack.scheduling.grid import BLOCK_NUMBER, THREAD_IN_BLOCK, Job, divide, locate
 from aotpack.scheduling.rows import Partials, accesses_per_thread, fill
-from aotpack.scheduling.totals import Totals, floor_log2, low_bits, power_of_two
+from aotpack.scheduling.sweep import packable
+from aotpack.scheduling.totals import Totals, floor_log2, low_bits, power_of_two, power_of_two_within
 
-_MAX_TOTAL_BYTES = 32  # per thread, in registers and again in shared memory
 _WAVE_BITS = 5
 
 
-def schedule(job: Job, reduction: Reduce, along: Axis) -> None:
-    host, stage, threads = job.host, job.stage, job.threads
+def schedule(job: Job, chain: Chain) -> None:
+    host, threads, along, reductions = job.host, job.threads, chain.along, chain.reductions
     block_bits = threads.bit_length() - 1
-    others = [axis for axis in stage.axes if axis is not along]
+    others = [axis for axis in chain.outer if axis is not along]
     # A short axis, such as a filter's taps, is cheaper as an unrolled loop than as one more division.
-    unrolled = [axis for axis in reduction.axes[1:] if is_window(Reduce(reduction.fold, (axis,), reduction.term))]
-    shared = [axis for axis in reduction.axes if axis not in unrolled]
-    sources = access.packable_reads(reduction.term, along.var, job.facts.within(reduction.axes)) or []
-    lanes = min(access.pack_lanes(sources, job.pack_bytes), _MAX_TOTAL_BYTES // max(reduction.dtype.size, 4))
-    extents = job.extents([*stage.axes, *shared])
+    unrolled = [
+        axis for axis in chain.inner[1:] if all(is_window(Reduce(each.fold, (axis,), each.term)) for each in reductions)
+    ]
+    shared = [axis for axis in chain.inner if axis not in unrolled]
+    sources = packable([each.term for each in reductions], along.var, job.facts.within(chain.inner))
+    lanes = min(
+        access.pack_lanes(sources, job.pack_bytes), power_of_two_within(MAX_TOTAL_BYTES // total_bytes(reductions))
+    )
+    extents = job.extents([*chain.outer, *shared])
 
     width = extents[along.var]
     packs = host.let("packs", build.ceil_div(width, lanes))
@@ -39,10 +44,10 @@ def schedule(job: Job, reduction: Reduce, along: Axis) -> None:
     across_bits = host.let("across_bits", build.maximum(build.sub(block_bits, team_bits), narrowest))
     tiles = host.let("tiles", build.ceil_div(items, power_of_two(across_bits)))
     splits = host.let("splits", power_of_two(build.sub(build.add(team_bits, across_bits), block_bits)))
-    partials = Partials.allocate(job, reduction, splits)
+    partials = Partials.allocate(job, chain, splits)
     packed_stop = access.packed_stop(host, sources, lanes, extents, width)
 
-    kernel = job.new_kernel(reduction.axes)
+    kernel = job.new_kernel(chain.inner)
     tile, split = divide(kernel.let("block", BLOCK_NUMBER), tiles)
     tile, split = kernel.let("tile", tile), kernel.let("split", split)
     item = kernel.let("item", build.add(build.op("shl", tile, across_bits), low_bits(THREAD_IN_BLOCK, across_bits)))
@@ -52,7 +57,7 @@ def schedule(job: Job, reduction: Reduce, along: Axis) -> None:
         pack, rest = divide(item, packs)
         locate(kernel, kernel.let("rest", rest), others, extents)
     first = kernel.let("first", build.mul(pack, lanes))
-    totals = Totals.start(kernel, reduction, lanes)
+    totals = Totals.start(kernel, reductions, lanes)
     in_row = build.less(along.var, width) if lanes > 1 else build.TRUE
 
     def reduce_columns(packed: list[Read]) -> Block:
@@ -64,7 +69,7 @@ def schedule(job: Job, reduction: Reduce, along: Axis) -> None:
                 with point.lanes(lanes) as (each, lane):
                     each.emit(Let(along.var, build.add(first, lane)))
                     with each.when(build.TRUE if packed else in_row) as inside:
-                        inside.accumulate(reduction.fold, totals.at(lane), reduction.term, access.lane_of(loaded, lane))
+                        totals.add_terms(inside, access.lane_of(loaded, lane), lane)
         return block
 
     wanted = kernel.let("wanted", build.less(item, items))

@@ -1,33 +1,78 @@
-"""Chooses the axis that neighbouring threads of a long reduction run along, and with it the schedule."""
+"""Chooses how many stages a reduction takes with it, and by which schedule."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from aotpack.ir import build
-from aotpack.ir.expr import Axis, Expr, Reduce
-from aotpack.ir.simplify import extent, simplify
-from aotpack.scheduling import access, columns, rows
+from aotpack.ir.expr import Expr
+from aotpack.ir.loops import COMPUTE_UNITS, Section
+from aotpack.ir.program import Stage, text_of
+from aotpack.ir.simplify import extent
+from aotpack.scheduling import chains, columns, maps, plain, resident, rows
+from aotpack.scheduling.chains import Chain
 from aotpack.scheduling.fusion import long_reduction
 from aotpack.scheduling.grid import Job
 
+# A block gets through a row this long in the time that a few more launches would take.
+_LONGEST_LONE_ROW = 1 << 15
+
 
 def schedule(job: Job) -> int:
-    found = long_reduction(job.stage)
-    if found is None:
+    found = chains.starting_at(job)
+    if found and _wants_one_kernel(job, found[-1]):
+        _plan_chain(job, found[-1])
+        return len(found[-1].stages)
+    return _plan_siblings(job, found)
+
+
+def _wants_one_kernel(job: Job, chain: Chain) -> bool:
+    if chain.is_one_loop or chain.along not in chain.inner:
+        return False
+    # A lone row that is typically long, such as a whole picture, isn't worth the code.
+    return bool(chain.outer) or job.program.points(chain.inner) <= _LONGEST_LONE_ROW
+
+
+def _plan_siblings(job: Job, found: Sequence[Chain]) -> int:
+    if not long_reduction(job.stage):
         return 0
-    reduction = _from_zero(found, job)
-    job = replace(job, stage=replace(job.stage, value=build.substitute(job.stage.value, {found: reduction})))
-
-    def awkwardness(axis: Axis) -> tuple[bool, int, bool]:
-        runs_along = any(axis.var in access.direct_variables(*read.indices[-1:]) for read in access.streams(found.term))
-        # Between equals, an output axis needs no combining. Where nothing is read, there's only the work to spread.
-        return not runs_along, access.strided_reads(found.term, axis.var), (axis in reduction.axes) == runs_along
-
-    along = min(reversed([*job.stage.axes, *reduction.axes]), key=awkwardness)
-    (rows if along in reduction.axes else columns).schedule(job, reduction, along)
-    return 1
+    chain = [chain for chain in found if chain.is_one_loop][-1]
+    (rows if chain.along in chain.inner else columns).schedule(chain.job_within(job), chain)
+    return len(chain.stages)
 
 
-def _from_zero(reduction: Reduce, job: Job) -> Reduce:
-    axes = tuple(Axis(axis.var, build.const(0), extent(axis, job.program.facts)) for axis in reduction.axes)
-    moved: dict[Expr, Expr] = {axis.var: build.add(axis.var, axis.start) for axis in reduction.axes}
-    return Reduce(reduction.fold, axes, simplify(build.substitute(reduction.term, moved), job.facts.within(axes)))
+def _plan_chain(job: Job, chain: Chain) -> None:
+    host = job.host
+    must_split = _must_split(job, chain)
+    together, apart = host.nested(), host.nested()
+    resident.schedule(chain.job_within(job.on(together)), chain)
+    if must_split is not build.FALSE:
+        _plan_apart(job.on(apart), chain)
+    host.branch(must_split, apart, together)
+
+
+def _must_split(job: Job, chain: Chain) -> Expr:
+    """Whether the rows are empty, or too few and too long for a block each."""
+    count, length = (
+        build.product(extent(axis, job.program.facts) for axis in axes) for axes in (chain.outer, chain.inner)
+    )
+    length = job.host.let("length", length)
+    too_few = build.less(build.mul(count, job.choose("units_per_row", 2, (1, 4))), COMPUTE_UNITS)
+    return build.any_of(build.equal(length, 0), build.all_of(build.less(_LONGEST_LONE_ROW, length), too_few))
+
+
+def _plan_apart(job: Job, chain: Chain) -> None:
+    """Only these calls need memory for what the chain's stages pass to one another."""
+    host = job.host
+    pending: list[Stage] = [job.stage, *job.following]
+    count = len(chain.stages)
+    for stage in pending[:count]:
+        if stage.target not in chain.stored:
+            host.emit(*host.memory.allocate(stage.target))
+    while count:
+        part = replace(job, stage=pending[0], following=tuple(pending[1:]), host=host.nested())
+        found = [shorter for shorter in chains.starting_at(part) if len(shorter.stages) <= count]
+        alone = replace(part, following=())
+        done = _plan_siblings(part, found) or maps.schedule(alone) or plain.schedule(alone)
+        host.emit(Section(text_of(pending[:done]), part.host.body))
+        del pending[:done]
+        count -= done

@@ -1,33 +1,48 @@
 """A thread's running totals, and how a block's threads combine theirs. The order is fixed, so the bits are too."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from aotpack.dtypes import DType
 from aotpack.ir import build
-from aotpack.ir.expr import Buffer, Expr, Fold, Load, Op, Reduce, Var
+from aotpack.ir.expr import Buffer, Expr, Load, Op, Reduce, Var
 from aotpack.ir.loops import THREAD_ID, WAVE_SIZE, Allocate, Assign, Barrier, For
 from aotpack.scheduling.block import Block
+
+_NARROWEST_WAVE = 32
+_ONE = build.const(1, DType.INT32)
+_FIRST_LANE = build.const(0)
 
 
 @dataclass(frozen=True)
 class Totals:
-    fold: Fold
+    """Of some sibling reductions, for each of `lanes` outputs."""
+
+    homes: Mapping[Reduce, Var | Buffer]
     lanes: int
-    home: Var | Buffer
 
     @staticmethod
-    def start(kernel: Block, reduction: Reduce, lanes: int = 1) -> "Totals":
-        name, identity = reduction.fold.value, build.identity(reduction.fold, reduction.dtype)
-        if lanes == 1:
-            return Totals(reduction.fold, 1, kernel.variable(name, identity))
-        array = Buffer(name, reduction.dtype)
-        kernel.emit(Allocate(array, lanes))
-        with kernel.lanes(lanes) as (each, lane):
-            each.emit(Assign(Load(array, lane), identity))
-        return Totals(reduction.fold, lanes, array)
+    def start(kernel: Block, reductions: Sequence[Reduce], lanes: int = 1) -> "Totals":
+        homes: dict[Reduce, Var | Buffer] = {}
+        for reduction in reductions:
+            name, identity = reduction.fold.value, build.identity(reduction.fold, reduction.dtype)
+            if lanes == 1:
+                homes[reduction] = kernel.variable(name, identity)
+                continue
+            array = homes[reduction] = Buffer(name, reduction.dtype)
+            kernel.emit(Allocate(array, lanes))
+            with kernel.lanes(lanes) as (each, lane):
+                each.emit(Assign(Load(array, lane), identity))
+        return Totals(homes, lanes)
 
-    def at(self, lane: Expr | None = None) -> Var | Load:
-        return self.home if isinstance(self.home, Var) else Load(self.home, lane or build.const(0))
+    def at(self, lane: Expr = _FIRST_LANE) -> dict[Reduce, Var | Load]:
+        return {
+            reduction: home if isinstance(home, Var) else Load(home, lane) for reduction, home in self.homes.items()
+        }
+
+    def add_terms(self, block: Block, given: Mapping[Expr, Expr], lane: Expr = _FIRST_LANE) -> None:
+        for reduction, total in self.at(lane).items():
+            block.accumulate(reduction.fold, total, reduction.term, given)
 
     def combine(self, kernel: Block, spacing: Expr, span: Expr, threads: int) -> Expr:
         """Within each `span` threads, joins those that are a multiple of `spacing` apart. Both are powers of two.
@@ -36,23 +51,12 @@ class Totals:
         """
         spacing, span = build.convert(spacing, DType.INT32), build.convert(span, DType.INT32)
         leads = kernel.let("leads", build.equal(build.op("bit_and", THREAD_ID, build.sub(span, spacing)), 0))
-
-        mask, within_wave = Var("mask", DType.INT32), kernel.nested()
-        with within_wave.lanes(self.lanes) as (each, lane):
-            # Named first, since `&&` would skip the shuffle in some lanes.
-            self._join(each, lane, each.let("other", Op("shuffle_xor", (self.at(lane), mask), self.home.dtype)))
-        kernel.emit(For(mask, spacing, build.minimum(span, WAVE_SIZE), build.mul(mask, 2), within_wave.body))
-
-        shared = Buffer("exchange", self.home.dtype)
-
-        def slot(lane: Expr, thread: Expr) -> Load:
-            return Load(shared, build.add(build.mul(build.convert(lane, DType.INT32), threads), thread))
-
-        kernel.emit(Allocate(shared, self.lanes * threads, shared=True))
+        self._butterfly(kernel, spacing, build.minimum(span, WAVE_SIZE))
+        slot = self._exchange(kernel, threads)
         apart = kernel.let("apart", build.maximum(spacing, WAVE_SIZE))
         with kernel.when(build.less(apart, span)) as across_waves:
             with across_waves.lanes(self.lanes) as (each, lane):
-                each.emit(Assign(slot(lane, THREAD_ID), self.at(lane)))
+                each.emit(*(Assign(slot(of, lane, THREAD_ID), total) for of, total in self.at(lane).items()))
             across_waves.emit(Barrier())
             other = Var("other", DType.INT32)
             with (
@@ -60,11 +64,41 @@ class Totals:
                 leader.loop(other, apart, span, apart) as step,
                 step.lanes(self.lanes) as (each, lane),
             ):
-                self._join(each, lane, slot(lane, build.add(THREAD_ID, other)))
+                for of, total in self.at(lane).items():
+                    each.emit(Assign(total, build.combine(of.fold, total, slot(of, lane, build.add(THREAD_ID, other)))))
         return leads
 
-    def _join(self, block: Block, lane: Expr, other: Expr) -> None:
-        block.emit(Assign(self.at(lane), build.combine(self.fold, self.at(lane), other)))
+    def share(self, kernel: Block, team: Expr, threads: int) -> None:
+        """Gives all of each `team` neighbouring threads their joint result. Every thread of the block must get here."""
+        self._butterfly(kernel, _ONE, build.minimum(team, WAVE_SIZE))
+        slot = self._exchange(kernel, threads // _NARROWEST_WAVE)
+        with kernel.when(build.less(WAVE_SIZE, team)) as wide:
+            wave = wide.let("wave", build.quotient(THREAD_ID, WAVE_SIZE))
+            waves = wide.let("waves", build.quotient(team, WAVE_SIZE))
+            with wide.when(build.equal(build.remainder(THREAD_ID, WAVE_SIZE), 0)) as leader:
+                leader.emit(*(Assign(slot(of, _FIRST_LANE, wave), total) for of, total in self.at().items()))
+            wide.emit(Barrier())
+            other = wide.let("other", build.op("bit_xor", wave, build.op("bit_and", THREAD_ID, build.sub(waves, 1))))
+            wide.emit(*(Assign(total, slot(of, _FIRST_LANE, other)) for of, total in self.at().items()))
+            self._butterfly(wide, _ONE, waves)
+
+    def _butterfly(self, block: Block, first: Expr, stop: Expr) -> None:
+        """Partners join the same two values, so all lanes end with the same bits."""
+        mask, step = Var("mask", DType.INT32), block.nested()
+        with step.lanes(self.lanes) as (each, lane):
+            for reduction, total in self.at(lane).items():
+                # Named first, since `&&` would skip the shuffle in some lanes.
+                other = each.let("other", Op("shuffle_xor", (total, mask), total.dtype))
+                each.emit(Assign(total, build.combine(reduction.fold, total, other)))
+        block.emit(For(mask, first, stop, build.mul(mask, 2), step.body))
+
+    def _exchange(self, kernel: Block, places: int) -> Callable[[Reduce, Expr, Expr], Load]:
+        """Shared memory, by reduction, lane and place."""
+        arrays = {reduction: Buffer("exchange", reduction.dtype) for reduction in self.homes}
+        kernel.emit(*(Allocate(array, self.lanes * places, shared=True) for array in arrays.values()))
+        return lambda of, lane, place: Load(
+            arrays[of], build.add(build.mul(build.convert(lane, DType.INT32), places), place)
+        )
 
 
 def power_of_two(bits: Expr) -> Expr:
@@ -78,3 +112,12 @@ def low_bits(number: Expr, bits: Expr) -> Expr:
 def floor_log2(count: Expr) -> Expr:
     """0 for anything under 2."""
     return build.op("floor_log2", count)
+
+
+def ceil_log2(count: Expr) -> Expr:
+    return floor_log2(build.sub(build.mul(count, 2), 1))
+
+
+def power_of_two_within(limit: int) -> int:
+    """At least 1."""
+    return 1 << max(limit.bit_length() - 1, 0)

@@ -18,15 +18,23 @@ auto shape_of(Result (*)(Parameters...)) -> Passed<Result> (*)(Passed<Parameters
   static_assert(std::is_same_v<decltype(shape_of(aotpack::Driver().entry)), decltype(shape_of(name))>, #name);
 #include "exports.h"
 
-using aotpack::original_layout;
-static_assert(offsetof(hipDeviceProp_t, name) == 0);
-static_assert(offsetof(hipDeviceProp_t, totalGlobalMem) == original_layout.memory);
-static_assert(offsetof(hipDeviceProp_t, warpSize) == original_layout.wave_size);
-static_assert(offsetof(hipDeviceProp_t, maxGridSize) == original_layout.max_grid);
-static_assert(offsetof(hipDeviceProp_t, multiProcessorCount) == original_layout.multiprocessors);
-static_assert(offsetof(hipDeviceProp_t, gcnArchName) == original_layout.target);
-static_assert(offsetof(hipDeviceProp_t, integrated) == original_layout.integrated);
+#define SAME_LAYOUT(Properties, layout)                                               \
+  static_assert(offsetof(Properties, name) == 0);                                     \
+  static_assert(offsetof(Properties, totalGlobalMem) == layout.memory);               \
+  static_assert(offsetof(Properties, warpSize) == layout.wave_size);                  \
+  static_assert(offsetof(Properties, maxGridSize) == layout.max_grid);                \
+  static_assert(offsetof(Properties, multiProcessorCount) == layout.multiprocessors); \
+  static_assert(offsetof(Properties, gcnArchName) == layout.target);                  \
+  static_assert(offsetof(Properties, integrated) == layout.integrated)
 
+#ifdef hipDeviceProp_t  // from HIP 6, a macro for the new layout
+SAME_SIGNATURE(hip.properties_r0600, hipGetDevicePropertiesR0600)
+SAME_LAYOUT(hipDeviceProp_tR0600, aotpack::r0600_layout);
+#else
+SAME_LAYOUT(hipDeviceProp_t, aotpack::original_layout);
+#endif
+
+static_assert(hipStreamDefault == 0 && hipHostMallocDefault == 0 && hipEventDefault == 0);
 static_assert(hipMemcpyHostToDevice == 1 && hipMemcpyDeviceToHost == 2 && hipMemcpyDeviceToDevice == 3);
 static_assert(hipErrorOutOfMemory == 2 && hipErrorNoDevice == 100 && hipErrorNotFound == 500);
 static_assert(hipErrorInvalidImage == 200 && hipErrorNoBinaryForGpu == 209 && hipErrorInvalidKernelFile == 218);

@@ -9,7 +9,8 @@ from tests.tools import run, tool
 RUNTIME = data_folder("runtime")
 
 
-def test_the_driver_table_agrees_with_hip_5s_headers(tmp_path):
+def test_the_driver_table_agrees_with_amds_headers(tmp_path):
+    """Debian's are HIP 5's. To check a later version, put its `include` folder on CPATH."""
     entries = re.findall(r'\(driver\.([\w.]+), "(hip\w+)"\)', (RUNTIME / "hip.cpp").read_text(encoding="utf-8"))
     assert len(entries) > 20
     lines = [f"SAME_SIGNATURE({entry}, {name})\n" for entry, name in entries if not name.endswith("R0600")]

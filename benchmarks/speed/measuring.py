@@ -77,8 +77,8 @@ def _configure(alone: bool) -> None:
 @functools.cache
 def _library(package: Path, device: str) -> Library:
     """On PyTorch's own stream, so that our calls are queued as its are."""
-    stream = torch.cuda.current_stream().cuda_stream if device == "cuda" else None
-    name = "hip:0" if device == "cuda" and torch.version.hip else device
+    gpu = "hip:0" if torch.version.hip else "cuda:0"
+    name, stream = (gpu, torch.cuda.current_stream().cuda_stream) if device == "cuda" else (device, None)
     library: Library = aotpack.load(package, name, stream=stream)
     return library
 

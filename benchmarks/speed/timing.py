@@ -27,7 +27,7 @@ def microseconds(call: Callable[[], object], device: str) -> float:
     _, to_queue = _batch(call, 1, head_start=0)
     calls, times = 1, []
     for _ in range(_WARM_UP_BATCHES + _BATCHES):
-        seconds, to_queue = _batch(call, calls, head_start=min(1.5 * calls * to_queue + 2e-4, 0.02))
+        seconds, to_queue = _batch(call, calls, head_start=min(1.5 * calls * to_queue + 2e-4, 0.05))
         times.append(seconds)
         calls = min(math.ceil(_BATCH_SECONDS / seconds), _MOST_CALLS)
     return statistics.median(times[_WARM_UP_BATCHES:]) * 1e6

@@ -6,7 +6,6 @@ import gc
 import inspect
 import pydoc
 import threading
-import time
 import weakref
 
 import numpy as np
@@ -180,13 +179,17 @@ def test_each_kind_of_failure_has_its_type(package, monkeypatch, setting, value,
 
 
 def test_other_threads_run_during_a_call(package):
-    library, src, ticks = load(package, "sim"), np.zeros((4000, 4000), np.float32), [time.perf_counter()]
-    worker = threading.Thread(target=library.scale, args=(src,))
-    worker.start()
-    while worker.is_alive():
-        time.sleep(0.001)
-        ticks.append(time.perf_counter())
-    assert np.diff(ticks).max() < (ticks[-1] - ticks[0]) / 2
+    library, src = load(package, "cpu"), np.ones((4000, 4000), np.float32)
+
+    def sees_a_call_half_done():
+        dst, seen = np.zeros_like(src), False
+        worker = threading.Thread(target=library.scale, args=(src,), kwargs={"out": dst})
+        worker.start()
+        while worker.is_alive():
+            seen |= dst[::3999, 0].tolist() == [2, 0]
+        return seen
+
+    assert any(sees_a_call_half_done() for _ in range(50))
 
 
 def test_functions_have_signatures_and_docstrings(library):

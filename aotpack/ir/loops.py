@@ -71,7 +71,7 @@ class AllocateWindow:
 
 @dataclass(frozen=True)
 class LoadRow:
-    """From any address. Where elements are under 4 bytes, the 4 bytes on either side must be the tensor's too."""
+    """From any address. Where elements are under 4 bytes, 3 bytes on either side of its words must be the tensor's too."""
 
     window: Buffer
     row: Expr

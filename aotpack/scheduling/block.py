@@ -41,7 +41,7 @@ class Block:
     on_gpu: bool
     statements: list[Statement] = field(default_factory=list)
     max_unroll: int = 16  # of one loop
-    max_unrolled_terms: int = 64  # of a reduction's loops together
+    max_unrolled_nodes: int = 600  # of a reduction's term, over all its unrolled loops; builds would crawl
     _held: dict[Expr, Expr] = field(default_factory=dict)  # the values that are in variables already
 
     @property
@@ -187,7 +187,8 @@ class Block:
         totals = {each: self.variable(name, build.identity(each.fold, each.dtype)) for each, name in names.items()}
         axes = next(iter(names)).axes
         lengths = [build.integer(build.sub(axis.stop, axis.start)) or 0 for axis in axes]
-        rolled = sum(math.prod(lengths[depth:]) > self.max_unrolled_terms for depth in range(len(axes)))
+        size = len(list(walk(next(iter(names)).term)))
+        rolled = sum(math.prod(lengths[depth:]) * size > self.max_unrolled_nodes for depth in range(len(axes)))
         with self.loops(axes[:rolled], unroll=False) as outer, outer.loops(axes[rolled:]) as inner:
             for each, total in totals.items():
                 shared: dict[Expr, Expr] = {own.var: axis.var for own, axis in zip(each.axes, axes, strict=True)}

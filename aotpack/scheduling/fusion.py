@@ -9,6 +9,7 @@ from aotpack.ir import build
 from aotpack.ir.expr import Axis, Expr, Named, Op, Read, Reduce, Var, always_evaluated, children, reads, walk
 from aotpack.ir.program import Program, Stage, Write
 from aotpack.ir.simplify import simplify
+from aotpack.scheduling.separating import separated
 
 _MAX_WINDOW = 64
 _MAX_WINDOW_ALONG_MEMORY = 16
@@ -25,7 +26,7 @@ _MAX_INLINED_NODES = 400
 
 
 def fuse(program: Program) -> list[Stage]:
-    pending = [_fuse_multiply_adds(stage) for stage in needed_stages(program)]
+    pending = [_fuse_multiply_adds(_with_separated_windows(stage, program)) for stage in needed_stages(program)]
     kept = []
     while pending:
         producer = pending.pop(0)
@@ -136,6 +137,13 @@ def inline(producer: Stage, reader: Stage, program: Program) -> Stage:
     guard, *indices, value = (simplify(build.rewrite(root, expand), facts) for root in reader.expressions)
     text = sorted({*producer.text, *reader.text}, key=[line for stage in program.stages for line in stage.text].index)
     return replace(reader, guard=guard, indices=tuple(indices), value=value, text=tuple(text))
+
+
+def _with_separated_windows(stage: Stage, program: Program) -> Stage:
+    value = build.rewrite(
+        stage.value, lambda node: separated(node) if isinstance(node, Reduce) and is_window(node) else node
+    )
+    return stage if value is stage.value else replace(stage, value=simplify(value, program.facts.within(stage.axes)))
 
 
 def _fuse_multiply_adds(stage: Stage) -> Stage:

@@ -27,6 +27,7 @@ class Job:
     host: Block
     knobs: Knobs
     following: tuple[Stage, ...] = ()  # the stages after this one, which a schedule may take with it
+    usual_threads: int = 256
 
     def choose(self, name: str, default: int, options: Sequence[int]) -> int:
         return self.knobs.choose(f"{self.stage.target.name}.{name}", default, options)
@@ -34,7 +35,7 @@ class Job:
     @property
     def threads(self) -> int:
         """Per block, for the schedules that don't need a size of their own."""
-        return self.choose("threads", 256, (64, 128, 512, 1024))
+        return self.choose("threads", self.usual_threads, (64, 128, 256, 512, 1024))
 
     @property
     def pack_bytes(self) -> int:

@@ -5,14 +5,18 @@ namespace ap {
 // The word that starts `bytes` into the pair.
 AP_FN uint32 funnel(uint32 low, uint32 high, uint32 bytes) { return __nvvm_prmt(low, high, 0x3210 + 0x1111 * bytes); }
 
-// No branch, so that every row's loads are in flight at once. Small elements may touch 4 bytes on either side.
+// Small elements may touch up to 3 bytes on either side.
 template <int32 Count, typename T>
 AP_FN void load_words(uint32* words, const T* first) {
   typedef uint32 Word __attribute__((may_alias));
   const uint32 skew = sizeof(T) < 4 ? reinterpret_cast<uint64>(first) % 4 : 0;
   const Word* whole = reinterpret_cast<const Word*>(reinterpret_cast<const char*>(first) - skew);
+  const uint32 last = skew ? whole[Count] : 0;
 #pragma unroll
-  for (int32 i = 0; i < Count; ++i) words[i] = sizeof(T) < 4 ? funnel(whole[i], whole[i + 1], skew) : whole[i];
+  for (int32 i = 0; i < Count; ++i) {
+    words[i] = sizeof(T) < 4 ? funnel(whole[i], i + 1 < Count ? whole[i + 1] : last, skew) : whole[i];
+    asm volatile("" : : "r"(words[i]));  // or the load sinks to its first use, and rows are fetched one by one
+  }
 }
 
 template <int32 Count, typename T>

@@ -1,6 +1,6 @@
 """Stencils, resampling, and runs of maps with several outputs: one kernel, with no intermediate in memory.
 
-Tiles cover only the interior, and know nothing of edges. The grid's first blocks take the border, a point per thread,
+Tiles cover only the interior, and know nothing of edges. Other threads take the border, a point each,
 with every rule intact. A tile is one thread's, in registers, or for a large window one block's, in shared memory.
 """
 

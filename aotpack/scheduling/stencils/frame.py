@@ -8,7 +8,7 @@ from aotpack.ir.expr import Axis, Expr, Var
 from aotpack.ir.loops import Assign, Let, Return
 from aotpack.scheduling.access import Extents
 from aotpack.scheduling.block import Block
-from aotpack.scheduling.grid import BLOCK_NUMBER, Job, divide, locate
+from aotpack.scheduling.grid import BLOCK_NUMBER, THREAD_IN_BLOCK, Job, divide, locate
 from aotpack.scheduling.stencils.interior import TiledAxis
 from aotpack.scheduling.stencils.tile import Tile
 
@@ -35,48 +35,71 @@ class _Span:
 
 @dataclass(frozen=True)
 class Frame:
-    kernel: Block  # only the interior's blocks get past what it holds
+    """Each plane has its border and then its tiles, so that the two meet in the cache where they share a line."""
+
+    job: Job
     tile: Tile
     spans: Sequence[_Span]
     extents: Extents
-    border_blocks: Expr
-    tiles: Expr
+    border: Expr  # points in each plane
+    tiles: Expr  # in each plane
 
     @staticmethod
-    def start(job: Job, tile: Tile) -> "Frame":
-        host = job.host
+    def plan(job: Job, tile: Tile) -> "Frame":
         extents = job.extents(tile.group.axes)
-        spans = _plan_spans(host, tile, extents)
-        planes = build.product(extents[axis.var] for axis in tile.interior.outer)
-        tiles = host.let("tiles", build.product([planes, *(span.tiles for span in spans)]))
+        spans = _plan_spans(job.host, tile, extents)
         area, covered = build.product(span.extent for span in spans), build.product(span.covered for span in spans)
-        per_plane = host.let("border_per_plane", build.sub(area, covered))
-        border = host.let("border", build.mul(planes, per_plane))
-        border_blocks = host.let("border_blocks", job.blocks_for(border))
+        border = job.host.let("border", build.sub(area, covered))
+        return Frame(job, tile, spans, extents, border, build.product(span.tiles for span in spans))
 
-        frame = Frame(job.new_kernel(), tile, spans, extents, border_blocks, tiles)
-        with frame.kernel.when(build.less(BLOCK_NUMBER, border_blocks)) as edge:
-            frame._border_point(edge, job.own_item(edge, border), per_plane)
+    def thread_per_tile(self) -> tuple[Block, Expr]:
+        """A kernel that has dealt with the border and found its tile's origin; and how many blocks it needs."""
+        job, kernel = self.job, self.job.new_kernel()
+        per_plane, threads = self._count("threads", self.border)
+        number = self._locate_plane(kernel, job.own_item(kernel, threads), per_plane)
+        with kernel.when(build.less(number, self.border)) as edge:
+            self._border_point(edge, number)
             edge.emit(Return())
-        return frame
+        self._locate_tile(kernel, build.sub(number, self.border))
+        return kernel, job.blocks_for(threads)
 
-    def locate_tile(self, number: Expr) -> None:
+    def block_per_tile(self) -> tuple[Block, Expr]:
+        job, kernel = self.job, self.job.new_kernel()
+        border_blocks = job.host.let("border_blocks", job.blocks_for(self.border))
+        per_plane, blocks = self._count("blocks", border_blocks)
+        number = self._locate_plane(kernel, kernel.let("block", BLOCK_NUMBER), per_plane)
+        with kernel.when(build.less(number, border_blocks)) as edge:
+            point = edge.let("point", build.add(build.mul(number, job.threads), THREAD_IN_BLOCK))
+            with edge.when(build.less(point, self.border)) as inside:
+                self._border_point(inside, point)
+            edge.emit(Return())
+        self._locate_tile(kernel, build.sub(number, border_blocks))
+        return kernel, blocks
+
+    def _count(self, name: str, for_border: Expr) -> tuple[Expr, Expr]:
+        per_plane = self.job.host.let(f"{name}_per_plane", build.add(for_border, self.tiles))
+        planes = build.product(self.extents[axis.var] for axis in self.tile.interior.outer)
+        return per_plane, self.job.host.let(name, build.mul(planes, per_plane))
+
+    def _locate_plane(self, kernel: Block, number: Expr, per_plane: Expr) -> Expr:
+        if not self.tile.interior.outer:
+            return number
+        number, plane = divide(number, per_plane)
+        locate(kernel, kernel.let("plane", plane), self.tile.interior.outer, self.extents)
+        return kernel.let("in_plane", number)
+
+    def _locate_tile(self, kernel: Block, number: Expr) -> None:
         counters = [Axis(Var(f"{span.tiled.axis.var.name}_tile"), build.const(0), span.tiles) for span in self.spans]
-        counts = self.extents | {axis.var: axis.stop for axis in counters}
-        locate(self.kernel, number, [*self.tile.interior.outer, *counters], counts)
+        locate(kernel, kernel.let("tile", number), counters, {axis.var: axis.stop for axis in counters})
         for span, counter in zip(self.spans, counters, strict=True):
             stride = span.tiled.size // span.tiled.unit
             origin = build.add(build.mul(counter.var, stride), span.first_origin)
             # The last tile overlaps the one before it, and both write the same bits.
-            self.kernel.emit(Let(span.tiled.origin, build.minimum(origin, span.last_origin) if stride > 1 else origin))
+            kernel.emit(Let(span.tiled.origin, build.minimum(origin, span.last_origin) if stride > 1 else origin))
 
-    def _border_point(self, block: Block, number: Expr, per_plane: Expr) -> None:
-        """In each plane: the rows above and below the interior, then the columns beside it."""
+    def _border_point(self, block: Block, number: Expr) -> None:
+        """The rows above and below the interior come first, then the columns beside it."""
         tile = self.tile
-        if tile.interior.outer:
-            number, plane = divide(number, per_plane)
-            number = block.let("in_plane", number)
-            locate(block, block.let("plane", plane), tile.interior.outer, self.extents)
         *down, across = self.spans
         if down:
             (rows,) = down

@@ -5,10 +5,12 @@ such as a row's sum in a separable filter, and computes it once.
 """
 
 import math
+import sys
+from dataclasses import replace
 
 from aotpack.ir import build
 from aotpack.ir.expr import Axis, Buffer, Expr, Load, Var
-from aotpack.ir.loops import Allocate, AllocateWindow, Assign, LoadRow, Return, StorePack
+from aotpack.ir.loops import Allocate, AllocateWindow, Assign, LoadRow, StorePack
 from aotpack.scheduling.block import Block
 from aotpack.scheduling.grid import Job
 from aotpack.scheduling.stencils.frame import Frame
@@ -17,6 +19,9 @@ from aotpack.scheduling.stencils.interior import Window
 from aotpack.scheduling.stencils.tile import Plane, Tile
 
 _ROW_BYTES, _MAX_WIDTH, _MAX_HEIGHT = 16, 8, 8
+_LARGE_TILE = 64
+# Per byte written. With fewer than this, a stencil waits for memory, and does best with many short tiles.
+_LIGHT_OPERATIONS = 4
 # A default tile keeps to the first of each pair. Past the second, compilers spill or stop unrolling.
 _WORDS, _WORDS_LIMIT = 64, 128
 _OPERATIONS, _OPERATIONS_LIMIT = 8_000, 16_000
@@ -29,20 +34,18 @@ def schedule(job: Job, group: Group) -> bool:
     tile = _choose_tile(job, Plane.of(group))
     if tile is None:
         return False
-    frame = Frame.start(job, tile)
-    kernel = frame.kernel
-    number = kernel.let("tile", build.sub(job.thread_number(), build.mul(frame.border_blocks, job.threads)))
-    with kernel.when(build.op("ge", number, frame.tiles)) as idle:
-        idle.emit(Return())
-    frame.locate_tile(number)
-    kernel.max_unroll = kernel.max_unrolled_terms = _OPERATIONS_LIMIT
+    if tile.points >= _LARGE_TILE:
+        # These take many registers, and small blocks leave fewer of them unused.
+        job = replace(job, usual_threads=128)
+    kernel, blocks = Frame.plan(job, tile).thread_per_tile()
+    kernel.max_unroll = kernel.max_unrolled_nodes = sys.maxsize  # a window can only be indexed by constants
     for window in tile.interior.windows:
         _load(kernel, window)
     _compute(kernel, tile)
 
     shape = " by ".join(str(each.size) for each in reversed(tile.interior.tiled))
     summary = f"A tile of {shape} points per thread; along the border, one point."
-    job.launch(kernel, build.add(frame.border_blocks, job.blocks_for(frame.tiles)), "stencil", summary)
+    job.launch(kernel, blocks, "stencil", summary)
     return True
 
 
@@ -68,8 +71,8 @@ def _choose_tile(job: Job, plane: Plane) -> Tile | None:
         return None
     most_words = max(_WORDS, 1.5 * least.words)
     good = [h for h in possible if tiles[h].words <= most_words and tiles[h].operations <= _OPERATIONS]
-    # Rows that share no input gain only a little, from sharing their index arithmetic.
-    default = max((h for h in good if h <= (_MAX_HEIGHT if halo else 2)), default=possible[0])
+    shares_work = halo and least.operations > _LIGHT_OPERATIONS * width * heights[0] * sum(pixel_sizes)
+    default = max((h for h in good if h <= (_MAX_HEIGHT if shares_work else 2)), default=possible[0])
     if tiles[default].reuse < (_LEAST_REUSE_OF_LONG if group.has_long_reduction else _LEAST_REUSE):
         return None
     return tiles[job.choose("tile_height", default, possible)]

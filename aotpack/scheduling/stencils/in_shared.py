@@ -9,7 +9,7 @@ from aotpack.ir.expr import Axis, Expr, Load, Reduce, Var, children, reads
 from aotpack.ir.loops import Allocate, Assign, Barrier, Let
 from aotpack.scheduling.access import direct_variables
 from aotpack.scheduling.block import Block
-from aotpack.scheduling.grid import BLOCK_NUMBER, THREAD_IN_BLOCK, Job, locate
+from aotpack.scheduling.grid import THREAD_IN_BLOCK, Job, locate
 from aotpack.scheduling.stencils.frame import Frame
 from aotpack.scheduling.stencils.group import Group
 from aotpack.scheduling.stencils.interior import Window
@@ -18,7 +18,7 @@ from aotpack.scheduling.stencils.tile import Plane, Tile
 _WIDTH = 32
 _MAX_SHARED_BYTES = 32 * 1024
 _LEAST_REUSE = 8
-_MAX_UNROLL = 64
+_MAX_UNROLL, _MAX_UNROLLED_NODES = 64, 1200
 
 
 def schedule(job: Job, group: Group) -> bool:
@@ -34,18 +34,16 @@ def schedule(job: Job, group: Group) -> bool:
     if tile.words * 4 > _MAX_SHARED_BYTES or tile.reuse < _LEAST_REUSE:
         return False
 
-    frame = Frame.start(job, tile)
-    kernel = frame.kernel
-    frame.locate_tile(kernel.let("tile", build.sub(BLOCK_NUMBER, frame.border_blocks)))
+    kernel, blocks = Frame.plan(job, tile).block_per_tile()
     for window in tile.interior.windows:
         _copy(kernel, window, job.threads)
     kernel.emit(Barrier())
-    kernel.max_unroll = _MAX_UNROLL
+    kernel.max_unroll, kernel.max_unrolled_nodes = _MAX_UNROLL, _MAX_UNROLLED_NODES
     _compute(kernel, tile, depth, _downward_taps(plane))
 
     shape = " by ".join(str(each.size) for each in reversed(tile.interior.tiled))
     summary = f"A tile of {shape} points per block, through shared memory; along the border, one point per thread."
-    job.launch(kernel, build.add(frame.border_blocks, frame.tiles), "shared_stencil", summary)
+    job.launch(kernel, blocks, "shared_stencil", summary)
     return True
 
 

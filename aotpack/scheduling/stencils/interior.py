@@ -21,7 +21,7 @@ from aotpack.ir.simplify import in_range, simplify
 MAX_CHANNELS = 4
 # A limit may give this much of a typical picture to the border's slower code, on each side.
 _MAX_BORDER = 0.25
-_MARGIN_BYTES = 4
+_MARGIN_BYTES = 3
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ _WORDS, _WORDS_LIMIT = 64, 128
 _OPERATIONS, _OPERATIONS_LIMIT = 8_000, 16_000
 # Tiles that overlap by more than this would repeat more of a producer's work than storing it costs.
 _MAX_OVERLAP = 2.5
-_LEAST_REUSE, _LEAST_REUSE_OF_LONG = 0.5, 4
+_LEAST_REUSE, _LEAST_REUSE_OF_LONG = 0.25, 4
 
 
 def schedule(job: Job, group: Group) -> bool:

@@ -33,10 +33,11 @@ class Kernels:
             else f"{'' if each in written else 'const '}{type_name(each.dtype)}* __restrict {printer.declare(each)}"
             for each in (loops.FIRST_BLOCK, *parameters)
         ]
+        bounds = f"{kernel.threads}" + f", {kernel.blocks_per_unit}" * (kernel.blocks_per_unit > 1)
         self.definitions.append(
             [
                 *comment(kernel.comment),
-                f'extern "C" __global__ AP_BLOCK({kernel.threads}) void {symbol}(',
+                f'extern "C" __global__ AP_BLOCK({bounds}) void {symbol}(',
                 f"    {', '.join(declared)}) {{",
                 *printer.block(kernel.body),
                 "}",

@@ -151,6 +151,7 @@ class Kernel:
     comment: tuple[str, ...]
     threads: int
     body: Body
+    blocks_per_unit: int = 1  # that must fit together; only for NVIDIA, where one register too many can halve it
 
 
 @dataclass(frozen=True)

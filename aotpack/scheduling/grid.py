@@ -67,10 +67,12 @@ class Job:
     def blocks_for(self, threads: Expr) -> Expr:
         return build.ceil_div(threads, self.threads)
 
-    def launch(self, kernel: Block, blocks: Expr, kind: str, summary: str, threads: int | None = None) -> None:
-        name = f"{self.stage.target.name}_{kind}"
+    def launch(
+        self, kernel: Block, blocks: Expr, kind: str, summary: str, threads: int | None = None, per_unit: int = 1
+    ) -> None:
+        name, comment = f"{self.stage.target.name}_{kind}", (*self.stage.text, summary)
         body = loops.without_unused(kernel.body)
-        self.host.emit(Launch(Kernel(name, (*self.stage.text, summary), threads or self.threads, body), blocks))
+        self.host.emit(Launch(Kernel(name, comment, threads or self.threads, body, per_unit), blocks))
 
 
 def locate(block: Block, number: Expr, axes: Sequence[Axis], extents: Extents) -> None:

@@ -5,7 +5,7 @@
 #define __device__ __attribute__((device))
 #define __shared__ __attribute__((shared))
 #endif
-#define AP_BLOCK(threads) __attribute__((launch_bounds(threads)))
+#define AP_BLOCK(...) __attribute__((launch_bounds(__VA_ARGS__)))  // threads, and maybe blocks per unit
 #define AP_FN __device__ inline __attribute__((always_inline))
 #define AP_TABLE static __device__ const
 

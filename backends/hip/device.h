@@ -5,7 +5,7 @@
 #define __device__ __attribute__((device))
 #define __shared__ __attribute__((shared))
 #endif
-#define AP_BLOCK(threads) __attribute__((amdgpu_flat_work_group_size(threads, threads)))
+#define AP_BLOCK(threads, ...) __attribute__((amdgpu_flat_work_group_size(threads, threads)))
 #define AP_FN __device__ inline __attribute__((always_inline))
 #define AP_TABLE static __device__ const
 
@@ -21,10 +21,17 @@ AP_FN int32 thread_id() { return __builtin_amdgcn_workitem_id_x(); }
 
 AP_FN int32 block_id() { return __builtin_amdgcn_workgroup_id_x(); }
 
+// Orders shared memory only. A fence on all memory would wait for prefetches, and empty RDNA's first cache.
 AP_FN void barrier() {
+#if __clang_major__ >= 19
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
+#else
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
   __builtin_amdgcn_s_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+#endif
 }
 
 // The word held by the lane whose number is ours xor `mask`.

@@ -10,7 +10,7 @@
 // One block runs at a time, so one copy serves. `used` stops the optimiser from treating it as one lane's own.
 #define __shared__ static __attribute__((used, section(AOTPACK_SIM_SHARED_SECTION)))
 #define reinterpret_cast ::aotpack::sim::checked_cast
-#define AP_BLOCK(threads)  // launches are checked against the bound in the real code object
+#define AP_BLOCK(...)  // launches are checked against the bound in the real code object
 
 namespace ap {
 

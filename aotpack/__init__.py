@@ -3,7 +3,16 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from aotpack.errors import ArgumentError, BuildError, DeviceError, Error, InternalError
+from aotpack.errors import (
+    ArgumentError,
+    BuildError,
+    DeviceError,
+    DeviceFaultError,
+    Error,
+    InternalError,
+    NoDeviceError,
+    OutOfMemoryError,
+)
 from aotpack.language.source import SpecError
 from aotpack.version import __version__
 
@@ -15,8 +24,11 @@ __all__ = [
     "ArgumentError",
     "BuildError",
     "DeviceError",
+    "DeviceFaultError",
     "Error",
     "InternalError",
+    "NoDeviceError",
+    "OutOfMemoryError",
     "SpecError",
     "__version__",
     "build",

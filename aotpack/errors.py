@@ -25,7 +25,19 @@ class ArgumentError(Error, ValueError):
 
 
 class DeviceError(Error):
-    """No usable device was found, or the device failed."""
+    """The device is at fault, in one of the ways below."""
+
+
+class NoDeviceError(DeviceError):
+    """There is no GPU that the package has code for."""
+
+
+class OutOfMemoryError(DeviceError, MemoryError):
+    """On the host or the device. The library can still be used."""
+
+
+class DeviceFaultError(DeviceError):
+    """The driver or the GPU failed. Close the library and load it again."""
 
 
 class InternalError(Exception):

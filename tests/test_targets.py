@@ -91,6 +91,11 @@ def test_the_table_agrees_with_llvm(target, tmp_path):
     notes = run(tool("llvm-readelf-22"), "--notes", tmp_path / "facts.o").stdout
     assert f".wavefront_size: {target.wave_size}" in notes
 
+    # 192 is a whole number of every target's allocation units.
+    hungry = '__attribute__((reqd_work_group_size(64, 1, 1))) kernel void f() { __asm volatile("" ::: "v191"); }'
+    assembly = run(tool("clang-22"), *options, "-S", write(tmp_path / "hungry.cl", hungry), "-o", "-").stdout
+    assert f"; Occupancy: {target.register_file_kib * 1024 // (192 * 4 * target.wave_size)}\n" in assembly
+
 
 def test_native_asks_the_kernels_driver(tmp_path, monkeypatch):
     for node, version in enumerate((0, 100301, 90010, 100301)):

@@ -6,9 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aotpack.errors import ArgumentError
-from aotpack.loading.errors import DeviceFaultError, NoDeviceError, OutOfMemoryError
-
-__all__ = ["DeviceFaultError", "NoDeviceError", "OutOfMemoryError", "load"]
 
 if TYPE_CHECKING:
     from aotpack.loading.library import Library

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from aotpack.dtypes import DType
-from aotpack.errors import ArgumentError, DeviceError, Error
+from aotpack.errors import ArgumentError, DeviceError, DeviceFaultError, Error, NoDeviceError, OutOfMemoryError
 from aotpack.loading.dlpack import GPU_TYPES, HOST, Device, Tensor
-from aotpack.loading.errors import DeviceFaultError, NoDeviceError, OutOfMemoryError
 
 _ERRORS: dict[int, type[Error]] = {1: ArgumentError, 2: NoDeviceError, 3: OutOfMemoryError, 4: DeviceFaultError}
 _ErrorText = ctypes.c_char * 2048

@@ -11,8 +11,8 @@ import weakref
 import numpy as np
 import pytest
 
+from aotpack import DeviceFaultError, NoDeviceError, OutOfMemoryError, load
 from aotpack.errors import ArgumentError, DeviceError
-from aotpack.loading import DeviceFaultError, NoDeviceError, OutOfMemoryError, load
 from aotpack.pipeline import build
 from aotpack.toolchains.host import this_os
 from tests.runtime.stand_in import calls

@@ -11,6 +11,7 @@ from dataclasses import replace
 from aotpack.ir import build
 from aotpack.ir.expr import Axis, Buffer, Expr, Load, Var
 from aotpack.ir.loops import Allocate, AllocateWindow, Assign, LoadRow, StorePack
+from aotpack.scheduling import limits
 from aotpack.scheduling.block import Block
 from aotpack.scheduling.grid import Job
 from aotpack.scheduling.stencils.frame import Frame
@@ -23,7 +24,7 @@ _LARGE_TILE = 64
 # Per byte written. With fewer than this, a stencil waits for memory, and does best with many short tiles.
 _LIGHT_OPERATIONS = 4
 # A default tile keeps to the first of each pair. Past the second, compilers spill or stop unrolling.
-_WORDS, _WORDS_LIMIT = 64, 128
+_WORDS, _WORDS_LIMIT = limits.REGISTERS // 4, limits.REGISTERS // 2
 _OPERATIONS, _OPERATIONS_LIMIT = 8_000, 16_000
 # Tiles that overlap by more than this would repeat more of a producer's work than storing it costs.
 _MAX_OVERLAP = 2.5

@@ -7,6 +7,7 @@ share most of what they read.
 from aotpack.ir import build
 from aotpack.ir.expr import Axis, Expr, Load, Reduce, Var, children, reads
 from aotpack.ir.loops import Allocate, Assign, Barrier, Let
+from aotpack.scheduling import limits
 from aotpack.scheduling.access import direct_variables
 from aotpack.scheduling.block import Block
 from aotpack.scheduling.grid import THREAD_IN_BLOCK, Job, locate
@@ -16,7 +17,6 @@ from aotpack.scheduling.stencils.interior import Window
 from aotpack.scheduling.stencils.tile import Plane, Tile
 
 _WIDTH = 32
-_MAX_SHARED_BYTES = 32 * 1024
 _LEAST_REUSE = 8
 _MAX_UNROLL, _MAX_UNROLLED_NODES = 64, 1200
 
@@ -31,7 +31,7 @@ def schedule(job: Job, group: Group) -> bool:
     if width % period or height % plane.period(plane.down):
         return False
     tile = plane.tile(job.program, width, height, starts_every=period)
-    if tile.words * 4 > _MAX_SHARED_BYTES or tile.reuse < _LEAST_REUSE:
+    if tile.words * 4 > limits.USUAL_SHARED_BYTES or tile.reuse < _LEAST_REUSE:
         return False
 
     kernel, blocks = Frame.plan(job, tile).block_per_tile()

@@ -2,13 +2,13 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from aotpack.ir import build
-from aotpack.ir.expr import Axis, Const, Expr, Read, Reduce, Tensor, reads, walk
+from aotpack.ir.expr import Axis, Const, Expr, Reduce, Tensor, reads, walk
 from aotpack.ir.facts import is_geometric
-from aotpack.ir.program import Stage, Write
+from aotpack.ir.program import Program, Stage, Write
 from aotpack.scheduling.fusion import inline, long_reduction, tree_size
 from aotpack.scheduling.grid import Job
 
@@ -39,45 +39,46 @@ def count_points(axes: Sequence[Axis]) -> int:
 def groups(job: Job) -> Iterator[Group]:
     """The runs that start with the job's stage, longest first."""
     later = (job.stage, *job.following)
-    run = list(itertools.takewhile(_is_local, later[:_MAX_STAGES]))
+    run = list(_inlined(itertools.takewhile(_is_local, later[:_MAX_STAGES]), job.program))
     for count in range(len(run), 0, -1):
-        read_later = {read.tensor for stage in later[count:] for read in reads(*stage.expressions)}
-        if group := _join(run[:count], read_later | set(job.program.outputs), job):
-            yield group
+        last, recomputes = run[count - 1]
+        wanted = {*job.program.outputs, *(read.tensor for stage in later[count:] for read in reads(*stage.expressions))}
+        stored = [stage for stage, _ in run[:count] if stage.target in wanted]
+        if stored and all(_extents(stage) == _extents(last) for stage in stored):
+            values = {
+                stage.target: build.substitute(stage.value, dict(zip(stage.indices, last.indices, strict=True)))
+                for stage in stored
+            }
+            yield Group(later[:count], last.axes, values, recomputes)
 
 
 def _is_local(stage: Stage) -> bool:
+    def is_fixed(axes: Sequence[Axis]) -> bool:
+        return 0 < count_points(axes) <= _MAX_TAPS and all(isinstance(axis.start, Const) for axis in axes)
+
     windows = (node.axes for node in walk(stage.value) if isinstance(node, Reduce))
-    fixed = all(
-        0 < count_points(axes) <= _MAX_TAPS and all(isinstance(a.start, Const) for a in axes) for axes in windows
-    )
-    return stage.write is Write.DEFINE and bool(stage.axes) and fixed
+    return stage.write is Write.DEFINE and bool(stage.axes) and all(map(is_fixed, windows))
 
 
-def _join(run: Sequence[Stage], stored: set[Tensor], job: Job) -> Group | None:
-    last, program = run[-1], job.program
-    extents = [axis.stop for axis in last.axes]
-    members = list(run)
+def _inlined(stages: Iterable[Stage], program: Program) -> Iterator[tuple[Stage, bool]]:
+    """Each stage with the earlier ones inlined, for as long as that is sensible; and whether any so far recomputes."""
+    producers: dict[Tensor, Stage] = {}
     recomputes = False
-    for position, stage in enumerate(run):
-        producer = members[position]
-        if stage.target in stored and [axis.stop for axis in stage.axes] != extents:
-            return None
-        for index in range(position + 1, len(run)):
-            uses = [read for read in reads(members[index].value) if read.tensor is stage.target]
-            if uses:
-                too_few = program.points(stage.axes) * _MAX_UPSAMPLING < program.points(last.axes)
-                if too_few or not all(map(_is_regular, uses)) or len(uses) * tree_size(producer.value) > _MAX_NODES:
-                    return None
-                recomputes |= any(read.indices != members[index].indices for read in uses)
-                members[index] = inline(producer, members[index], program)
-    values = {
-        stage.target: build.substitute(stage.value, dict(zip(stage.indices, last.indices, strict=True)))
-        for stage in members
-        if stage.target in stored
-    }
-    return Group(tuple(run), last.axes, values, recomputes) if values else None
+    for stage in stages:
+        uses = [read for read in reads(stage.value) if read.tensor in producers]
+        sources = [producers[read.tensor] for read in uses]
+        if (
+            not all(is_geometric(index) for read in uses for index in read.indices)
+            or any(program.points(source.axes) * _MAX_UPSAMPLING < program.points(stage.axes) for source in sources)
+            or sum(tree_size(source.value) for source in sources) > _MAX_NODES
+        ):
+            return
+        recomputes |= any(read.indices != stage.indices for read in uses)
+        for source in dict.fromkeys(sources):
+            stage = inline(source, stage, program)
+        producers[stage.target] = stage
+        yield stage, recomputes
 
 
-def _is_regular(read: Read) -> bool:
-    return all(map(is_geometric, read.indices))
+def _extents(stage: Stage) -> list[Expr]:
+    return [axis.stop for axis in stage.axes]

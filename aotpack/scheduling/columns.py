@@ -4,11 +4,11 @@ With few outputs, a team of threads shares each column: first within a block, th
 """
 
 from aotpack.ir import build
-from aotpack.ir.expr import Read, Reduce, Var
-from aotpack.ir.loops import Let
+from aotpack.ir.expr import Buffer, Expr, Load, Read, Reduce
+from aotpack.ir.loops import Allocate, Assign, Let, StorePack
 from aotpack.scheduling import access
 from aotpack.scheduling.block import Block
-from aotpack.scheduling.chains import MAX_TOTAL_BYTES, Chain, total_bytes
+from aotpack.scheduling.chains import MAX_TOTAL_BYTES, Chain, element_of, total_bytes
 from aotpack.scheduling.fusion import is_window
 from aotpack.scheduling.grid import BLOCK_NUMBER, THREAD_IN_BLOCK, Job, divide, locate
 from aotpack.scheduling.rows import Partials, accesses_per_thread, fill
@@ -31,6 +31,8 @@ def schedule(job: Job, chain: Chain) -> None:
     lanes = min(
         access.pack_lanes(sources, job.pack_bytes), power_of_two_within(MAX_TOTAL_BYTES // total_bytes(reductions))
     )
+    # More rows in a turn put more loads in flight, but their registers leave room for fewer threads.
+    batch = job.choose("rows_per_turn", 1, (2, 4, 8)) if sources and len(chain.inner) == 1 else 1
     extents = job.extents([*chain.outer, *shared])
 
     width = extents[along.var]
@@ -60,29 +62,56 @@ def schedule(job: Job, chain: Chain) -> None:
     totals = Totals.start(kernel, reductions, lanes)
     in_row = build.less(along.var, width) if lanes > 1 else build.TRUE
 
-    def reduce_columns(packed: list[Read]) -> Block:
-        block, row = kernel.nested(), Var("row")
-        with block.loop(row, member, rows, power_of_two(team_bits)) as each_row:
-            locate(each_row, row, shared, extents)
+    def add_rows(block: Block, count: int, packed: list[Read]) -> None:
+        """Goes on down the columns, while `count` rows are left."""
+        with (
+            block.loop(row, None, build.sub(rows, build.mul(team, count - 1)), build.mul(team, count)) as turn,
+            turn.lanes(count, "step") as (each_row, step),
+        ):
+            locate(each_row, build.add(row, build.mul(step, team)), shared, extents)
             with each_row.loops(unrolled) as point:
                 loaded = access.load_packs(point, packed, first, lanes)
                 with point.lanes(lanes) as (each, lane):
                     each.emit(Let(along.var, build.add(first, lane)))
                     with each.when(build.TRUE if packed else in_row) as inside:
                         totals.add_terms(inside, access.lane_of(loaded, lane), lane)
-        return block
 
+    row, team = kernel.variable("row", member), kernel.let("team", power_of_two(team_bits))
     wanted = kernel.let("wanted", build.less(item, items))
     with kernel.when(wanted) as active:
-        whole = build.less(first, packed_stop) if lanes > 1 else build.FALSE
-        active.branch(whole, reduce_columns(sources), reduce_columns([]))
+        packed, single = active.nested(), active.nested()
+        for count in dict.fromkeys((batch, 1)):
+            add_rows(packed, count, sources)
+        add_rows(single, 1, [])
+        active.branch(build.less(first, packed_stop) if lanes > 1 else build.FALSE, packed, single)
 
     leads = totals.combine(kernel, kernel.let("across", power_of_two(across_bits)), build.const(threads), threads)
-    with kernel.when(build.all_of(leads, wanted)) as leader, leader.lanes(lanes) as (each, lane):
-        each.emit(Let(along.var, build.add(first, lane)))
-        with each.when(in_row) as inside:
-            partials.write(inside, totals.at(lane), split)
+    with kernel.when(build.all_of(leads, wanted)) as leader:
+        packed, single = leader.nested(), leader.nested()
+        whole = build.FALSE
+        with single.lanes(lanes) as (each, lane):
+            each.emit(Let(along.var, build.add(first, lane)))
+            with each.when(in_row) as inside:
+                partials.write(inside, totals.at(lane), split)
+        targets = [element_of(stage) for stage in chain.stages if stage.target in chain.stored]
+        if lanes > 1 and all(target.indices[-1] is along.var for target in targets):
+            stop = access.packed_stop(host, targets, lanes, extents, width)
+            whole = build.all_of(build.equal(splits, 1), build.less(first, stop))
+            _store_packs(packed, chain, totals, targets, first)
+        leader.branch(whole, packed, single)
 
     summary = f"A team of threads per {lanes} neighbouring output{'s' * (lanes > 1)} along {along.var.name}."
     job.launch(kernel, build.mul(tiles, splits), "columns", summary)
     partials.finish()
+
+
+def _store_packs(block: Block, chain: Chain, totals: Totals, targets: list[Read], first: Expr) -> None:
+    results = {target: Buffer(f"{target.tensor.name}_pack", target.dtype) for target in targets}
+    block.emit(*(Allocate(result, totals.lanes) for result in results.values()))
+    with block.lanes(totals.lanes) as (each, lane):
+        each.emit(Let(chain.along.var, build.add(first, lane)))
+        known: dict[Expr, Expr] = dict(totals.at(lane).items())
+        chain.compute_values(each, chain.stages, known)
+        each.emit(*(Assign(Load(result, lane), known[target]) for target, result in results.items()))
+    for target, result in results.items():
+        block.emit(StorePack(block.memory.element(target.tensor, [*target.indices[:-1], first]), result))

@@ -83,7 +83,8 @@ def _launch(
     batches = host.let("batches", build.product(extents[axis.var] for axis in batch))
     busy = build.quotient(sweep.accesses, accesses_per_thread(job) * threads)
     blocks = build.minimum(busy, build.quotient(points, build.mul(bins, _POINTS_PER_COUNTER)))
-    split_bits = floor_log2(build.minimum(blocks, build.quotient(fill(job, batches), threads)))
+    # Each block has its counters to clear and add up, so there are half as many as a reduction would have.
+    split_bits = floor_log2(build.minimum(blocks, build.quotient(fill(job, batches), 2 * threads)))
     if dtype is not stage.value.dtype:
         split_bits = build.maximum(split_bits, ceil_log2(build.ceil_div(points, _MAX_POINTS_PER_BLOCK)))
     split_bits = host.let("split_bits", split_bits)

@@ -70,7 +70,10 @@ class Totals:
 
     def share(self, kernel: Block, team: Expr, threads: int) -> None:
         """Gives all of each `team` neighbouring threads their joint result. Every thread of the block must get here."""
-        self._butterfly(kernel, _ONE, build.minimum(team, WAVE_SIZE))
+        narrow, whole_waves = kernel.nested(), kernel.nested()
+        self._butterfly(narrow, _ONE, team)
+        self._butterfly(whole_waves, _ONE, WAVE_SIZE)  # a fixed count, which compilers unroll
+        kernel.branch(build.less(team, WAVE_SIZE), narrow, whole_waves)
         slot = self._exchange(kernel, threads // _NARROWEST_WAVE)
         with kernel.when(build.less(WAVE_SIZE, team)) as wide:
             wave = wide.let("wave", build.quotient(THREAD_ID, WAVE_SIZE))

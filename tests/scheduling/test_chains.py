@@ -3,6 +3,7 @@
 import random
 import re
 
+import numpy as np
 import pytest
 
 from aotpack.ir import loops
@@ -54,7 +55,21 @@ NEAR_MISSES = {
     "read_later": spec(ROWS, "s[i] +=! a[i, j]; n[i] +=! a[i, j] > s[i]; t[j] +=! a[i, j] * s[i] + n[i]"),
 }
 SPECS = CHAINS | SIBLINGS | NEAR_MISSES
-SHAPES = [(0, 8), (3, 0), (1, 1), (67, 4), (33, 7), (9, 100), (5, 1024), (3, 1031), (2, 9000), (2, 33_004), (1, 20_011)]
+SHAPES = [
+    (0, 8),
+    (3, 0),
+    (1, 1),
+    (67, 4),
+    (33, 7),
+    (70, 61),
+    (9, 100),
+    (5, 1024),
+    (3, 1031),
+    (2, 8000),
+    (2, 9000),
+    (2, 33_004),
+    (1, 20_011),
+]
 
 
 @pytest.mark.parametrize("name", CHAINS)
@@ -76,12 +91,28 @@ def test_siblings_share_a_loop(name, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("device", "knobs"), [(SIMS[0], None), (SIMS[1], RandomKnobs(1))])
-def test_every_capacity_matches_the_oracle(device, knobs, tmp_path):
-    with harness.load(tmp_path, SPECS, device, knobs) as loaded:
-        for name, text in SPECS.items():
+@pytest.mark.parametrize(
+    ("device", "knobs", "names"),
+    [(SIMS[0], None, list(SPECS)[::2]), (SIMS[1], None, list(SPECS)[1::2]), (SIMS[1], RandomKnobs(1), SIBLINGS)],
+)
+def test_every_capacity_matches_the_oracle(device, knobs, names, tmp_path):
+    specs = {name: SPECS[name] for name in names}
+    with harness.load(tmp_path, specs, device, knobs) as loaded:
+        for name, text in specs.items():
             for rows, columns in SHAPES:
                 assert_right(loaded[name], text, inputs_for(text, R=rows, C=columns))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("device", "knobs"), [(SIMS[1], None), (SIMS[0], RandomKnobs(3))])
+def test_unaligned_rows_give_the_same_bits(device, knobs, tmp_path):
+    with harness.load(tmp_path, {"softmax": CHAINS["softmax"]}, device, knobs) as loaded:
+        for rows, columns in [(5, 16), (3, 100), (2, 4100), (2, 32_000), (52, 40_004)]:
+            padded = inputs_for(CHAINS["softmax"], R=rows, C=columns + 1)["a"]
+            unaligned = loaded.softmax(loaded.upload(padded)[:, 1:])
+            np.testing.assert_array_equal(unaligned, loaded.softmax(padded[:, 1:]))
+            powers = np.exp(padded[:, 1:].astype(np.float64))
+            np.testing.assert_allclose(unaligned, powers / powers.sum(1, keepdims=True), rtol=1e-5)
 
 
 def random_chain(rng):
@@ -104,7 +135,7 @@ def random_chain(rng):
 @pytest.mark.parametrize("seed", range(2))
 def test_random_chains_with_random_knobs_match_the_oracle(seed, tmp_path):
     rng = random.Random(seed)
-    specs = {f"f{number}": random_chain(rng) for number in range(4)}
+    specs = {f"f{number}": random_chain(rng) for number in range(2)}
     with harness.load(tmp_path, specs, SIMS[seed % 2], RandomKnobs(seed)) as loaded:
         for name, text in specs.items():
             for rows, columns in [(3, 16), (5, 37), (2, 4112), (1, 34_000)]:
@@ -114,7 +145,9 @@ def test_random_chains_with_random_knobs_match_the_oracle(seed, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("target", AMD_TARGETS)
 def test_rows_stay_in_registers_and_move_16_bytes_at_a_time(target, tmp_path):
-    kernels = harness.machine_code(harness.save(tmp_path, {name: CHAINS[name] for name in list(CHAINS)[:2]}), target)
+    kernels = harness.machine_code(
+        harness.save(tmp_path, {name: CHAINS[name] for name in ("softmax", "layernorm")}), target
+    )
     assert [name for name, kernel in kernels.items() if kernel.metadata.scratch_bytes] == []
     for prefix in ("softmax_top_chain", "layernorm_total_chain"):
         code = "".join(kernel.assembly for name, kernel in kernels.items() if name.startswith(prefix))

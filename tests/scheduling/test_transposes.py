@@ -21,6 +21,7 @@ MATRICES = {
         more=LARGE,
     ),
     "rotated": spec("a: int16[H, W]", "t[x, y] = a[y, W - 1 - x] where x in W", more=LARGE),
+    "turned": spec("a: uint8[H, W, 3]; b: int8[W, H, 3]", "t[x, y, c] = a[y, x, 2 - c] + b[x, y, c]"),
     "shifted": spec("a: int64[H, W]", "t[x, y] = a[y - 1, x] + a[y, x + 1] + y", more=LARGE + "edges: zero\n"),
 }
 PICTURES = {
@@ -93,6 +94,6 @@ def test_accesses_are_wide_and_nothing_spills(target, tmp_path):
     specs = {name: (MATRICES | PICTURES)[name] for name in ("floats", "to_planes", "blended")}
     kernels = harness.machine_code(harness.save(tmp_path, specs), target)
     assert [name for name, kernel in kernels.items() if kernel.metadata.scratch_bytes] == []
-    for name in ("floats_t_transpose", "to_planes_t_pixels"):
+    for name in ("floats_t_packed_transpose", "to_planes_t_pixels"):
         assert re.search(r"global_load_(dwordx4|b128)", kernels[name].assembly)
         assert re.search(r"global_store_(dwordx4|b128)", kernels[name].assembly)

@@ -12,13 +12,20 @@ from aotpack.scheduling.block import Block
 from aotpack.scheduling.fusion import long_reduction
 from aotpack.scheduling.grid import Job
 
+_MAX_CHANNELS = 4
+
 
 @dataclass(frozen=True)
 class Transpose:
     loaded: Axis  # the axis that the transposed reads run along
     stored: Axis  # and the one that the target does
+    channel: Axis | None  # a short last axis that stays last, so that whole pixels are transposed
     others: tuple[Axis, ...]
     parts: tuple[Expr, ...]  # the largest parts of the value that are best computed along `loaded`
+
+    @property
+    def depth(self) -> int:
+        return (self.channel and build.integer(self.channel.stop)) or 1
 
 
 @dataclass(frozen=True)
@@ -31,31 +38,39 @@ def find(job: Job) -> Transpose | None:
     stage = job.stage
     if stage.write is not Write.DEFINE or len(stage.axes) < 2 or long_reduction(stage):
         return None
-    *leading, stored = stage.axes
-    moving = {axis.var for axis in stage.axes if build.integer(axis.stop) != 1}
-    for loaded in reversed(leading):
+    *leading, last = stage.axes
+    has_channels = len(leading) > 1 and 0 < (build.integer(last.stop) or 0) <= _MAX_CHANNELS
+    return _find(stage, stage.axes, None) or (_find(stage, leading, last) if has_channels else None)
+
+
+def _find(stage: Stage, axes: Sequence[Axis], channel: Axis | None) -> Transpose | None:
+    *leading, stored = axes
+    moving = {axis.var for axis in axes if build.integer(axis.stop) != 1}
+
+    def runs_along(read: Read, along: Axis, across: Axis) -> bool:
+        indices = read.indices
+        if channel and access.direct_variables(*indices[-1:]) == {channel.var}:
+            indices = indices[:-1]
+        last, before = access.direct_variables(*indices[-1:]), access.direct_variables(*indices[:-1])
+        return along.var in last - before and across.var in before - last
+
+    def parts(loaded: Axis) -> tuple[Expr, ...]:
+        streams = list(access.streams(stage.value))
+        straight = {read for read in streams if runs_along(read, stored, loaded)}
         # A read that leaves out an axis is of something small, which the cache serves in any order.
-        crossing = {
-            read
-            for read in access.streams(stage.value)
-            if _runs_along(read, loaded.var, stored.var) and moving <= access.direct_variables(*read.indices)
-        }
-        if {loaded.var, stored.var} <= moving and (parts := _parts(stage, crossing, loaded.var, stored.var)):
-            return Transpose(loaded, stored, tuple(axis for axis in leading if axis is not loaded), parts)
+        whole = (read for read in streams if moving <= access.direct_variables(*read.indices))
+        crossing = {read for read in whole if runs_along(read, loaded, stored)}
+
+        def is_part(node: Expr) -> bool:
+            return not crossing.isdisjoint(reads(node)) and straight.isdisjoint(reads(node))
+
+        nodes = walk(stage.value, enter=lambda node: () if is_part(node) else eager_children(node))
+        return tuple(filter(is_part, nodes))
+
+    for loaded in reversed(leading):
+        if {loaded.var, stored.var} <= moving and (found := parts(loaded)):
+            return Transpose(loaded, stored, channel, tuple(axis for axis in leading if axis is not loaded), found)
     return None
-
-
-def _runs_along(read: Read, along: Var, across: Var) -> bool:
-    last, leading = access.direct_variables(*read.indices[-1:]), access.direct_variables(*read.indices[:-1])
-    return along in last and along not in leading and across in leading and across not in last
-
-
-def _parts(stage: Stage, crossing: set[Read], loaded: Var, stored: Var) -> tuple[Expr, ...]:
-    def is_part(node: Expr) -> bool:
-        inside = reads(node)
-        return not crossing.isdisjoint(inside) and not any(_runs_along(read, stored, loaded) for read in inside)
-
-    return tuple(filter(is_part, walk(stage.value, enter=lambda node: () if is_part(node) else eager_children(node))))
 
 
 def merged_extents(job: Job, transpose: Transpose) -> access.Extents:

@@ -10,7 +10,7 @@ from aotpack.ir.facts import is_geometric
 from aotpack.ir.loops import Allocate, Assign, Let, LoadPack, StorePack
 from aotpack.scheduling import access
 from aotpack.scheduling.block import Block
-from aotpack.scheduling.grid import Job, divide, locate, store
+from aotpack.scheduling.grid import BLOCK_NUMBER, THREAD_IN_BLOCK, Job, divide, locate, store
 from aotpack.scheduling.totals import power_of_two_within
 from aotpack.scheduling.transposes.pattern import Transpose, Variant
 
@@ -31,10 +31,18 @@ class Pixels:
 
 
 def variants(job: Job, transpose: Transpose, extents: access.Extents) -> Iterator[Variant]:
+    if transpose.channel:
+        return
     for pixel, channel in ((transpose.stored, transpose.loaded), (transpose.loaded, transpose.stored)):
-        for channels in _channel_counts(job, channel):
+        counts = _channel_counts(job, channel)
+        for channels in counts:
             if found := _match(job, transpose, pixel, channel, channels):
                 yield Variant(_suits(job, found, extents), functools.partial(_launch, found, extents))
+        # Tiles spend as much on a byte as on a float, which is too much.
+        if counts and min(part.dtype.size for part in (*transpose.parts, job.stage.target)) < 4:
+            few = build.at_most(extents[channel.var], max(counts))
+            suits = build.all_of(few, build.at_most(job.threads, extents[pixel.var]))
+            yield Variant(suits, functools.partial(_launch_unaligned, pixel, channel, transpose.others, extents))
 
 
 def _channel_counts(job: Job, channel: Axis) -> Sequence[int]:
@@ -69,7 +77,9 @@ def _match(job: Job, transpose: Transpose, pixel: Axis, channel: Axis, channels:
         if pitch is None or pitch > _MAX_CHANNELS or not is_geometric(index) or variables(index) - {channel.var}:
             return None
         interleaved[read] = pitch, index
-    lanes = access.pack_lanes([*planar, *interleaved], job.pack_bytes)
+    # A wave's interleaved stores are a pixel's packs apart, and memory merges them well only if that isn't far.
+    pack_bytes = job.choose("pixel_pack_bytes", 8 if target in interleaved else 16, (4, 8, 16))
+    lanes = access.pack_lanes([*planar, *interleaved], pack_bytes)
     return Pixels(pixel, channel, transpose.others, channels, lanes, planar, interleaved)
 
 
@@ -104,6 +114,36 @@ def _launch(pixels: Pixels, extents: access.Extents, job: Job) -> None:
         store(one, job.stage)
     kernel.branch(build.at_most(build.add(first, lanes), width), whole, tail)
     job.launch(kernel, job.blocks_for(items), "pixels", f"{lanes} pixels of {pixels.channels} channels per thread.")
+
+
+def _launch_unaligned(pixel: Axis, channel: Axis, others: Sequence[Axis], extents: access.Extents, job: Job) -> None:
+    stage, width, threads = job.stage, extents[pixel.var], job.threads
+    slots = job.choose("pixels_per_thread", 8, (2, 4))
+    runs = job.host.let("runs", build.ceil_div(width, slots * threads))
+
+    kernel = job.new_kernel()
+    run = kernel.let("block", BLOCK_NUMBER)
+    if others:
+        run, row = divide(run, runs)
+        locate(kernel, kernel.let("row", row), others, extents)
+    first = kernel.let("first", build.add(build.mul(run, slots * threads), THREAD_IN_BLOCK))
+    whole, tail = kernel.nested(), kernel.nested()
+    with whole.loop(channel.var, build.const(0), extents[channel.var]) as plane:
+        values = Buffer("values", stage.target.dtype)
+        plane.emit(Allocate(values, slots))
+        for storing in (False, True):
+            with plane.lanes(slots, "slot") as (each, slot):
+                each.emit(Let(pixel.var, build.add(first, build.mul(slot, threads))))
+                place, held = each.memory.element(stage.target, stage.indices), Load(values, slot)
+                each.emit(Assign(place, held) if storing else Assign(held, each.evaluate(stage.value)))
+    with (
+        tail.loop(pixel.var, first, width, threads) as each,
+        each.loop(channel.var, build.const(0), extents[channel.var]) as one,
+    ):
+        store(one, stage)
+    kernel.branch(build.less(build.add(first, (slots - 1) * threads), width), whole, tail)
+    blocks = build.product([*(extents[axis.var] for axis in others), runs])
+    job.launch(kernel, blocks, "unaligned_pixels", f"{slots} pixels per thread, an element at a time.")
 
 
 def _convert_pack(block: Block, job: Job, pixels: Pixels, first: Expr) -> None:

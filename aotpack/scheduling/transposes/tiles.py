@@ -3,14 +3,16 @@
 The tile's area is compiled in and the plan picks its sides, so that skinny tensors fill it too.
 """
 
+import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from aotpack.dtypes import DType
 from aotpack.ir import build
 from aotpack.ir.expr import Buffer, Expr, Load, Read, Var
 from aotpack.ir.loops import THREAD_ID, Allocate, Assign, Barrier, Let, StorePack
+from aotpack.ir.program import Stage
 from aotpack.scheduling import access
 from aotpack.scheduling.block import Block
 from aotpack.scheduling.grid import BLOCK_NUMBER, Job, divide, locate
@@ -18,9 +20,9 @@ from aotpack.scheduling.sweep import packable
 from aotpack.scheduling.totals import ceil_log2, low_bits, power_of_two, power_of_two_within
 from aotpack.scheduling.transposes.pattern import Transpose, Variant
 
-_SHARED_BYTES = 32 * 1024  # before padding
+_SHARED_BYTES = 32 * 1024  # before padding, which adds at most a quarter
 _MAX_SLOTS = 16
-_MAX_LANES = 8  # the threads of a wave would be too far apart in shared memory to miss one another's banks
+_MAX_LANES = 8  # with more, a wave's threads would be too far apart in shared memory to miss one another's banks
 _BANK_BYTES = 4
 _BANK_BITS = 5
 _MIN_AREA = 256
@@ -28,146 +30,167 @@ _MIN_AREA = 256
 
 @dataclass(frozen=True)
 class Side:
-    """Loading or storing."""
+    """Loading or storing: the axis that it runs along, and what it moves a pack at a time."""
 
     var: Var
-    sources: Sequence[Read]
-    lanes: int
+    accesses: Sequence[Read] = ()
+    lanes: int = 1
 
 
 def variants(job: Job, transpose: Transpose, extents: access.Extents) -> Iterator[Variant]:
     """With packs and without. Matrices that would leave a tile nearly empty suit neither."""
     stage, loaded, stored = job.stage, transpose.loaded.var, transpose.stored.var
-    if sum(part.dtype.size for part in transpose.parts) * _threads(job) > _SHARED_BYTES:
+    if _point_bytes(transpose) * _threads(job) > _SHARED_BYTES:
         return
+
+    def packed_side(var: Var, roots: Sequence[Expr]) -> Side:
+        accesses = [] if transpose.channel else packable(roots, var, job.facts)
+        return Side(var, accesses, min(access.pack_lanes(accesses, job.pack_bytes), _MAX_LANES))
+
+    def fits(side: Side) -> Expr:
+        whole = build.equal(build.remainder(extents[side.var], side.lanes), 0)
+        return build.all_of(access.is_aligned(job.host, side.accesses, side.lanes, extents), whole)
+
     rest = build.substitute(stage.value, {part: Var("part", part.dtype) for part in transpose.parts})
-    target = Read(stage.target, stage.indices)
-    before, after = packable(transpose.parts, loaded, job.facts), packable([rest, target], stored, job.facts)
-    packed = [
-        Side(
-            var,
-            [read for read in accesses if read is not target],
-            min(access.pack_lanes(accesses, job.pack_bytes), _MAX_LANES),
-        )
-        for var, accesses in ((loaded, before), (stored, after))
-    ]
-    single = [Side(loaded, (), 1), Side(stored, (), 1)]
+    packed = packed_side(loaded, transpose.parts), packed_side(stored, [rest, Read(stage.target, stage.indices)])
     large = job.host.let("fills_tiles", build.at_most(_MIN_AREA, build.mul(extents[loaded], extents[stored])))
-    widest = max(side.lanes for side in packed)
-    if widest > 1 and widest * _threads(job) <= _area(job, transpose, packed):
-        aligned = (
-            build.all_of(
-                access.is_aligned(job.host, accesses, side.lanes, extents),
-                build.equal(build.remainder(extents[side.var], side.lanes), 0),
-            )
-            for side, accesses in zip(packed, (before, after), strict=True)
-            if side.lanes > 1
-        )
-        yield Variant(build.all_of(large, *aligned), functools.partial(_launch, transpose, extents, packed))
-    yield Variant(large, functools.partial(_launch, transpose, extents, single))
+    if 1 < max(side.lanes for side in packed) <= _area(job, transpose, *packed) // _threads(job):
+        suits = build.all_of(large, *(fits(side) for side in packed if side.lanes > 1))
+        yield Variant(suits, functools.partial(_launch, transpose, extents, *packed))
+    yield Variant(large, functools.partial(_launch, transpose, extents, Side(loaded), Side(stored)))
 
 
 def _threads(job: Job) -> int:
     return job.choose("tile_threads", 256, (128, 512))
 
 
-def _area(job: Job, transpose: Transpose, sides: Sequence[Side]) -> int:
-    element = sum(part.dtype.size for part in transpose.parts)
-    wanted = job.choose("tile_bytes", 16 * 1024, (4096, 8192, _SHARED_BYTES)) // element
-    unrolled = _threads(job) * _MAX_SLOTS * min(side.lanes for side in sides)
+def _point_bytes(transpose: Transpose) -> int:
+    return sum(part.dtype.size for part in transpose.parts) * transpose.depth
+
+
+def _area(job: Job, transpose: Transpose, loading: Side, storing: Side) -> int:
+    wanted = job.choose("tile_bytes", 16 * 1024, (4096, 8192, _SHARED_BYTES)) // _point_bytes(transpose)
+    unrolled = _threads(job) * _MAX_SLOTS * min(loading.lanes, storing.lanes) // transpose.depth
     return max(power_of_two_within(min(wanted, unrolled)), _threads(job))
 
 
-def _launch(transpose: Transpose, extents: access.Extents, sides: Sequence[Side], job: Job) -> None:
-    host, stage, threads = job.host, job.stage, _threads(job)
-    (loading, storing), area = sides, _area(job, transpose, sides)
+def _launch(transpose: Transpose, extents: access.Extents, loading: Side, storing: Side, job: Job) -> None:
+    host, threads, area = job.host, _threads(job), _area(job, transpose, loading, storing)
     area_bits = area.bit_length() - 1
-    # In shared memory a row runs along the loaded axis. It's padded by a bank, and every 32nd by one more.
-    padding = max(_BANK_BYTES // min(part.dtype.size for part in transpose.parts), 1)
-    shortest = max(loading.lanes, 4 * padding if storing.lanes > 1 else 4)
-    padding = min(padding, shortest // 4)
+    padding = max(_BANK_BYTES // min(part.dtype.size for part in transpose.parts), 1) if storing.lanes > 1 else 1
+    shortest = max(loading.lanes, 4 * padding)
 
-    square = area_bits // 2 + job.choose("tile_stretch", 0, (-1, 1))
+    # Unaligned stores leave part of a sector at each end of a row, so there the stored side is the longer.
+    square = area_bits // 2 + job.choose("tile_stretch", 0, (-1, 1)) - (storing.lanes == 1)
     row_bits = build.maximum(build.sub(area_bits, ceil_log2(extents[storing.var])), square)
     row_bits = build.maximum(build.minimum(row_bits, ceil_log2(extents[loading.var])), shortest.bit_length() - 1)
     row_bits = host.let("row_bits", _int32(build.minimum(row_bits, area_bits + 1 - storing.lanes.bit_length())))
     bits = {loading.var: row_bits, storing.var: host.let("column_bits", build.sub(area_bits, row_bits))}
-    counts = {
-        var: host.let(f"{var.name}_tiles", build.ceil_div(extents[var], _int64(power_of_two(bits[var]))))
-        for var in bits
-    }
+    if job.choose("stores_adjoin", 1, (0,)):  # or else neighbouring blocks' loads do
+        bits = dict(reversed(bits.items()))
+    sides = {var: _int64(power_of_two(bits[var])) for var in bits}
+    counts = {var: host.let(f"{var.name}_tiles", build.ceil_div(extents[var], sides[var])) for var in bits}
 
     kernel = job.new_kernel()
-    number: Expr = kernel.let("block", BLOCK_NUMBER)
     origins, left = {}, {}
-    order = [storing.var, loading.var] if job.choose("tile_order", 0, (1,)) else [loading.var, storing.var]
-    for var in order:
-        tile = number
-        if transpose.others or var is order[0]:
-            tile, number = divide(number, counts[var])
-            number = kernel.let("rest", number)
-        origins[var] = kernel.let(f"{var.name}_origin", build.op("shl", tile, _int64(bits[var])))
+    number = kernel.let("block", BLOCK_NUMBER)
+    for position, var in enumerate(bits):
+        place, rest = divide(number, counts[var]) if transpose.others or position == 0 else (number, number)
+        origins[var] = kernel.let(f"{var.name}_origin", build.op("shl", place, _int64(bits[var])))
         left[var] = kernel.let(f"{var.name}_left", _int32(build.minimum(build.sub(extents[var], origins[var]), area)))
+        number = kernel.let("rest", rest)
     locate(kernel, number, transpose.others, extents)
-    pitch = kernel.let("pitch", build.add(power_of_two(row_bits), padding))
-    shared = {part: Buffer("tile", part.dtype) for part in transpose.parts}
     rows = area // shortest
-    kernel.emit(
-        *(Allocate(tile, area + (rows + (rows >> _BANK_BITS)) * padding, shared=True) for tile in shared.values())
-    )
+    layer = area + (rows + (rows >> _BANK_BITS)) * padding
+    shared = {part: Buffer("tile", part.dtype) for part in transpose.parts}
+    kernel.emit(*(Allocate(array, layer * transpose.depth, shared=True) for array in shared.values()))
+    pitch = kernel.let("pitch", build.add(power_of_two(row_bits), padding))
 
-    def offset(row: Expr, column: Expr) -> Expr:
-        return build.add(build.add(build.mul(row, pitch), build.mul(build.op("shr", row, _BANK_BITS), padding)), column)
-
-    def position(block: Block, slot: Expr, side: Side) -> tuple[Expr, Expr]:
-        """Within the tile: along this side's axis, and across it."""
-        at = block.let("at", build.mul(build.add(build.mul(_int32(slot), threads), THREAD_ID), side.lanes))
-        return block.let("along", low_bits(at, bits[side.var])), block.let(
-            "across", build.op("shr", at, bits[side.var])
-        )
-
-    def start_pack(block: Block, side: Side, other: Side, along: Expr, across: Expr) -> tuple[Expr, dict[Read, Buffer]]:
-        block.emit(Let(other.var, build.add(origins[other.var], _int64(across))))
-        first = block.let("first", build.add(origins[side.var], _int64(along)))
-        return first, access.load_packs(block, side.sources, first, side.lanes)
-
-    with kernel.lanes(area // (threads * loading.lanes), "slot") as (block, slot):
-        along, across = position(block, slot, loading)
-        # Past an edge, threads repeat the last pack, so that no load waits behind a branch.
-        inside = build.minimum(along, build.sub(left[loading.var], loading.lanes))
-        first, packs = start_pack(
-            block, loading, storing, inside, build.minimum(across, build.sub(left[storing.var], 1))
-        )
-        start = block.let("start", offset(across, along))
-        with block.lanes(loading.lanes) as (each, lane):
-            each.emit(Let(loading.var, build.add(first, lane)))
-            for part, tile_array in shared.items():
-                value = each.evaluate(part, access.lane_of(packs, lane))
-                each.emit(Assign(Load(tile_array, build.add(start, _int32(lane))), value))
+    tile = _Tile(transpose, threads, area, bits, origins, left, shared, layer, pitch, padding * (storing.lanes > 1))
+    tile.load(kernel, loading, storing.var)
     kernel.emit(Barrier())
-
-    with kernel.lanes(area // (threads * storing.lanes), "slot") as (block, slot):
-        along, across = position(block, slot, storing)
-        with block.when(
-            build.all_of(build.less(along, left[storing.var]), build.less(across, left[loading.var]))
-        ) as live:
-            first, packs = start_pack(live, storing, loading, along, across)
-            start = live.let("start", offset(along, across))
-            result = Buffer(f"{stage.target.name}_pack", stage.target.dtype)
-            live.emit(Allocate(result, storing.lanes))
-            with live.lanes(storing.lanes) as (each, lane):
-                each.emit(Let(storing.var, build.add(first, lane)))
-                at = build.add(start, build.mul(_int32(lane), pitch))
-                given = access.lane_of(packs, lane) | {part: Load(array, at) for part, array in shared.items()}
-                each.emit(Assign(Load(result, lane), each.evaluate(stage.value, given)))
-            live.emit(StorePack(kernel.memory.element(stage.target, [*stage.indices[:-1], first]), result))
+    tile.store(kernel, storing, loading.var, job.stage)
 
     blocks = build.product([*(extents[axis.var] for axis in transpose.others), *counts.values()])
     summary = (
         f"Tiles of {area} through shared memory: loaded along {loading.var.name}, {loading.lanes} at a time, "
         f"and stored along {storing.var.name}, {storing.lanes} at a time."
     )
-    job.launch(kernel, blocks, "transpose", summary, threads)
+    job.launch(
+        kernel, blocks, "transpose" if loading.lanes == storing.lanes == 1 else "packed_transpose", summary, threads
+    )
+
+
+@dataclass(frozen=True)
+class _Tile:
+    """In shared memory a row runs along the loaded axis, and each channel has a layer."""
+
+    transpose: Transpose
+    threads: int
+    area: int
+    bits: Mapping[Var, Expr]  # of its sides
+    origins: Mapping[Var, Expr]
+    left: Mapping[Var, Expr]  # from the origin to the tensor's edge
+    shared: Mapping[Expr, Buffer]
+    layer: int
+    pitch: Expr  # a row is padded, so that a column lies in every bank
+    skew: int  # and every 32nd row by this much more, for threads that are several rows apart
+
+    def load(self, kernel: Block, side: Side, other: Var) -> None:
+        with self._packs(kernel, side) as (block, along, across):
+            # Past an edge, threads repeat the last pack, so that no load waits behind a branch.
+            inside = build.minimum(along, build.sub(self.left[side.var], side.lanes))
+            first = self._locate(block, side, other, inside, build.minimum(across, build.sub(self.left[other], 1)))
+            packs = access.load_packs(block, side.accesses, first, side.lanes)
+            with self._channels(block, across, along) as (channel, start), channel.lanes(side.lanes) as (each, lane):
+                each.emit(Let(side.var, build.add(first, lane)))
+                for part, array in self.shared.items():
+                    value = each.evaluate(part, access.lane_of(packs, lane))
+                    each.emit(Assign(Load(array, build.add(start, _int32(lane))), value))
+
+    def store(self, kernel: Block, side: Side, other: Var, stage: Stage) -> None:
+        with (
+            self._packs(kernel, side) as (block, along, across),
+            block.when(
+                build.all_of(*map(build.less, (along, across), (self.left[side.var], self.left[other])))
+            ) as live,
+        ):
+            first = self._locate(live, side, other, along, across)
+            sources = [read for read in side.accesses if read.tensor is not stage.target]
+            packs = access.load_packs(live, sources, first, side.lanes)
+            with self._channels(live, along, across) as (channel, start):
+                result = Buffer(f"{stage.target.name}_pack", stage.target.dtype)
+                channel.emit(Allocate(result, side.lanes))
+                with channel.lanes(side.lanes) as (each, lane):
+                    each.emit(Let(side.var, build.add(first, lane)))
+                    at = build.add(start, build.mul(_int32(lane), self.pitch))
+                    given = access.lane_of(packs, lane) | {part: Load(array, at) for part, array in self.shared.items()}
+                    each.emit(Assign(Load(result, lane), each.evaluate(stage.value, given)))
+                indices = [first if index is side.var else index for index in stage.indices]
+                channel.emit(StorePack(kernel.memory.element(stage.target, indices), result))
+
+    @contextlib.contextmanager
+    def _packs(self, kernel: Block, side: Side) -> Iterator[tuple[Block, Expr, Expr]]:
+        """Each of a thread's packs, with its place in the tile: along the side's axis, and across it."""
+        with kernel.lanes(self.area // (self.threads * side.lanes), "slot") as (block, slot):
+            at = block.let("at", build.mul(build.add(build.mul(_int32(slot), self.threads), THREAD_ID), side.lanes))
+            along = block.let("along", low_bits(at, self.bits[side.var]))
+            yield block, along, block.let("across", build.op("shr", at, self.bits[side.var]))
+
+    @contextlib.contextmanager
+    def _channels(self, block: Block, row: Expr, column: Expr) -> Iterator[tuple[Block, Expr]]:
+        """Each channel of a point, with its offset in shared memory."""
+        skew = build.mul(build.op("shr", row, _BANK_BITS), self.skew)
+        start = block.let("start", build.add(build.add(build.mul(row, self.pitch), skew), column))
+        with block.lanes(self.transpose.depth, "channel") as (each, channel):
+            if self.transpose.channel:
+                each.emit(Let(self.transpose.channel.var, channel))
+            yield each, build.add(start, build.mul(_int32(channel), self.layer))
+
+    def _locate(self, block: Block, side: Side, other: Var, along: Expr, across: Expr) -> Expr:
+        """Defines the other axis, and returns the pack's first index along this one."""
+        block.emit(Let(other, build.add(self.origins[other], _int64(across))))
+        return block.let("first", build.add(self.origins[side.var], _int64(along)))
 
 
 def _int32(value: Expr) -> Expr:

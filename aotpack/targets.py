@@ -137,12 +137,12 @@ def _native() -> Iterator[Target]:
 
     known = {target.name: target for target in all_targets()}
     found = local_processors()
-    # PTX for the oldest NVIDIA target runs on every later one.
-    nvidia = groups()["nvidia"][0]
-    usable = [
-        nvidia if name.startswith("sm_") and int(name[3:]) >= int(nvidia.name[3:]) else known.get(name)
-        for name in found
-    ]
+
+    def newest_ptx(name: str) -> Target | None:
+        """PTX runs on every later GPU."""
+        return next((each for each in reversed(groups()["nvidia"]) if int(each.name[3:]) <= int(name[3:])), None)
+
+    usable = [newest_ptx(name) if name.startswith("sm_") else known.get(name) for name in found]
     if not any(usable):
         raise Error(
             f"--gfx native found {', '.join(found) + ', which aotpack has no target for' if found else 'no GPU'}",

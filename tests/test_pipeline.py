@@ -45,7 +45,7 @@ def test_the_manifest_describes_the_package(tmp_path):
     package = compile_to(tmp_path, SOURCE, name="filters", gfx="gfx1031,nvidia")
     document = json.loads((tmp_path / "manifest.json").read_text())
     assert (document["name"], document["os"], document["compiler"]) == ("filters", "linux", "embedded")
-    assert (document["targets"], document["sources"]) == (["gfx1031", "sm_75"], ["src/scale.cpp"])
+    assert (document["targets"], document["sources"]) == (["gfx1031", "sm_75", "sm_80"], ["src/scale.cpp"])
     assert read_package(tmp_path) == package
 
 

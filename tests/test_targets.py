@@ -30,7 +30,7 @@ def names(gfx):
         ("AMD Radeon RX 7900 XTX,rx9070xt", "gfx1100 gfx1201"),
         ("AMD Radeon(TM) 780M Graphics", "gfx1103"),
         ("Instinct MI300X,Radeon VII,W7900", "gfx942 gfx906 gfx1100"),
-        ("nvidia", "sm_75"),
+        ("nvidia", "sm_75 sm_80"),
     ],
 )
 def test_words_select_targets(gfx, expected):
@@ -102,7 +102,7 @@ def test_native_asks_the_kernels_driver(tmp_path, monkeypatch):
         write(tmp_path / str(node) / "properties", f"simd_count 80\ngfx_target_version {version}\n")
     monkeypatch.setattr(local_gpus, "_KFD_NODES", tmp_path)
     monkeypatch.setattr(local_gpus, "_ask_cuda", lambda: ["sm_61", "sm_90"])
-    assert names("native") == ["gfx1031", "gfx90a", "sm_75"]
+    assert names("native") == ["gfx1031", "gfx90a", "sm_80"]
 
 
 @pytest.mark.parametrize(("found", "message"), [([], "found no GPU"), (["gfx700", "sm_61"], "found gfx700, sm_61")])

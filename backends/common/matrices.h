@@ -4,6 +4,7 @@
 //   left_line, right_line      the row, and the column, whose elements a lane holds: `run` of them, from `first_depth`
 //   lane_rows, lane_columns    a lane's totals are a row-major grid of this shape, at `row` and `column`
 //   loads_whole                the wave loads its fragments together, with `load`, and has no `run`
+//   copies_directly            `start_copy` moves 16 bytes from memory to shared memory, through no register
 
 namespace ap {
 
@@ -16,7 +17,7 @@ struct LaneMatrix {
   using Totals = Pack<Sum, 1>;
   using Fragment = typename Words<sizeof(T) * Depth>::type;
   static constexpr int32 rows = wave_size / 8, columns = 8, depth = Depth, run = Depth, lane_rows = 1, lane_columns = 1;
-  static constexpr bool loads_whole = false;
+  static constexpr bool loads_whole = false, copies_directly = false;
 
   static AP_FN int32 left_line(int32 lane) { return lane / 8; }
   static AP_FN int32 right_line(int32 lane) { return lane % 8; }

@@ -4,10 +4,11 @@ namespace ap {
 
 #if !defined(AOTPACK_HOST) && !defined(AP_HALF_MATRIX)
 // Also sim's: it has the layout of the cards with dot instructions.
-struct HalfMatrix : LaneMatrix<float16, float, 2> {
+struct HalfMatrix : LaneMatrix<float16, float, 4> {
   static AP_FN void multiply(Fragment left, Fragment right, Totals& totals) {
-    const auto a = bit_cast<Pack<float16, 2>>(left), b = bit_cast<Pack<float16, 2>>(right);
-    totals[0] = fma(to_float(a[1]), to_float(b[1]), fma(to_float(a[0]), to_float(b[0]), totals[0]));
+    const auto a = bit_cast<Pack<float16, 4>>(left), b = bit_cast<Pack<float16, 4>>(right);
+#pragma unroll
+    for (int32 k = 0; k < 4; ++k) totals[0] = fma(to_float(a[k]), to_float(b[k]), totals[0]);
   }
 };
 #endif
@@ -27,7 +28,8 @@ struct Panel {
   // Where lanes read down the stored rows, each row's accesses are in an order of its own, to spread over the banks.
   static AP_FN constexpr int32 offset(int32 line, int32 k) {
     const uint32 plain = along_depth ? line * pitch + k : k * pitch + line;
-    return along_depth || Matrix::loads_whole ? plain ^ plain / (pitch < 64 ? 64 : pitch) % 8 * 8 : plain;
+    const uint32 row = plain / (pitch < 64 ? 64 : pitch);
+    return Matrix::loads_whole ? plain ^ row % 8 * 8 : along_depth ? plain ^ (row ^ row / 8) % 8 * 8 : plain;
   }
 
   // offset(a + b) from offset(a) and offset(b), where a and b share no bit. Most of a constant b becomes an immediate.
@@ -45,16 +47,37 @@ struct Panel {
     }
   }
 
+  // `start` and then `land` put a pack from memory, as it is. It waits in `held`, unless the target can copy directly.
+  AP_FN void start(int32 copy, int32 line, int32 k, const T& source, bool wanted, T& held) {
+    if constexpr (Matrix::copies_directly) {
+      Matrix::start_copy(&copies[copy][offset(line, k)], &source, wanted);
+    } else {
+      store(&held, load<per_access>(&source));
+    }
+  }
+
+  AP_FN void land(int32 copy, int32 line, int32 k, T& held) {
+    if constexpr (!Matrix::copies_directly) put(copy, line, k, load<per_access>(&held));
+  }
+
+  // A direct copy has less than a step to arrive in, which is enough only from the cache.
+  static AP_FN void prefetch(const T& source) {
+    if constexpr (Matrix::copies_directly) Matrix::prefetch(&source);
+  }
+
   // Zeroes the depth from k on, with all the block's threads.
   AP_FN void clear(int32 copy, int32 k, int32 threads) {
-#pragma nounroll
-    for (int32 at = k * Lines + thread_id(); at < Depth * Lines; at += threads)
-      copies[copy][offset(at % Lines, at / Lines)] = T();
+#pragma clang loop unroll(disable) vectorize(disable) interleave(disable)
+    for (; k < Depth; ++k) {
+#pragma unroll
+      for (int32 line = 0; line < Lines; line += threads)
+        if (thread_id() < Lines) copies[copy][moved(offset(thread_id(), 0), offset(line, k))] = T();
+    }
   }
 
   // A wave's fragments are interleaved in groups, so that a lane's lines are neighbours and move in one access.
   static AP_FN constexpr int32 group(int32 fragments) {
-    const int32 most = Matrix::loads_whole ? 1 : along_depth ? 2 : per_access;
+    const int32 most = Matrix::loads_whole ? 1 : along_depth ? 4 : per_access;
     return most < fragments ? most : fragments;
   }
 
@@ -95,19 +118,20 @@ struct Panel {
 #endif
 
 #ifndef AOTPACK_HOST
-// The rows of each wave's part of a tile: as square as can be, and at least 16 x 32.
-AP_FN constexpr int32 rows_per_wave(int32 rows, int32 columns, int32 waves) {
-  for (; waves > 1; waves /= 2) (rows == 16 || (columns > rows && columns > 32) ? columns : rows) /= 2;
+// The rows of each wave's part of a tile: as square as can be, with at least 16 rows and `narrowest` columns.
+AP_FN constexpr int32 rows_per_wave(int32 rows, int32 columns, int32 waves, int32 narrowest) {
+  for (; waves > 1; waves /= 2) (rows == 16 || (columns > rows && columns > narrowest) ? columns : rows) /= 2;
   return rows;
 }
 #endif
 
 #ifndef AOTPACK_HOST
-// A thread's share of the product of two panels: a grid of totals. Its columns come in runs of neighbours, 2 long for
-// float16 and else 16 bytes of elements.
+// A thread's share of the product of two panels: a grid of totals. Its columns come in runs of 4 neighbours, or of 2
+// where an element has 8 bytes.
 template <typename Matrix, typename Left, typename Right, int32 Threads>
 struct Tile {
-  static constexpr int32 waves = Threads / wave_size, wave_rows = rows_per_wave(Left::lines, Right::lines, waves);
+  static constexpr int32 waves = Threads / wave_size, narrowest = 4 * Matrix::columns / Matrix::lane_columns;
+  static constexpr int32 wave_rows = rows_per_wave(Left::lines, Right::lines, waves, narrowest);
   static constexpr int32 waves_down = Left::lines / wave_rows, wave_columns = Right::lines / (waves / waves_down);
   static constexpr int32 down = wave_rows / Matrix::rows, across = wave_columns / Matrix::columns;
 
@@ -115,19 +139,34 @@ struct Tile {
   typename Matrix::Fragment left[down] = {}, right[across] = {};
   typename Matrix::Total totals[down * Matrix::lane_rows][across * Matrix::lane_columns];
 
-  // Each step is multiplied after the next has begun to load, so the last is still owed: that work hides the barrier.
+  // Where registers allow, the fragments loaded last are multiplied in the next call, which hides the wait for its own.
+  static constexpr bool defers = sizeof(left) + sizeof(right) <= 128;
+
   AP_FN void multiply(const Left& left_panel, const Right& right_panel, int32 copy) {
-#pragma unroll
+    constexpr int32 together = Matrix::depth == 4 ? 1 : Left::depth;  // a longer run of dot instructions spills
+#pragma unroll together
     for (int32 k = 0; k < Left::depth; k += Matrix::depth) {
-      multiply_fragments();
-      left_panel.template get<true>(copy, first_row(), k, left);
+      if constexpr (defers) multiply_fragments();
       right_panel.template get<false>(copy, first_column(), k, right);
+      if constexpr (sizeof(left[0]) == 32) Matrix::keep_order();
+      left_panel.template get<true>(copy, first_row(), k, left);
+      if constexpr (!defers) multiply_fragments();
+      if constexpr (sizeof(left[0]) == 32) Matrix::keep_order();
     }
+  }
+
+  // After `land`, and before the barrier that shows the packs to other threads.
+  static AP_FN void await_copies() {
+    if constexpr (Matrix::copies_directly) Matrix::await_copies();
   }
 
   // Ends the sum, and moves to the thread's first row.
   AP_FN void finish() {
-    multiply_fragments();
+    if constexpr (defers) multiply_fragments();
+    if constexpr (Matrix::loads_whole) {
+#pragma unroll
+      for (int32 i = 0; i < down * across; ++i) Matrix::gather_runs(sums[i / across][i % across]);
+    }
     constexpr int32 high = Matrix::lane_rows, wide = Matrix::lane_columns;
 #pragma unroll
     for (int32 i = 0; i < rows(); ++i) {

@@ -17,7 +17,7 @@ struct HalfMatrix {
   typedef _Float16 Halves __attribute__((vector_size(2 * run)));
   using Fragment = Words<2 * run>::type;
   static constexpr int32 rows = 16, columns = 16, depth = 16, lane_rows = 8, lane_columns = 1;
-  static constexpr bool loads_whole = false;
+  static constexpr bool loads_whole = false, copies_directly = false;
   static_assert(wave_size == 32, "WMMA has another layout in waves of 64");
 
   static AP_FN int32 left_line(int32 lane) { return lane % 16; }
@@ -25,6 +25,8 @@ struct HalfMatrix {
   static AP_FN int32 first_depth(int32 lane) { return lane / 16 * (depth - run); }
   static AP_FN int32 row(int32 lane, int32 index) { return run == 16 ? 2 * index + lane / 16 : lane / 16 * 8 + index; }
   static AP_FN int32 column(int32 lane, int32) { return lane % 16; }
+  // gfx11's fragments are so large that the compiler spills if it loads them early.
+  static AP_FN void keep_order() { __builtin_amdgcn_sched_barrier(0); }
   static AP_FN void multiply(Fragment left, Fragment right, Totals& totals) {
 #ifdef __GFX11__
     totals = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(bit_cast<Halves>(left), bit_cast<Halves>(right), totals);
@@ -45,7 +47,7 @@ struct HalfMatrix {
   typedef _Float16 Halves __attribute__((vector_size(8)));
   using Fragment = Words<8>::type;
   static constexpr int32 rows = 16, columns = 16, depth = 16, run = 4, lane_rows = 4, lane_columns = 1;
-  static constexpr bool loads_whole = false;
+  static constexpr bool loads_whole = false, copies_directly = false;
 
   static AP_FN int32 left_line(int32 lane) { return lane % 16; }
   static AP_FN int32 right_line(int32 lane) { return lane % 16; }
@@ -61,10 +63,12 @@ struct HalfMatrix {
 #if defined(__gfx906__) || (defined(__GFX10__) && !defined(__gfx1010__) && !defined(__gfx1013__))
 #define AP_HALF_MATRIX
 // Two products an instruction.
-struct HalfMatrix : LaneMatrix<float16, float, 2> {
+struct HalfMatrix : LaneMatrix<float16, float, 4> {
   typedef _Float16 Halves __attribute__((vector_size(4)));
   static AP_FN void multiply(Fragment left, Fragment right, Totals& totals) {
-    totals[0] = __builtin_amdgcn_fdot2(bit_cast<Halves>(left), bit_cast<Halves>(right), totals[0], false);
+#pragma unroll
+    for (int32 word = 0; word < 2; ++word)
+      totals[0] = __builtin_amdgcn_fdot2(bit_cast<Halves>(left[word]), bit_cast<Halves>(right[word]), totals[0], false);
   }
 };
 #endif

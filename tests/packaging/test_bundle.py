@@ -60,7 +60,8 @@ def test_llvms_bundler_unpacks_every_amd_entry(code, tmp_path):
     assert "cuda-nvptx64-nvidia-cuda--sm_75" in ids  # it lists this kind, but has no way to ask for it
     for entry in (entry for entry in ids if entry.startswith("hip")):
         run(*bundler, "--unbundle", f"--targets={entry}", f"--output={entry.split('--')[1]}", cwd=tmp_path)
-    assert {path.name: path.read_bytes() for path in tmp_path.glob("gfx*")} | {"sm_75": code["sm_75"]} == code
+    amd = {name: image for name, image in code.items() if name.startswith("gfx")}
+    assert {path.name: path.read_bytes() for path in tmp_path.glob("gfx*")} == amd
 
 
 def test_a_bundle_from_llvm_is_read(tmp_path):

@@ -49,7 +49,7 @@ def test_the_embedded_compiler_pins_code_object_version_5():
     assert compiled(SOURCE)[8] == 3
 
 
-@pytest.mark.parametrize(("gfx", "wave_size"), [("gfx1031", 32), ("gfx942", 64), ("nvidia", 32)])
+@pytest.mark.parametrize(("gfx", "wave_size"), [("gfx1031", 32), ("gfx942", 64), ("sm_75", 32)])
 def test_metadata_tells_what_the_source_declares(gfx, wave_size):
     (kernel,) = read_kernels(compiled(SOURCE, gfx))
     assert (kernel.name, kernel.max_threads, kernel.wave_size) == ("scale_y", 64, wave_size)
@@ -59,7 +59,7 @@ def test_metadata_tells_what_the_source_declares(gfx, wave_size):
 
 
 def test_ptx_is_a_terminated_string():
-    code = compiled(SOURCE, "nvidia")
+    code = compiled(SOURCE, "sm_75")
     assert b".target sm_75" in code
     assert code.index(b"\0") == len(code) - 1
 
@@ -110,7 +110,7 @@ def test_errors_point_at_the_line(choice, tmp_path):
     assert "unit.hip" not in str(caught.value)
 
 
-@pytest.mark.parametrize("gfx", ["gfx1031", "nvidia"])
+@pytest.mark.parametrize("gfx", ["gfx1031", "sm_75"])
 def test_a_call_to_nothing_fails_the_build_and_not_the_run(gfx, tmp_path):
     text = 'extern "C" __attribute__((device)) int absent(); __attribute__((global)) void f(int* p) { *p = absent(); }'
     with pytest.raises(BuildError, match="absent"):
@@ -132,7 +132,7 @@ def test_auto_takes_hipcc_only_where_it_can_build_every_target(nothing_installed
 
     script(tmp_path / "bin/hipcc", f'{nothing_installed} "$@"')
     assert choose_compiler("auto", select_targets("gfx1031")).name == "hipcc"
-    passed_over = choose_compiler("auto", select_targets("gfx1031,nvidia"))
+    passed_over = choose_compiler("auto", select_targets("gfx1031,sm_75"))
     assert passed_over.name == "embedded"
     assert passed_over.reason.endswith("can't build sm_75")
     with pytest.raises(BuildError, match="can't build sm_75"):

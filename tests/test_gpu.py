@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-import aotpack
+from tests.devices import load
 from tests.math.cases import CASES
 
 pytestmark = pytest.mark.gpu
@@ -33,16 +33,8 @@ def gpu(tmp_path_factory):
     specs = SPECS | {f"{case.name}_{case.dtype}": math_spec(case) for case in CASES}
     for name, text in specs.items():
         (folder / f"{name}.yaml").write_text(text)
-    require_gpu(folder / "total.yaml")
-    with aotpack.load(sorted(folder.glob("*.yaml")), "auto") as library:
+    with load(sorted(folder.glob("*.yaml")), "auto") as library:
         yield library
-
-
-def require_gpu(small_spec):
-    try:
-        aotpack.load(small_spec, "auto").close()
-    except aotpack.DeviceError:
-        pytest.skip("there is no GPU")
 
 
 @pytest.fixture(scope="module")

@@ -16,10 +16,10 @@ from aotpack.scheduling.lower import SCHEDULES, lower
 from aotpack.targets import select_targets
 from aotpack.toolchains.code_object import read_kernels
 from aotpack.toolchains.device import EMBEDDED, compile_kernels
+from tests.devices import SIMS as SIMS
 from tests.oracle import assert_matches, predict
 from tests.tools import run, tool
 
-SIMS = ("sim:gfx1031", "sim:gfx90a")
 AMD_TARGETS = ("gfx1031", "gfx1100", "gfx1201", "gfx90a")
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import aotpack
 from aotpack.errors import BuildError, Error
 from aotpack.pipeline import Options, build, compile_package, read_package
 from aotpack.targets import select_targets
@@ -178,3 +179,10 @@ def test_bad_inputs_are_explained(words, message, tmp_path, monkeypatch):
     *sources, out = words.split()
     with pytest.raises(Error, match=re.escape(message)):
         compile_to(out, *sources)
+
+
+def test_generated_source_that_does_not_compile_is_our_fault(tmp_path, monkeypatch):
+    monkeypatch.setattr("aotpack.codegen.source.prelude", lambda code: "")
+    (tmp_path / "f.yaml").write_text("inputs:\n  a: float32[N]\ncompute: b[i] = a[i]")
+    with pytest.raises(aotpack.InternalError, match="the source that aotpack generated is wrong"):
+        aotpack.build(tmp_path / "f.yaml", tmp_path / "out", gfx="gfx1031", compiler="embedded")

@@ -27,6 +27,7 @@ class Sources:
     files: Mapping[str, bytes]  # the sources and their headers
     origins: Mapping[str, Path]  # where the user knows each of the files
     in_place: frozenset[str]  # what was read from the output folder itself
+    generated: str | None = None  # the one that was made from specs, unless a -D could have changed its meaning
 
     @property
     def functions(self) -> tuple[Signature, ...]:
@@ -54,6 +55,7 @@ def gather(
     in_place = _inside(found, out.resolve())
 
     path_of = {path: places[full] for path, full in given.items()}
+    generated = None
     if specs := [path for path in inputs if is_spec(path)]:
         from aotpack.saving import generate
 
@@ -65,7 +67,9 @@ def gather(
     signatures = tuple(_signatures(files[path], origins[path]) for path in paths)
     _check_function_names(signatures, [origins[path] for path in paths])
     used_dirs = (places[full] for folder in include_dirs if (full := folder.resolve()) in places)
-    return Sources(paths, signatures, tuple(dict.fromkeys(used_dirs)), files, origins, in_place)
+    return Sources(
+        paths, signatures, tuple(dict.fromkeys(used_dirs)), files, origins, in_place, None if defines else generated
+    )
 
 
 def _check_inputs(inputs: Sequence[Path], include_dirs: Sequence[Path], defines: Sequence[str]) -> None:

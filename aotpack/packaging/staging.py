@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from aotpack.errors import BuildError
+from aotpack.errors import BuildError, InternalError
 from aotpack.packaging.sources import Sources
 from aotpack.toolchains.cache import scratch_folder
 
@@ -21,7 +21,11 @@ def staged(sources: Sources) -> Iterator[Path]:
         try:
             yield folder
         except BuildError as problem:
-            raise BuildError(_with_origins(problem.message, folder, sources), problem.hint) from None
+            message = _with_origins(problem.message, folder, sources)
+            ours = sources.generated and re.escape(str(sources.origins[sources.generated]))
+            if ours and re.search(rf"^{ours}:\d+:\d+: error:", message, re.MULTILINE):
+                raise InternalError(f"the source that aotpack generated is wrong. {message}") from None
+            raise BuildError(message, problem.hint) from None
 
 
 def add_files(folder: Path, files: Mapping[str, bytes], sources: Sources) -> dict[str, bytes]:

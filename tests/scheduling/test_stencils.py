@@ -62,6 +62,13 @@ IN_REGISTERS = {
         ["slope[y, x] = a[y, x + 1] - a[y, x]", "steep[y, x] = abs(slope[y, x]) > 40"],
         "edges: wrap\noutputs: [slope, steep]\n",
     ),
+    "two_inputs_alike": spec(
+        {"a": "uint8[H, W]", "c": "uint8[H, W]"},
+        [
+            "b[y, x] +=! abs(a[y * 4 + i, x * 4 + j] - c[y * 4 + i, x * 4 + j])",
+            "  where y in H // 4, x in W // 4, i in 4, j in 4",
+        ],
+    ),
     "one_axis": spec({"a": "float32[W]"}, ["b[x] +=! a[x + k - 3] * k where x in W, k in 9"], "edges: zero\n"),
 }
 IN_SHARED = {

@@ -8,7 +8,7 @@ from aotpack.ir import build, folding, loops
 from aotpack.ir.expr import Const, Expr, Op, children, walk
 from aotpack.ir.loops import Body, Evaluate, Refuse, Return, Section
 from aotpack.ir.program import Program, Stage, Write, text_of
-from aotpack.scheduling import histograms, maps, plain, reductions, reference, stencils, transposes
+from aotpack.scheduling import contractions, histograms, maps, plain, reductions, reference, stencils, transposes
 from aotpack.scheduling.block import Block
 from aotpack.scheduling.fusion import fuse, needed_stages
 from aotpack.scheduling.grid import Job
@@ -18,6 +18,7 @@ from aotpack.scheduling.memory import Memory
 # Each returns how many stages it has planned, from the job's own on. With 0, it leaves the job to the next.
 Schedule = Callable[[Job], int]
 SCHEDULES: tuple[Schedule, ...] = (
+    contractions.schedule,
     transposes.schedule,
     stencils.schedule,
     reductions.schedule,

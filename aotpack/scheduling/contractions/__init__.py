@@ -1,0 +1,88 @@
+"""Sums of products of two operands, as matrix products: in any layout, batched, or a convolution.
+
+The plan picks one of a few tiles for each call, and splits the sum where there are too few tiles to fill the device.
+A product with a vector, and one too large for 32-bit indices, is left to the schedules for reductions.
+"""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+
+from aotpack.dtypes import DType
+from aotpack.ir import build
+from aotpack.ir.expr import Expr
+from aotpack.ir.loops import COMPUTE_UNITS
+from aotpack.scheduling import plain, reductions
+from aotpack.scheduling.block import Block
+from aotpack.scheduling.contractions import tiles
+from aotpack.scheduling.contractions.indexing import Sizes, fits
+from aotpack.scheduling.contractions.pattern import Contraction, recognise
+from aotpack.scheduling.contractions.results import Results
+from aotpack.scheduling.contractions.shapes import Counts, Shape, shapes
+from aotpack.scheduling.contractions.staging import is_packed
+from aotpack.scheduling.grid import Job
+
+
+def schedule(job: Job) -> int:
+    contraction = recognise(job)
+    if contraction is None:
+        return 0
+    counts, variants = Counts.define(job, contraction), shapes(job, contraction)
+    is_matrix = build.all_of(
+        *(build.less(1, count) for count in (counts.rows, counts.columns)),
+        *(build.less(0, count) for count in (counts.batch, counts.depth, counts.taps)),
+    )
+    tiled, otherwise = job.host.nested(), job.host.nested()
+    _plan(job.on(tiled), contraction, counts, variants)
+    alone = replace(job, host=otherwise, following=())
+    if not reductions.schedule(alone):
+        plain.schedule(alone)
+    job.host.branch(build.all_of(is_matrix, fits(job, contraction, counts, variants[-1])), tiled, otherwise)
+    return 1
+
+
+def _plan(job: Job, contraction: Contraction, counts: Counts, variants: Sequence[Shape]) -> None:
+    """Takes the first variant that suits the call. The last suits any."""
+    host, sizes = job.host, Sizes.define(job, contraction, counts)
+    packed = [is_packed(host, contraction, operand, counts) for operand in (contraction.left, contraction.right)]
+    aligned = build.all_of(*(each for each in packed if each is not build.FALSE))
+    suits: dict[Shape, Expr] = {}
+    for shape, following in itertools.pairwise(variants):
+        better = build.TRUE if following.packed is False else _is_better(counts, shape, following)
+        suits[shape] = host.let(f"suits_{shape.name}", build.all_of(aligned if shape.packed else build.TRUE, better))
+
+    splits = _splits(job, contraction, counts, variants[-1])
+    for shape in reversed(suits):
+        splits = build.select(suits[shape], _splits(job, contraction, counts, shape), splits)
+    results = Results.allocate(job, contraction, counts, host.let("splits", splits))
+
+    def launch_first(outer: Block, shape: Shape, *others: Shape) -> None:
+        chosen, rest = outer.nested(), outer.nested()
+        tiles.launch(job.on(chosen), results, sizes, packed, shape)
+        if others:
+            launch_first(rest, *others)
+        outer.branch(suits[shape] if others else build.TRUE, chosen, rest)
+
+    launch_first(host, *variants)
+    results.join()
+
+
+def _is_better(counts: Counts, shape: Shape, smaller: Shape) -> Expr:
+    """A larger tile is taken to be half as fast again, which it may spend on padding or on idle units."""
+    covered = counts.tiles(shape)
+    if not shape.may_split:
+        covered = build.mul(build.ceil_div(covered, COMPUTE_UNITS), COMPUTE_UNITS)
+    work = build.mul(covered, shape.rows * shape.columns * 2)
+    return build.at_most(work, build.mul(counts.tiles(smaller), smaller.rows * smaller.columns * 3))
+
+
+def _splits(job: Job, contraction: Contraction, counts: Counts, shape: Shape) -> Expr:
+    """Enough to fill the device, while each is deep enough to be worth its partial results. None is empty."""
+    if not shape.may_split:
+        return build.const(1)
+    # Never as little as a window, which has to keep its order.
+    least = job.choose("depth_per_split", 1024 if contraction.element is DType.FLOAT16 else 128, (128, 256, 512, 1024))
+    blocks = build.mul(COMPUTE_UNITS, job.choose("tile_threads_per_unit", 512, (256, 1024, 2048)) // shape.threads)
+    steps = job.host.let("steps", counts.steps(shape))
+    most = build.minimum(build.quotient(blocks, counts.tiles(shape)), build.quotient(steps, least // shape.depth))
+    return build.ceil_div(steps, job.host.let("share", build.ceil_div(steps, build.maximum(most, 1))))

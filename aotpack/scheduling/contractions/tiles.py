@@ -1,0 +1,107 @@
+"""The kernel: a block multiplies one tile, a step of the depth at a time, while it fetches the next step."""
+
+from collections.abc import Sequence
+
+from aotpack.dtypes import DType
+from aotpack.ir import build
+from aotpack.ir.expr import Expr, Var
+from aotpack.ir.loops import Barrier, Construct, Invoke, Template
+from aotpack.scheduling.block import Block
+from aotpack.scheduling.contractions.indexing import Sizes, int32, int64, point_at
+from aotpack.scheduling.contractions.results import Corner, Results
+from aotpack.scheduling.contractions.shapes import Shape
+from aotpack.scheduling.contractions.staging import Stager, Step, matrix_type
+from aotpack.scheduling.grid import BLOCK_NUMBER, Job, divide
+
+_BAND = 8  # blocks go down this many tiles before they go across, so those that run together share cached operands
+_PREFETCH_STEPS = 2
+_PAIRED = DType.FLOAT32, 256, 128 * 128, 8  # of such threads, totals and depth, two blocks just fit a unit's registers
+
+
+def launch(job: Job, results: Results, sizes: Sizes, packed: Sequence[Expr], shape: Shape) -> None:
+    """`packed` has each operand's `is_packed`."""
+    host, contraction, counts = job.host, results.contraction, results.counts
+    tiles = host.let("tiles", int32(counts.tiles(shape)))
+    steps = host.let("steps", int32(counts.steps(shape)))
+    taps = host.let("tap_count", int32(counts.taps))
+    splits = results.splits if shape.may_split else build.const(1)
+
+    kernel = job.new_kernel()
+    number, split = kernel.let("block", int32(BLOCK_NUMBER)), None
+    start, stop = int32(0), steps
+    if shape.may_split:
+        share = host.let("steps_per_split", build.ceil_div(steps, int32(splits)))
+        number, split = divide(number, tiles)
+        number, split = kernel.let("number", number), kernel.let("split", split)
+        start = kernel.let("start", build.mul(split, share))
+        stop = kernel.let("stop", build.minimum(build.add(start, share), steps))
+    corner = _corner(host, kernel, number, results, sizes, shape)
+    left = Stager(contraction, contraction.left, shape, sizes, shape.rows, packed[0])
+    right = Stager(contraction, contraction.right, shape, sizes, shape.columns, packed[1])
+    left.start(kernel, corner.row)
+    right.start(kernel, corner.column)
+    tile, types = Var("tile"), (matrix_type(contraction), left.panel_type, right.panel_type)
+    kernel.emit(Construct(tile, Template("Tile", (*types, shape.threads))))
+
+    def step_at(block: Block, number: Expr) -> Step:
+        # Taps change fastest: they read much the same memory.
+        tap, chunk = divide(number, taps) if contraction.taps else (number, number)
+        around = {**corner.batch_point, **point_at(block, block.let("tap", tap), contraction.taps, sizes.extents)}
+        copy = block.let("copy", build.op("bit_and", number, 1))
+        return Step(copy, block.let("first", build.mul(chunk, shape.depth)), around)
+
+    def fetch(block: Block, step: Step) -> None:
+        left.fetch(block, step)
+        right.fetch(block, step)
+
+    fetch(kernel, step_at(kernel, start))
+    count = Var("step", DType.INT32)
+    with kernel.loop(count, start, stop) as each:
+        step = step_at(each, count)
+        _fill_panels(each, tile, (left, right), step, sizes, shape)
+        with each.when(build.less(build.add(count, 1), stop)) as more:
+            following = step_at(more, build.add(count, 1))
+            fetch(more, following)
+            if not shape.may_split:
+                later = Step(
+                    following.copy, build.add(following.first, _PREFETCH_STEPS * shape.depth), following.around
+                )
+                left.prefetch(more, later, build.quotient(corner.column, shape.columns))
+                right.prefetch(more, later, build.quotient(corner.row, shape.rows))
+        each.emit(Invoke(tile, "multiply", (left.panel, right.panel, step.copy)))
+    results.write(kernel, tile, sizes, corner, split)
+
+    paired = (contraction.element, shape.threads, shape.rows * shape.columns, shape.depth) == _PAIRED
+    job.launch(kernel, build.mul(int64(tiles), splits), shape.name, shape.summary, shape.threads, 2 if paired else 1)
+
+
+def _fill_panels(block: Block, tile: Var, stagers: Sequence[Stager], step: Step, sizes: Sizes, shape: Shape) -> None:
+    """One barrier a step is enough: whoever has passed it has also finished with the other copy."""
+    for stager in stagers:
+        stager.put(block, step.copy)
+    if any(stager.is_plain_copy for stager in stagers):
+        block.emit(Invoke(tile, "await_copies"))
+    left_over = block.let("left_over", build.sub(sizes.depth, step.first))
+    with block.when(build.less(left_over, shape.depth)) as last:
+        last.emit(Barrier())
+        last.emit(*(Invoke(each.panel, "clear", (step.copy, left_over, int32(shape.threads))) for each in stagers))
+    block.emit(Barrier())
+
+
+def _corner(host: Block, kernel: Block, number: Expr, results: Results, sizes: Sizes, shape: Shape) -> Corner:
+    counts, batch_axes = results.counts, results.contraction.batch
+    down = host.let("tiles_down", int32(build.ceil_div(counts.rows, shape.rows)))
+    across = host.let("tiles_across", int32(build.ceil_div(counts.columns, shape.columns)))
+    batch = int32(0)
+    if batch_axes:
+        number, batch = divide(number, build.mul(down, across))
+        number, batch = kernel.let("in_batch", number), kernel.let("batch", batch)
+    in_band, band = divide(number, build.mul(across, _BAND))
+    in_band, top = kernel.let("in_band", in_band), kernel.let("top", build.mul(band, _BAND))
+    row, column = divide(in_band, kernel.let("band_height", build.minimum(build.sub(down, top), _BAND)))
+    return Corner(
+        batch,
+        point_at(kernel, batch, batch_axes, sizes.extents),
+        kernel.let("first_row", build.mul(build.add(top, row), shape.rows)),
+        kernel.let("first_column", build.mul(column, shape.columns)),
+    )

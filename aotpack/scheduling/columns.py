@@ -12,7 +12,7 @@ from aotpack.scheduling.chains import MAX_TOTAL_BYTES, Chain, element_of, total_
 from aotpack.scheduling.fusion import is_window
 from aotpack.scheduling.grid import BLOCK_NUMBER, THREAD_IN_BLOCK, Job, divide, locate
 from aotpack.scheduling.rows import Partials, accesses_per_thread, fill
-from aotpack.scheduling.sweep import packable
+from aotpack.scheduling.sweep import lanes_for, packable
 from aotpack.scheduling.totals import Totals, floor_log2, low_bits, power_of_two, power_of_two_within
 
 _WAVE_BITS = 5
@@ -27,10 +27,9 @@ def schedule(job: Job, chain: Chain) -> None:
         axis for axis in chain.inner[1:] if all(is_window(Reduce(each.fold, (axis,), each.term)) for each in reductions)
     ]
     shared = [axis for axis in chain.inner if axis not in unrolled]
-    sources = packable([each.term for each in reductions], along.var, job.facts.within(chain.inner))
-    lanes = min(
-        access.pack_lanes(sources, job.pack_bytes), power_of_two_within(MAX_TOTAL_BYTES // total_bytes(reductions))
-    )
+    terms = [reduction.term for reduction in reductions]
+    sources = packable(terms, along.var, job.facts.within(chain.inner))
+    lanes = min(lanes_for(job, sources, terms), power_of_two_within(MAX_TOTAL_BYTES // total_bytes(reductions)))
     # More rows in a turn put more loads in flight, but their registers leave room for fewer threads.
     batch = job.choose("rows_per_turn", 1, (2, 4, 8)) if sources and len(chain.inner) == 1 else 1
     extents = job.extents([*chain.outer, *shared])
@@ -88,7 +87,7 @@ def schedule(job: Job, chain: Chain) -> None:
     leads = totals.combine(kernel, kernel.let("across", power_of_two(across_bits)), build.const(threads), threads)
     with kernel.when(build.all_of(leads, wanted)) as leader:
         packed, single = leader.nested(), leader.nested()
-        whole = build.FALSE
+        whole: Expr = build.FALSE
         with single.lanes(lanes) as (each, lane):
             each.emit(Let(along.var, build.add(first, lane)))
             with each.when(in_row) as inside:

@@ -10,11 +10,13 @@ from aotpack.ir.program import Stage, text_of
 from aotpack.ir.simplify import extent
 from aotpack.scheduling import chains, columns, maps, plain, resident, rows
 from aotpack.scheduling.chains import Chain
-from aotpack.scheduling.fusion import long_reduction
+from aotpack.scheduling.fusion import cost_of, long_reduction
 from aotpack.scheduling.grid import Job
 
-# A block gets through a row this long in the time that a few more launches would take.
+# What one block holds in registers. Up to here, a row is not worth the launches that would share it out.
 _LONGEST_LONE_ROW = 1 << 15
+# With more simple instructions than this per element, memory isn't the limit, and unrolled rows would compile slowly.
+_MAX_ELEMENT_COST = 200
 
 
 def schedule(job: Job) -> int:
@@ -27,6 +29,8 @@ def schedule(job: Job) -> int:
 
 def _wants_one_kernel(job: Job, chain: Chain) -> bool:
     if chain.is_one_loop or chain.along not in chain.inner:
+        return False
+    if sum(cost_of(root, job.program) for each in chain.passes for root in each.roots) > _MAX_ELEMENT_COST:
         return False
     # A lone row that is typically long, such as a whole picture, isn't worth the code.
     return bool(chain.outer) or job.program.points(chain.inner) <= _LONGEST_LONE_ROW

@@ -9,8 +9,11 @@ from aotpack.ir.facts import Facts
 from aotpack.ir.loops import Assign, Let
 from aotpack.scheduling import access
 from aotpack.scheduling.block import Block
+from aotpack.scheduling.fusion import cost_of
 from aotpack.scheduling.grid import Job, divide, locate
-from aotpack.scheduling.totals import floor_log2, low_bits, power_of_two
+from aotpack.scheduling.totals import floor_log2, low_bits, power_of_two, power_of_two_within
+
+_MAX_PACK_COST = 512  # simple instructions
 
 # Writes the work of one point. It's given the reads that have been loaded.
 Visit = Callable[[Block, dict[Expr, Expr]], None]
@@ -39,7 +42,7 @@ class Sweep:
         """
         host, (*others, along) = job.host, axes
         sources = packable(roots, along.var, job.facts.within(axes))
-        lanes = access.pack_lanes(sources, job.pack_bytes)
+        lanes = lanes_for(job, sources, roots)
         merged = access.merge_axes(host, axes, extents, *roots)
         joined = [axis for axis in others if ordered and merged[axis.var] is not extents[axis.var]]
         across = [axis for axis in others if axis not in joined]
@@ -109,6 +112,12 @@ class Sweep:
         with block.lanes(self.lanes) as (each, lane):
             each.emit(Let(self.along.var, build.add(first, lane)))
             visit(each, access.lane_of(loaded, lane))
+
+
+def lanes_for(job: Job, sources: Sequence[Read], roots: Sequence[Expr]) -> int:
+    """A pack's work is unrolled, so heavy work has short packs. It doesn't wait on memory anyway."""
+    cost = sum(cost_of(root, job.program) for root in roots)
+    return min(access.pack_lanes(sources, job.pack_bytes), power_of_two_within(_MAX_PACK_COST // max(cost, 1)))
 
 
 def packable(roots: Sequence[Expr], var: Var, facts: Facts) -> list[Read]:

@@ -99,19 +99,30 @@ struct Panel {
       for (int32 f = 0; f < Count; ++f)
         fragments[f] = Matrix::template load<along_depth>(&copies[copy][moved(start, offset(f * width, k))]);
     } else {
-      constexpr int32 run = Matrix::run, lanes = !along_depth ? group(Count) : run < per_access ? run : per_access;
+      // A run longer than one access comes in pieces: short ones where it is transposed, which takes registers.
+      constexpr int32 run = Matrix::run <= per_access ? Matrix::run : along_depth ? per_access : 4;
+      constexpr int32 pieces = Matrix::run / run;
+      constexpr int32 lanes = along_depth ? run : group(Count);
       const int32 line = line_of<Count, width>(0, Left ? Matrix::left_line(lane) : Matrix::right_line(lane));
       const int32 start = offset(first + line, Matrix::first_depth(lane));
-      Pack<T, run> runs[Count];
+      typename Words<sizeof(T) * run>::type words[Count][pieces];
 #pragma unroll
-      for (int32 access = 0; access < Count * run; access += lanes) {
-        const int32 f = along_depth ? access / run : access % Count, at = along_depth ? access % run : access / Count;
-        const auto pack = load<lanes>(&copies[copy][moved(start, offset(line_of<Count, width>(f, 0), k + at))]);
+      for (int32 piece = 0; piece < pieces; ++piece) {
+        Pack<T, run> runs[Count];
 #pragma unroll
-        for (int32 i = 0; i < lanes; ++i) (along_depth ? runs[f][at + i] : runs[f + i][at]) = pack[i];
+        for (int32 access = 0; access < Count * run; access += lanes) {
+          const int32 f = along_depth ? access / run : access % Count, at = along_depth ? 0 : access / Count;
+          const int32 by = offset(line_of<Count, width>(f, 0), k + piece * run + at);
+          const auto pack = load<lanes>(&copies[copy][moved(start, by)]);
+#pragma unroll
+          for (int32 i = 0; i < lanes; ++i) (along_depth ? runs[f][i] : runs[f + i][at]) = pack[i];
+        }
+#pragma unroll
+        for (int32 f = 0; f < Count; ++f) words[f][piece] = bit_cast<typename Words<sizeof(T) * run>::type>(runs[f]);
+        if constexpr (pieces > 1 && !along_depth) Matrix::keep_order();
       }
 #pragma unroll
-      for (int32 f = 0; f < Count; ++f) fragments[f] = bit_cast<typename Matrix::Fragment>(runs[f]);
+      for (int32 f = 0; f < Count; ++f) fragments[f] = __builtin_bit_cast(typename Matrix::Fragment, words[f]);
     }
   }
 };
@@ -143,13 +154,15 @@ struct Tile {
   static constexpr bool defers = sizeof(left) + sizeof(right) <= 128;
 
   AP_FN void multiply(const Left& left_panel, const Right& right_panel, int32 copy) {
+    constexpr bool left_first = !Left::along_depth && Matrix::depth > 1;
     constexpr int32 together = Matrix::depth == 4 ? 1 : Left::depth;  // a longer run of dot instructions spills
 #pragma unroll together
     for (int32 k = 0; k < Left::depth; k += Matrix::depth) {
       if constexpr (defers) multiply_fragments();
+      // Transposing takes registers, and there are most to spare for the operand that is loaded first.
+      if constexpr (left_first) left_panel.template get<true>(copy, first_row(), k, left);
       right_panel.template get<false>(copy, first_column(), k, right);
-      if constexpr (sizeof(left[0]) == 32) Matrix::keep_order();
-      left_panel.template get<true>(copy, first_row(), k, left);
+      if constexpr (!left_first) left_panel.template get<true>(copy, first_row(), k, left);
       if constexpr (!defers) multiply_fragments();
       if constexpr (sizeof(left[0]) == 32) Matrix::keep_order();
     }

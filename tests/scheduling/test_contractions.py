@@ -198,3 +198,8 @@ def test_real_code_uses_matrix_instructions_wide_loads_and_no_scratch(source, ta
     for name, assembly in tiled.items():
         assert "f16" not in name or instruction in assembly, name
         assert "unaligned" in name or re.search("global_load_(dwordx4|b128)", assembly), name
+
+
+def test_transposed_operands_fit_in_the_tightest_registers(tmp_path):
+    text = spec({"a": "float16[K, M]", "b": "float16[K, N]"}, "c[i, j] +=! a[k, i] * b[k, j]")
+    assert machine_code(save(tmp_path, {"f": text}), "gfx1100")["f_c_tiles128x256"].metadata.scratch_bytes == 0

@@ -192,3 +192,36 @@ def matmul_f16(a: Tensor, b: Tensor) -> Tensor:
 @workload(Target(0.85, "peer"), {"H": 539, "W": 959}, {"C": 3}, {"F": 3}, off_target=HALF, tolerance=1e-3)
 def conv3(src: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
     return functional.conv2d(src, weights, bias, padding=1).relu_()
+
+
+# These, in benchmarks/others/, were written once the schedules were tuned, to show whether the tuning is general.
+
+
+@workload()
+def sobel(src: Tensor) -> Tensor:
+    (a, b, c), (d, _, f), (g, h, i) = _window(src, 3, 3)
+    return torch.hypot(c - a + 2 * (f - d) + i - g, g - a + 2 * (h - b) + i - c)
+
+
+@workload()
+def entropy(a: Tensor) -> Tensor:
+    logarithms = a.log_softmax(1)
+    return -(logarithms.exp() * logarithms).sum(1)
+
+
+@workload()
+def to_planes(src: Tensor, mean: Tensor, scale: Tensor) -> Tensor:
+    return ((src - mean) * scale).permute(0, 3, 1, 2).to(torch.float16, memory_format=torch.contiguous_format)
+
+
+@workload(HALF)
+def scores(q: Tensor, k: Tensor) -> Tensor:
+    return torch.baddbmm(q.new_empty(()), q, k.transpose(1, 2), beta=0, alpha=q.shape[2] ** -0.5)
+
+
+# A last bit of `at` is 1e-4 of a step, and the table is random.
+@workload(tolerance=1e-3)
+def tone_curve(src: Tensor, curve: Tensor) -> Tensor:
+    at = src.clamp(0, 1) * (len(curve) - 1)
+    low = at.int().clamp(max=len(curve) - 2)
+    return torch.lerp(curve[low], curve[low + 1], at - low)

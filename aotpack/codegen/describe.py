@@ -33,7 +33,7 @@ def describe(programs: Sequence[Program], namespaces: Sequence[str]) -> Signatur
             Variant(
                 namespace=namespace,
                 types=program.types,
-                input_dtypes=tuple(tensor.dtype for tensor in program.inputs),
+                input_dtypes=tuple(DType.BOOL if each.holds_truths else each.dtype for each in program.inputs),
                 output_dtypes=tuple(tensor.dtype for tensor in program.outputs),
                 precisions=_precisions(program),
             )

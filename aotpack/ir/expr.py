@@ -75,6 +75,7 @@ class Tensor:
     dtype: DType
     shape: tuple["Expr", ...]
     values: tuple[Number, ...] | None = None
+    holds_truths: bool = False  # a caller's bools, as bytes: Pillow and many C programs write 255 for true
 
 
 @dataclass(frozen=True, eq=False)

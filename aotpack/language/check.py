@@ -68,7 +68,9 @@ def _check_variant(spec: Spec, types: Mapping[str, DType]) -> Program:
     for tensor in spec.inputs:
         declared = declare(tensor.name, tensor.dtype, tensor.shape)
         assert declared.dtype is not None and declared.shape is not None
-        inputs.append(Tensor(tensor.name.name, declared.dtype, declared.shape))
+        is_bool = declared.dtype is DType.BOOL
+        stored = DType.UINT8 if is_bool else declared.dtype
+        inputs.append(Tensor(tensor.name.name, stored, declared.shape, holds_truths=is_bool))
         scope.define("input", tensor.name, inputs[-1])
     outputs = {tensor.name.name: declare(tensor.name, tensor.dtype, tensor.shape) for tensor in spec.outputs}
     _require_computed([tensor.name for tensor in spec.outputs], targets, scope)

@@ -129,7 +129,7 @@ class Checker:
 
         if isinstance(source, Table):
             return Untyped(lambda dtype: read(source.tensor(dtype)), source.integers)
-        return read(source)
+        return values.truth(read(source)) if source.holds_truths else read(source)
 
     def _call(self, node: Call) -> Value:
         name = node.function.name

@@ -1,7 +1,9 @@
 """Maps that stream through memory: each thread loads and stores a pack of neighbouring elements."""
 
+from dataclasses import replace
+
 from aotpack.ir import build
-from aotpack.ir.expr import Buffer, Load, Read
+from aotpack.ir.expr import Buffer, Load, Read, reads, walk
 from aotpack.ir.loops import Allocate, Assign, Let, StorePack
 from aotpack.ir.program import Write
 from aotpack.scheduling import access, plain
@@ -13,6 +15,10 @@ def schedule(job: Job) -> int:
     stage, host = job.stage, job.host
     if stage.write is not Write.DEFINE or not stage.axes or long_reduction(stage):
         return 0
+    # A gather's guard against an empty table would make its loads wait for one another, so the plan tests it instead.
+    filled = [build.less(0, size) for read in reads(stage.value) for size in read.tensor.shape]
+    filled = [condition for condition in dict.fromkeys(filled) if condition in walk(stage.value)]
+    stage = replace(stage, value=build.substitute(stage.value, dict.fromkeys(filled, build.TRUE)))
     sources = access.packable_reads(stage.value, stage.axes[-1].var, job.facts)
     if sources is None:
         return 0
@@ -23,9 +29,9 @@ def schedule(job: Job) -> int:
 
     extents = access.merge_axes(host, stage.axes, job.extents(stage.axes), stage.value, target)
     packed, unaligned = host.nested(), host.nested()
-    _launch_packed(job.on(packed), sources, lanes, extents)
+    _launch_packed(replace(job, stage=stage, host=packed), sources, lanes, extents)
     plain.schedule(job.on(unaligned))
-    host.branch(access.is_aligned(host, [*sources, target], lanes, extents), packed, unaligned)
+    host.branch(build.all_of(*filled, access.is_aligned(host, [*sources, target], lanes, extents)), packed, unaligned)
     return 1
 
 

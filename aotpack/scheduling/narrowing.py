@@ -3,6 +3,7 @@
 from aotpack.dtypes import DType
 from aotpack.ir import build, folding
 from aotpack.ir.expr import Axis, Const, Expr, Fold, Named, Op, Reduce, Var, children
+from aotpack.ir.facts import is_geometric
 from aotpack.ir.intervals import Intervals
 
 # These give the same value in any type that holds their operands and their result.
@@ -50,6 +51,13 @@ def _narrow_operation(expr: Expr, intervals: Intervals) -> Expr:
         return build.convert(Named(expr.name, value), DType.INT64)
     if not isinstance(expr, Op) or not expr.args or expr.args[-1].dtype is not DType.INT64:
         return expr
+    if expr.name == "min" and is_geometric(limit := expr.args[1]) and not _as_int32(limit):
+        # A gather's clamp: a limit past int32 changes nothing, and the same one serves every element.
+        least, most = DType.INT32.limits
+        if intervals.of(limit)[0] >= least and (index := _as_int32(expr.args[0])):
+            return build.convert(
+                build.minimum(index, build.convert(build.minimum(limit, most), DType.INT32)), expr.dtype
+            )
     operands = expr.args[1:] if expr.name == "select" else expr.args
     narrowed = [narrower for operand in operands if (narrower := _as_int32(operand))]
     if len(narrowed) < len(operands) or expr.dtype.is_float or not DType.INT32.holds(*intervals.of(expr)):

@@ -33,6 +33,7 @@ class Sweep:
     length: Expr
     packs: Expr  # in a line
     packed_stop: Expr
+    in_flight: int  # packs that a thread asks for before it waits
 
     @staticmethod
     def plan(job: Job, axes: Sequence[Axis], extents: access.Extents, roots: Sequence[Expr], ordered: bool) -> "Sweep":
@@ -50,7 +51,9 @@ class Sweep:
         length = host.let("length", build.product(merged[axis.var] for axis in (*joined, along)))
         packs = host.let("packs", build.ceil_div(length, lanes))
         packed_stop = access.packed_stop(host, sources, lanes, merged, length)
-        return Sweep(across, joined, along, sources, lanes, merged, lines, length, packs, packed_stop)
+        wanted = job.choose("packs_in_flight", 4, (1, 2, 8))
+        in_flight = min(wanted, _most_points(job, roots) // lanes)
+        return Sweep(across, joined, along, sources, lanes, merged, lines, length, packs, packed_stop, in_flight)
 
     @property
     def accesses(self) -> Expr:
@@ -78,6 +81,14 @@ class Sweep:
 
     def _write_dense(self, block: Block, first: Var, step: Expr, visit: Visit) -> None:
         block.emit(*(Let(axis.var, build.const(0)) for axis in self.joined))
+        if self.lanes > 1 and self.in_flight > 1:
+            stop = block.let("batches_stop", build.sub(self.packed_stop, build.mul(step, self.in_flight - 1)))
+            ahead = Var("ahead")
+            with (
+                block.loop(first, None, stop, build.mul(step, self.in_flight)) as batch,
+                batch.loop(ahead, build.const(0), build.const(self.in_flight)) as each,
+            ):
+                self._visit_pack(each, each.let("start", build.add(first, build.mul(ahead, step))), visit)
         if self.lanes > 1:
             with block.loop(first, None, self.packed_stop, step) as whole:
                 self._visit_pack(whole, first, visit)
@@ -115,9 +126,12 @@ class Sweep:
 
 
 def lanes_for(job: Job, sources: Sequence[Read], roots: Sequence[Expr]) -> int:
-    """A pack's work is unrolled, so heavy work has short packs. It doesn't wait on memory anyway."""
-    cost = sum(cost_of(root, job.program) for root in roots)
-    return min(access.pack_lanes(sources, job.pack_bytes), power_of_two_within(_MAX_PACK_COST // max(cost, 1)))
+    return min(access.pack_lanes(sources, job.pack_bytes), _most_points(job, roots))
+
+
+def _most_points(job: Job, roots: Sequence[Expr]) -> int:
+    """The work of all packs in flight is unrolled, so heavy work has few and short ones. It doesn't wait on memory."""
+    return power_of_two_within(_MAX_PACK_COST // max(sum(cost_of(root, job.program) for root in roots), 1))
 
 
 def packable(roots: Sequence[Expr], var: Var, facts: Facts) -> list[Read]:

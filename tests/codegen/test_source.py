@@ -147,3 +147,20 @@ sizes: {N: 9000000, M: 9000000}
     n, m = (size.check for size in signature(tmp_path, text).sizes)
     assert 1000 < n <= 16_000
     assert m >= n
+
+
+@pytest.mark.parametrize("device", ["cpu", "sim"])
+def test_any_nonzero_byte_of_a_bool_input_is_true(tmp_path, device):
+    text = """
+inputs:
+  mask: bool[N]
+constants: {levels: [10, 20]}
+compute: |
+  count[] +=! mask[i]
+  level[i] = levels[mask[i]]
+  same[i] = mask[i]
+outputs: [count, level, same]
+"""
+    with load(tmp_path, {"f": text}, device) as library:
+        count, level, same = library.f(np.array([0, 255, 1, 2] * 5, np.uint8).view(bool))
+    assert (count, level.tolist(), same.view(np.uint8).tolist()) == (15, [10, 20, 20, 20] * 5, [0, 1, 1, 1] * 5)

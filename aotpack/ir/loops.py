@@ -71,7 +71,7 @@ class AllocateWindow:
 
 @dataclass(frozen=True)
 class LoadRow:
-    """From any address. Where elements are under 4 bytes, 3 bytes on either side of its words must be the tensor's too."""
+    """From any address. With elements under 4 bytes, the tensor must also have 3 bytes either side of its words."""
 
     window: Buffer
     row: Expr
@@ -168,6 +168,16 @@ class Scratch:
 
 
 @dataclass(frozen=True)
+class ChooseBuffer:
+    """Another name, only for reading, for one of two buffers."""
+
+    buffer: Buffer
+    condition: Expr
+    if_true: Buffer
+    if_false: Buffer
+
+
+@dataclass(frozen=True)
 class Launch:
     kernel: Kernel
     blocks: Expr
@@ -190,7 +200,7 @@ Statement = (
     (Let | Assign | AtomicAdd | Allocate | LoadPack | StorePack | For | If | Section | Return | Barrier)
     | (AllocateWindow | LoadRow)
     | (Construct | Invoke)
-    | (BindTensor | Scratch | Launch | Evaluate | Refuse)  # the host's alone
+    | (BindTensor | Scratch | ChooseBuffer | Launch | Evaluate | Refuse)  # the host's alone
 )
 
 
@@ -207,9 +217,9 @@ def statements(body: Body) -> Iterator[Statement]:
 def defined(statement: Statement) -> Var | Buffer | None:
     if isinstance(statement, Let | Construct) or (isinstance(statement, For) and statement.start is not None):
         return statement.var
-    return (
-        statement.buffer if isinstance(statement, AllocateWindow | Allocate | LoadPack | BindTensor | Scratch) else None
-    )
+    if isinstance(statement, AllocateWindow | Allocate | LoadPack | BindTensor | Scratch | ChooseBuffer):
+        return statement.buffer
+    return None
 
 
 def used(statement: Statement) -> Iterator[Var | Buffer]:
@@ -222,6 +232,8 @@ def used(statement: Statement) -> Iterator[Var | Buffer]:
             yield node if isinstance(node, Var) else node.buffer
     if isinstance(statement, StorePack):
         yield statement.pack
+    if isinstance(statement, ChooseBuffer):
+        yield from (statement.if_true, statement.if_false)
     if isinstance(statement, LoadRow):
         yield statement.window
     if isinstance(statement, Invoke):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from aotpack.dtypes import DType
 from aotpack.ir import build
 from aotpack.ir.expr import Buffer, Const, Expr, Load, Op, Tensor, Var
-from aotpack.ir.loops import BindTensor, Let, Scratch, Statement
+from aotpack.ir.loops import BindTensor, ChooseBuffer, Let, Scratch, Statement
 from aotpack.ir.program import Program
 from aotpack.ir.simplify import simplify
 
@@ -63,6 +63,17 @@ class Memory:
             count = build.mul(simplify(build.maximum(tensor.shape[axis], 0), self._program.facts), count)
         self._layouts[tensor] = Layout(Buffer(tensor.name, tensor.dtype), tuple(strides))
         return [*statements, Scratch(self._layouts[tensor].buffer, build.select(needed, count, build.const(0)))]
+
+    def choose(self, tensor: Tensor, condition: Expr, if_true: Tensor, if_false: Tensor) -> list[Statement]:
+        """Lets one kernel read either of two tensors, as `tensor`."""
+        first, second = self.layout(if_true), self.layout(if_false)
+        strides = [
+            Let(Var(f"{tensor.name}_stride{axis}"), build.select(condition, first.strides[axis], second.strides[axis]))
+            for axis in range(len(tensor.shape) - 1)
+        ]
+        buffer = Buffer(tensor.name, tensor.dtype)
+        self._layouts[tensor] = Layout(buffer, (*(stride.var for stride in strides), build.const(1)))
+        return [ChooseBuffer(buffer, condition, first.buffer, second.buffer), *strides]
 
 
 def _ask(what: str, dtype: DType, *positions: int) -> Expr:

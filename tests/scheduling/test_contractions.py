@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import aotpack
+from aotpack.scheduling.knobs import Knobs
 from tests.scheduling.harness import (
     AMD_TARGETS,
     RandomKnobs,
@@ -109,6 +110,58 @@ def test_an_infinity_at_the_end_of_the_depth_is_counted_once(workloads, name, dt
 def test_a_split_sum_gives_the_same_bits_every_time(workloads):
     inputs = inputs_for(WORKLOADS["matmul"], {"M": 8, "K": 5000, "N": 8})
     assert len({workloads.matmul(**inputs).tobytes() for _ in range(3)}) == 1
+
+
+@pytest.fixture(scope="module")
+def eager(tmp_path_factory):
+    """Copies unaligned operands, and gives vectors to the tiles, even at small sizes."""
+    specs = {
+        "plain": WORKLOADS["matmul_f16"],
+        "gram": spec({"a": "float16[Z, K, M]"}, "c[z, i, j] +=! a[z, k, i] * a[z, k, j]"),
+    }
+    knobs = Knobs({"c.uses_to_align": 1, "c.side_to_tile_a_vector": 16})
+    with load(tmp_path_factory.mktemp("eager"), specs, SMALL_SIMS[0], knobs) as library:
+        yield library
+
+
+@pytest.mark.parametrize(
+    ("m", "k", "n"), [(67, 45, 61), (9, 131, 24), (9, 136, 3), (300, 3, 7), (251, 19, 509), (1, 203, 41), (41, 203, 1)]
+)
+def test_padded_copies_are_right_where_rows_end_within_a_pack(eager, m, k, n):
+    rng = np.random.default_rng(0)
+    a, b = (rng.integers(1, 4, shape).astype("float64") for shape in ((m, k), (k, n)))
+    a[0, -1] = np.inf  # would spoil the sum from the padding, even times 0
+    np.testing.assert_array_equal(eager.plain(a.astype("float16"), b.astype("float16")), np.einsum("ik,kj", a, b))
+
+
+def test_a_batch_is_copied_for_both_of_its_uses(eager):
+    a = np.random.default_rng(0).integers(-3, 4, (3, 45, 21)).astype("float16")
+    np.testing.assert_array_equal(eager.gram(a), a.transpose(0, 2, 1) @ a)
+
+
+def cancelling(m, k, n):
+    """Sums so much smaller than their parts that even float16 shows the order in which they were added."""
+    rng = np.random.default_rng(0)
+    a, b = (100 * random_array(rng, shape, "float16") for shape in ((m, k // 2), (k // 2, n)))
+    return np.hstack([a, -a]), np.vstack([b, b])
+
+
+@pytest.mark.parametrize("k", [200, 2072, 3224])
+def test_alignment_changes_no_bits(workloads, eager, k):
+    operands = cancelling(9, k, 24)
+    results = set()
+    for library, function in ((workloads, workloads.matmul_f16), (eager, eager.plain)):
+        for offset in (0, 1):
+            views = [library.upload(np.pad(each, ((0, 0), (offset, 0))))[:, offset:] for each in operands]
+            out = library.empty((9, 24), "float16")
+            function(*views, out=out)
+            results.add(out.download().tobytes())
+    assert len(results) == 1
+
+
+def test_a_long_float16_vector_is_summed_as_a_row_of_a_matrix_is(eager):
+    a, b = cancelling(2, 400, 24)
+    np.testing.assert_array_equal(eager.plain(a[:1], b), eager.plain(a, b)[:1])
 
 
 def test_rows_too_far_apart_for_32_bits_are_still_right(workloads):

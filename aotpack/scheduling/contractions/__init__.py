@@ -1,7 +1,8 @@
 """Sums of products of two operands, as matrix products: in any layout, batched, or a convolution.
 
 The plan picks one of a few tiles for each call, and splits the sum where there are too few tiles to fill the device.
-A product with a vector, and one too large for 32-bit indices, is left to the schedules for reductions.
+A product too large for 32-bit indices is left to the schedules for reductions, as is one with a vector, unless it is
+a large one in float16.
 """
 
 import itertools
@@ -15,6 +16,7 @@ from aotpack.ir.loops import COMPUTE_UNITS
 from aotpack.scheduling import plain, reductions
 from aotpack.scheduling.block import Block
 from aotpack.scheduling.contractions import tiles
+from aotpack.scheduling.contractions.aligning import align_operands
 from aotpack.scheduling.contractions.indexing import Sizes, fits
 from aotpack.scheduling.contractions.pattern import Contraction, recognise
 from aotpack.scheduling.contractions.results import Results
@@ -29,7 +31,7 @@ def schedule(job: Job) -> int:
         return 0
     counts, variants = Counts.define(job, contraction), shapes(job, contraction)
     is_matrix = build.all_of(
-        *(build.less(1, count) for count in (counts.rows, counts.columns)),
+        _has_sides_for_tiles(job, contraction, counts),
         *(build.less(0, count) for count in (counts.batch, counts.depth, counts.taps)),
     )
     tiled, otherwise = job.host.nested(), job.host.nested()
@@ -41,17 +43,31 @@ def schedule(job: Job) -> int:
     return 1
 
 
+def _has_sides_for_tiles(job: Job, contraction: Contraction, counts: Counts) -> Expr:
+    """Matrix instructions keep up with memory even where a tile has a single line to work on."""
+    shorter, longer = build.minimum(counts.rows, counts.columns), build.maximum(counts.rows, counts.columns)
+    if contraction.element is not DType.FLOAT16:
+        return build.less(1, shorter)
+    least = job.choose("side_to_tile_a_vector", 1024, (16, 256, 4096))
+    is_large = build.at_most(least, build.minimum(longer, counts.depth))
+    return build.any_of(build.less(1, shorter), build.all_of(build.equal(shorter, 1), is_large))
+
+
 def _plan(job: Job, contraction: Contraction, counts: Counts, variants: Sequence[Shape]) -> None:
     """Takes the first variant that suits the call. The last suits any."""
-    host, sizes = job.host, Sizes.define(job, contraction, counts)
+    host, preferred = job.host, [shape for shape in variants if shape.packed is not False]
     packed = [is_packed(host, contraction, operand, counts) for operand in (contraction.left, contraction.right)]
-    aligned = build.all_of(*(each for each in packed if each is not build.FALSE))
-    suits: dict[Shape, Expr] = {}
-    for shape, following in itertools.pairwise(variants):
-        better = build.TRUE if following.packed is False else _is_better(counts, shape, following)
-        suits[shape] = host.let(f"suits_{shape.name}", build.all_of(aligned if shape.packed else build.TRUE, better))
+    aligned: Expr = build.TRUE
+    if variants[-1].packed is False:
+        contraction, aligned = align_operands(job, contraction, counts, packed, variants[-1])
+    sizes = Sizes.define(job, contraction, counts)
+    suits = {
+        shape: host.let(f"suits_{shape.name}", _is_better(counts, shape, smaller))
+        for shape, smaller in itertools.pairwise(preferred)
+    }
 
-    splits = _splits(job, contraction, counts, variants[-1])
+    # The unaligned tile splits as the one that it stands in for would, so that both give the same bits.
+    splits = _splits(job, contraction, counts, preferred[-1])
     for shape in reversed(suits):
         splits = build.select(suits[shape], _splits(job, contraction, counts, shape), splits)
     results = Results.allocate(job, contraction, counts, host.let("splits", splits))
@@ -61,7 +77,7 @@ def _plan(job: Job, contraction: Contraction, counts: Counts, variants: Sequence
         tiles.launch(job.on(chosen), results, sizes, packed, shape)
         if others:
             launch_first(rest, *others)
-        outer.branch(suits[shape] if others else build.TRUE, chosen, rest)
+        outer.branch(build.all_of(aligned, suits.get(shape, build.TRUE)) if others else build.TRUE, chosen, rest)
 
     launch_first(host, *variants)
     results.join()

@@ -17,7 +17,7 @@ from aotpack.scheduling.memory import Memory
 
 _MAX_COUNT = 1 << 29  # the sum of a few still fits
 _MAX_TILES = 1 << 25  # and so does the count of blocks, for any other shape of tile
-_MAX_OFFSET = (1 << 31) - 1
+MAX_OFFSET = (1 << 31) - 1
 
 Point = dict[Var, Expr]  # each axis's distance from its start, as an int32
 
@@ -38,7 +38,7 @@ def fits(job: Job, contraction: Contraction, counts: Counts, shape: Shape) -> Ex
         span: Expr = build.const(0)
         for size, stride in zip(tensor.shape, job.host.memory.layout(tensor).strides, strict=True):
             span = build.add(span, build.mul(size, build.op("abs", stride)))
-        conditions.append(build.at_most(span, _MAX_OFFSET))
+        conditions.append(build.at_most(span, MAX_OFFSET))
     return build.all_of(*conditions, build.at_most(counts.tiles(shape), _MAX_TILES))
 
 
@@ -48,7 +48,8 @@ def _sizes(job: Job, contraction: Contraction) -> list[Var]:
 
 
 def _tensors(contraction: Contraction) -> list[Tensor]:
-    return list(dict.fromkeys(read.tensor for read in reads(contraction.reduction.term)))
+    parts = [part for operand in (contraction.left, contraction.right) for part in (operand.guard, operand.value)]
+    return list(dict.fromkeys(read.tensor for read in reads(*parts)))
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from aotpack.ir import build
 from aotpack.ir.expr import Axis, Expr, Var
 from aotpack.scheduling.contractions.pattern import Contraction, Operand
 from aotpack.scheduling.grid import Job
+from aotpack.scheduling.limits import SHARED_BYTES
 
 PACK_BYTES = 16
-_SHARED_BYTES = 48 * 1024
 _MIN_ROWS = 16  # of a wave's part, as in backends/common/tiles.h
 _MAX_TOTALS = 128 * 256
 _MAX_STAGED_BYTES = 128  # what a thread holds in registers on their way to shared memory
@@ -24,6 +24,7 @@ class Shape:
     threads: int
     may_split: bool = True
     packed: bool | None = None  # whether it loads packs or elements; None has the code for both
+    split_grain: int = 1  # a split sum is cut at multiples of this many steps
 
     @property
     def name(self) -> str:
@@ -49,7 +50,12 @@ def shapes(job: Job, contraction: Contraction) -> list[Shape]:
         return [large, medium]
     # Matrix instructions leave neither the time nor the registers for two ways of loading in one kernel.
     unaligned = _fitted(contraction, 64, 128, 32, 32)
-    return [replace(large, packed=True), replace(medium, packed=True), replace(unaligned, packed=False)]
+    # Alignment must not change the order of a sum: neither where it is cut, nor how its taps take turns.
+    if contraction.taps:
+        depth = min(large.depth, medium.depth, unaligned.depth)
+        large, medium, unaligned = (replace(shape, depth=depth) for shape in (large, medium, unaligned))
+    unaligned = replace(unaligned, packed=False, split_grain=medium.depth // unaligned.depth)
+    return [replace(large, packed=True), replace(medium, packed=True), unaligned]
 
 
 def _large(job: Job, contraction: Contraction) -> Shape:
@@ -87,7 +93,7 @@ def _fitted(contraction: Contraction, rows: int, columns: int, depth: int, total
 
     def fits() -> bool:
         staged = (rows + columns) * depth * size
-        return 2 * (staged + depth * padding) <= _SHARED_BYTES and staged <= _MAX_STAGED_BYTES * threads
+        return 2 * (staged + depth * padding) <= SHARED_BYTES and staged <= _MAX_STAGED_BYTES * threads
 
     while depth * size > 32 and not fits():
         depth //= 2

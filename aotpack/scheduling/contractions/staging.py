@@ -175,11 +175,17 @@ class Stager:
             lines[last], depth_room, line_room = build.add(lines[last], lane), 1, room
         # Only the first axis, and the padded last, can be past their ends.
         for var, needed in {first: 1, last: line_room}.items():
-            lines[var] = build.minimum(lines[var], build.sub(self._sizes.extents[var], needed))
-        k = build.minimum(k, build.sub(self._sizes.depth, depth_room))
+            lines[var] = build.minimum(lines[var], self._last_start(self._sizes.extents[var], needed))
+        k = build.minimum(k, self._last_start(self._sizes.depth, depth_room))
         if len(self._depth_axes) > 1:
             k = block.let("number", k)
         return {**step.around, **lines, **point_at(block, k, self._depth_axes, self._sizes.extents)}
+
+    def _last_start(self, extent: Expr, room: int) -> Expr:
+        """A kernel for packs alone may be given a padded copy, whose rows end within their last pack."""
+        if self._shape.packed and room > 1:
+            return build.op("bit_and", build.sub(extent, 1), -room)
+        return build.sub(extent, room)
 
     def _line_at(self, slot: _Slot) -> Point:
         if self._coordinates:

@@ -30,7 +30,8 @@ def launch(job: Job, results: Results, sizes: Sizes, packed: Sequence[Expr], sha
     number, split = kernel.let("block", int32(BLOCK_NUMBER)), None
     start, stop = int32(0), steps
     if shape.may_split:
-        share = host.let("steps_per_split", build.ceil_div(steps, int32(splits)))
+        grains = build.ceil_div(steps, build.mul(int32(splits), shape.split_grain))
+        share = host.let("steps_per_split", build.mul(grains, shape.split_grain))
         number, split = divide(number, tiles)
         number, split = kernel.let("number", number), kernel.let("split", split)
         start = kernel.let("start", build.mul(split, share))

@@ -228,6 +228,13 @@ void run(const Launch& wanted, Fault& result) {
   __builtin_ia32_ldmxcsr(host_float_mode);
 }
 
+void release_stacks() {
+  for (Stack& stack : stacks) {
+    if (stack.range.size()) unmap({stack.range.begin - page_size, stack.range.end + page_size});
+    stack = {};
+  }
+}
+
 void stop(Status status, const char* pattern, ...) {
   *fault = {status, ""};
   append(*fault, "kernel %s, block %u, thread %d: ", launch.kernel->name, block, thread_id());

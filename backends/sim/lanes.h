@@ -26,6 +26,9 @@ inline uintptr_t pointer_argument(const Kernel& kernel, void* const* arguments, 
 // What goes wrong goes to `fault`.
 void run(const Launch& launch, Fault& fault);
 
+// Stacks are kept from one launch to the next, but they are many, and a process may have only so many mappings.
+void release_stacks();
+
 // The rest is for code that a lane calls.
 
 // Ends the launch, with a fault that names the kernel, the block and the thread.

@@ -126,6 +126,7 @@ AOTPACK_SIM_EXPORT Status hipModuleUnload(Module* module) {
       if (function->module == module) functions.destroy(function);
     }
     modules.destroy(module);
+    if (!modules.first) release_stacks();
     return success;
   });
 }

@@ -15,13 +15,14 @@ FORMAT = 1
 
 _BLOCK = re.compile(r"^/\* aotpack manifest\r?\n(.*?)^\*/", re.M | re.S)
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_UNDO = "undo the edit, or write the file again"
 
 
 def to_json(signatures: Iterable[Signature]) -> dict[str, Any]:
     return {"format": FORMAT, "functions": [_signature_to_json(signature) for signature in signatures]}
 
 
-def parse(text: str, origin: str) -> tuple[Signature, ...]:
+def parse(text: str, origin: str, first_line: int = 1) -> tuple[Signature, ...]:
     """The signatures in a manifest's text. People edit these, so nothing in it is trusted."""
     try:
         document = json.loads(text)
@@ -31,9 +32,12 @@ def parse(text: str, origin: str) -> tuple[Signature, ...]:
                 "upgrade aotpack",
             )
         return tuple(_signature_from_json(function) for function in document["functions"])
+    except json.JSONDecodeError as problem:
+        place = f"{origin}:{first_line + problem.lineno - 1}:{problem.colno}"
+        raise Error(f"{place}: the manifest is damaged: {problem.msg}", _UNDO) from None
     except (ValueError, KeyError, TypeError, AttributeError) as problem:
         reason = f"{problem} is missing" if isinstance(problem, KeyError) else str(problem)
-        raise Error(f"{origin}: the manifest is damaged: {reason}", "undo the edit, or write the file again") from None
+        raise Error(f"{origin}: the manifest is damaged: {reason}", _UNDO) from None
 
 
 def comment_block(signatures: Iterable[Signature]) -> str:
@@ -43,7 +47,7 @@ def comment_block(signatures: Iterable[Signature]) -> str:
 def read_comment_block(source: str, origin: str) -> tuple[Signature, ...] | None:
     """The signatures in a saved source, or None where it has no manifest."""
     block = _BLOCK.search(source)
-    return parse(block[1], origin) if block else None
+    return parse(block[1], origin, source.count("\n", 0, block.start(1)) + 1) if block else None
 
 
 def dumps(value: Any, indent: str = "") -> str:

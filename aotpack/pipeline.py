@@ -1,14 +1,16 @@
 """From specs and saved sources to a package, stage by stage."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
+from aotpack.arguments import as_defines, as_path, as_paths, as_strings, wrong_type
 from aotpack.errors import Error
 from aotpack.packaging import linking, output, staging
 from aotpack.packaging.bundle import write_bundle
+from aotpack.packaging.launches import check_launches
 from aotpack.packaging.package import BUNDLE, MANIFEST, Package, check_name, manifest_file, read_package
 from aotpack.packaging.project import Project, project_files
 from aotpack.packaging.sim import build_sim, sim_name
@@ -21,6 +23,7 @@ from aotpack.toolchains.host import OS, TRIPLES
 __all__ = ["Options", "Package", "build", "build_package", "compile_package", "read_package"]
 
 AnyPath = str | PathLike[str]
+Defines = str | Sequence[str] | Mapping[str, str | float | None]
 Report = Callable[[str], None]
 
 
@@ -31,11 +34,18 @@ class Options:
     os: OS = "windows"
     compiler: str = "auto"
     include_dirs: Sequence[AnyPath] = ()
-    defines: Sequence[str] = ()
+    defines: Defines = ()
     sim: bool = False
     tuning: AnyPath | Sequence[AnyPath] = ()
 
     def __post_init__(self) -> None:
+        for what, value in {
+            "name": "" if self.name is None else self.name,
+            "os": self.os,
+            "compiler": self.compiler,
+        }.items():
+            if not isinstance(value, str):
+                raise wrong_type(value, what, "a string")
         if self.os not in TRIPLES:
             raise Error(f"{self.os!r} is not an OS to build for: choose {' or '.join(TRIPLES)}")
 
@@ -49,40 +59,41 @@ def build(
     os: OS = "windows",
     compiler: str = "auto",
     include_dirs: Sequence[AnyPath] = (),
-    defines: Sequence[str] = (),
+    defines: Defines = (),
     sim: bool = False,
     tuning: AnyPath | Sequence[AnyPath] = (),
 ) -> Package:
     """Does what `aotpack build` does, with the same options, and returns the package in `out`."""
-    defines = [defines] if isinstance(defines, str) else defines
     return build_package(specs_or_sources, out, Options(name, gfx, os, compiler, include_dirs, defines, sim, tuning))
 
 
 def build_package(
     specs_or_sources: AnyPath | Sequence[AnyPath], out: AnyPath, options: Options, report: Report | None = None
 ) -> Package:
-    return _make(_paths(specs_or_sources), Path(out), options, report or _silent, link=True)
+    inputs = as_paths(specs_or_sources, "a spec or source")
+    return _make(inputs, as_path(out, "out"), options, report or _silent, link=True)
 
 
 def compile_package(
     sources: AnyPath | Sequence[AnyPath], out: AnyPath, options: Options, report: Report | None = None
 ) -> Package:
-    if spec := next(filter(is_spec, _paths(sources)), None):
+    inputs = as_paths(sources, "a source")
+    if spec := next(filter(is_spec, inputs), None):
         raise Error(
             f"{spec} is a spec, and compile takes saved sources", "run `aotpack save` first, or `aotpack build`"
         )
-    return _make(_paths(sources), Path(out), options, report or _silent, link=False)
+    return _make(inputs, as_path(out, "out"), options, report or _silent, link=False)
 
 
 def _make(inputs: Sequence[Path], out: Path, options: Options, report: Report, link: bool) -> Package:
-    os, defines = options.os, tuple(options.defines)
-    targets = select_targets(options.gfx)
+    os, gfx, defines = options.os, as_strings(options.gfx, "gfx"), as_defines(options.defines)
+    targets = select_targets(gfx)
     output.check_folder(out)
-    save = _saver(inputs, _paths(options.tuning), targets, report)
-    sources = gather(inputs, out, _paths(options.include_dirs), defines, save)
+    save = _saver(inputs, as_paths(options.tuning, "a tuning file"), targets, report)
+    sources = gather(inputs, out, as_paths(options.include_dirs, "an include folder"), defines, save)
     name = check_name(sources.functions[0].name if options.name is None else options.name)
     project = Project(name, os, sources.signatures, sources.paths, b"", defines, sources.include_dirs)
-    report(f"targets: {describe_selection(options.gfx, targets)}")
+    report(f"targets: {describe_selection(gfx, targets)}")
 
     with staging.staged(sources) as stage, ThreadPoolExecutor() as background:
         paths, include_dirs = [stage / p for p in sources.paths], [stage / p for p in sources.include_dirs]
@@ -91,6 +102,7 @@ def _make(inputs: Sequence[Path], out: Path, options: Options, report: Report, l
         compiler = choose_compiler(options.compiler, targets)
         report(f"compiler: {compiler.description}" + (f", since {compiler.reason}" if compiler.reason else ""))
         code = compile_kernels(paths, targets, os, compiler, include_dirs, defines, _progress(report))
+        check_launches(sources, code)
         project = replace(project, bundle=write_bundle(code))
 
         package = Package(
@@ -132,10 +144,6 @@ def _saver(
         return saved.text
 
     return save
-
-
-def _paths(given: AnyPath | Sequence[AnyPath]) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | PathLike) else [Path(path) for path in given]
 
 
 def _progress(report: Report) -> Callable[[Target], None]:

@@ -79,6 +79,8 @@ def describe_selection(gfx: str | Sequence[str], targets: Sequence[Target]) -> s
 
 def _words(gfx: str | Sequence[str]) -> list[str]:
     lists = [gfx] if isinstance(gfx, str) else gfx
+    if not all(re.search(r"[^\s,;]", text) for text in lists):
+        raise Error("the list of targets is empty", "name one, as in --gfx gfx1031, or leave --gfx out for the default")
     return [word.strip() for text in lists for word in re.split("[,;]", text) if word.strip()]
 
 

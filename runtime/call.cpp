@@ -16,6 +16,30 @@ bool exists(CallState& state, const char* what, int index, int64 count) {
                                 index, count);
 }
 
+bool has_size(CallState& state, const char* name, DType dtype, int64 bytes) {
+  return bytes == size_of(dtype) ||
+         state.lease.error.fail(Status::bad_package,
+                                "the host section takes '{}' for a {}-byte type, and the manifest says {}\n"
+                                "  make the two agree, and build again",
+                                name, bytes, name_of(dtype));
+}
+
+// A `cpu` function runs on after a failure. Null would crash it, and a wider type would overrun the real tensor.
+void* decoy_for(CallState& state, int tensor, int64 element_bytes) {
+  const View& view = state.views[tensor];
+  if (view.on_device || view.count == 0) return nullptr;
+  int64 before = 0, after = 0;
+  for (int axis = 0; axis < view.rank; ++axis)
+    (view.strides[axis] < 0 ? before : after) += (view.shape[axis] - 1) * view.strides[axis];
+  for (const Decoy& decoy : state.decoys)
+    if (decoy.tensor == tensor && decoy.element_bytes == element_bytes) return decoy.memory - before * element_bytes;
+
+  char* const memory = static_cast<char*>(calloc(after - before + 1, element_bytes));
+  if (memory && state.decoys.push({tensor, element_bytes, memory})) return memory - before * element_bytes;
+  free(memory);
+  return nullptr;
+}
+
 template <bool (*operation)(int64, int64, int64&)>
 int64 or_refuse(CallState& state, int64 a, int64 b) {
   int64 result = 0;
@@ -55,14 +79,18 @@ int64 Call::size(int index) const {
   return exists(state_, "size", index, sizes.count()) ? sizes[index] : 0;
 }
 
-const void* Call::param_address(int index) const {
-  static constexpr uint64 zero = 0;
+const void* Call::param_address(int index, int64 bytes) const {
   const Arguments& arguments = state_.lease.workspace.arguments;
-  return exists(state_, "param", index, arguments.function->params.count) ? arguments.params[index] : &zero;
+  if (!exists(state_, "param", index, arguments.function->params.count)) return nullptr;
+  const Param& param = arguments.function->params[index];
+  return has_size(state_, param.name, param.dtype, bytes) ? arguments.params[index] : nullptr;
 }
 
-void* Call::tensor_address(int index) const {
-  return exists(state_, "tensor", index, state_.views.count) ? state_.views[index].data : nullptr;
+void* Call::tensor_address(int index, int64 bytes) const {
+  if (!exists(state_, "tensor", index, state_.views.count)) return nullptr;
+  const View& view = state_.views[index];
+  const char* const name = state_.lease.workspace.arguments.function->tensors[index].name;
+  return bytes == 0 || has_size(state_, name, view.dtype, bytes) ? view.data : decoy_for(state_, index, bytes);
 }
 
 int64 Call::stride(int index, int axis) const {

@@ -10,24 +10,33 @@ constexpr long long max_size = 1ll << 40;
 
 struct CallState;
 
+// 0 stands for any size.
+template <typename T>
+inline constexpr long long element_size = sizeof(T);
+template <>
+inline constexpr long long element_size<void> = 0;
+template <>
+inline constexpr long long element_size<const void> = 0;
+
 // The first failure is sticky: after it, scratch gives null and launch does nothing.
 class Call {
  public:
   explicit Call(CallState& state) : state_(state) {}
 
-  // In the signature's order.
+  // In the signature's order. Here and in `tensor`, a T that isn't the size of the manifest's type fails the call.
   long long size(int index) const;
   template <typename T>
   T param(int index) const {
-    return *static_cast<const T*>(param_address(index));
+    const void* const address = param_address(index, sizeof(T));
+    return address ? *static_cast<const T*>(address) : T();
   }
 
   // Inputs, then outputs: device memory in `plan`, host memory in `cpu`, and absent in `check`. An empty tensor may
   // be null. Strides count elements, and may be negative, or 0 in an input. The last axis has stride 1, and an axis
-  // of extent 0 or 1 has its dense stride.
+  // of extent 0 or 1 has its dense stride. To read a tensor as another type, ask for void and cast it.
   template <typename T>
   T* tensor(int index) const {
-    return static_cast<T*>(tensor_address(index));
+    return static_cast<T*>(tensor_address(index, element_size<T>));
   }
   long long stride(int index, int axis) const;
 
@@ -66,8 +75,8 @@ class Call {
   }
 
  private:
-  const void* param_address(int index) const;
-  void* tensor_address(int index) const;
+  const void* param_address(int index, long long bytes) const;
+  void* tensor_address(int index, long long bytes) const;
   void* scratch_bytes(long long bytes);
   void refuse_with(const char* text, const long long* values, int count);
   void launch_with(const char* kernel, long long blocks, long long threads, void** addresses);

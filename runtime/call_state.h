@@ -5,10 +5,22 @@
 
 namespace aotpack {
 
+// What a host section gets in place of a tensor that it took for another type.
+struct Decoy {
+  int tensor;
+  int64 element_bytes;
+  char* memory;
+};
+
 struct CallState {
   Lease& lease;
   Span<const View> views;  // none during `check`
   int64 scratch_used;
+  List<Decoy> decoys = {};
+
+  ~CallState() {
+    for (const Decoy& decoy : decoys) free(decoy.memory);
+  }
 };
 
 }  // namespace aotpack

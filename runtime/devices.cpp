@@ -100,6 +100,9 @@ class Search {
     const Text targets = list_targets(codes_);
     if (request_.kind == Request::sim && !saw_gpu_)
       return format("cannot start the simulator\n  build it with: aotpack build ... --sim");
+    if (request_.sim_target && !after("gfx", request_.sim_target))
+      return format("'{}' is not the name of an AMD target\n  after sim:, put one that this build has: {}",
+                    request_.sim_target, targets);
     if (request_.sim_target)
       return format("no code for {}; this build has {}\n  rebuild with: aotpack build ... --gfx {}",
                     request_.sim_target, targets, request_.sim_target);

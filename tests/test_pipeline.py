@@ -186,3 +186,30 @@ def test_generated_source_that_does_not_compile_is_our_fault(tmp_path, monkeypat
     (tmp_path / "f.yaml").write_text("inputs:\n  a: float32[N]\ncompute: b[i] = a[i]")
     with pytest.raises(aotpack.InternalError, match="the source that aotpack generated is wrong"):
         aotpack.build(tmp_path / "f.yaml", tmp_path / "out", gfx="gfx1031", compiler="embedded")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"gfx": None}, "gfx is None, and must be a string or a list of strings"),
+        ({"gfx": [1031]}, r"gfx is \[1031\]"),
+        ({"name": 3}, "name is 3, and must be a string"),
+        ({"os": ["linux"]}, r"os is \['linux'\]"),
+        ({"compiler": None}, "compiler is None"),
+        ({"include_dirs": None}, "an include folder is None, and must be a path"),
+        ({"defines": [("A", 1)]}, r"defines is \[\('A', 1\)\]"),
+        ({"defines": {"A": [1]}}, r"the value of A in defines is \[1\]"),
+        ({"out": None}, "out is None"),
+    ],
+)
+def test_an_option_of_the_wrong_type_is_explained(tmp_path, options, message):
+    with pytest.raises(aotpack.ArgumentError, match=message):
+        build(SOURCE, **QUICK | {"out": tmp_path / "out"} | options)
+
+
+@pytest.mark.slow
+def test_defines_may_be_a_mapping(tmp_path):
+    source = saved_source(tmp_path / "kernel.cpp", "#define OFFSET (A + B + C)")
+    package = build(source, tmp_path / "out", defines={"A": 40, "B": True, "C": None, "D": "x"}, **QUICK)
+    assert package.defines == ("A=40", "B=1", "C", "D=x")
+    assert offset_of(package) == 42

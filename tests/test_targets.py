@@ -110,3 +110,9 @@ def test_native_says_when_it_finds_nothing_to_build_for(found, message, monkeypa
     monkeypatch.setattr(local_gpus, "local_processors", lambda: found)
     with pytest.raises(Error, match=message):
         select_targets("native")
+
+
+@pytest.mark.parametrize("gfx", ["", [""], " , ", ["gfx1031", ""]])
+def test_an_unset_shell_variable_does_not_select_the_default(gfx):
+    with pytest.raises(Error, match="the list of targets is empty"):
+        select_targets(gfx)

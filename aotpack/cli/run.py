@@ -1,14 +1,18 @@
 """`aotpack run`: builds what the device needs, and hands over to the package's own main."""
 
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
 
+from aotpack.arguments import as_paths
 from aotpack.errors import Error
 from aotpack.loading.preparing import chosen_device, prepare
 from aotpack.toolchains.cache import scratch_folder
+
+_NPY_MAGIC = b"\x93NUMPY"
+_FORMATS = (".npy", ".png")
 
 
 @click.command("run")
@@ -25,6 +29,7 @@ from aotpack.toolchains.cache import scratch_folder
 @click.option("--type", "types", metavar="T=DTYPE", multiple=True, help="Choose a generic type.")
 @click.option("--check", is_flag=True, help="Compare the results with the cpu device's.")
 @click.option("--bench", is_flag=True, help="Time the function.")
+@click.option("--list", "listing", is_flag=True, help="Show the functions, and this machine's GPU runtimes and GPUs.")
 def command(
     paths: Sequence[Path],
     device: str | None,
@@ -35,6 +40,7 @@ def command(
     types: Sequence[str],
     check: bool,
     bench: bool,
+    listing: bool,
 ) -> None:
     """Build a spec for this machine and run it.
 
@@ -46,37 +52,57 @@ def command(
       aotpack run unsharp.yaml --device sim:gfx90a --check
       aotpack run matmul.yaml --size M=4096 --bench
     """
-    device = chosen_device(device)
-    package = prepare(paths, device, "exe")
+    _check_formats(inputs, outputs)
+    package = prepare(as_paths(paths, "SPEC"), chosen_device(device), "exe")
+    signature = next((each for each in package.signatures if function in (None, each.name)), None)
     with scratch_folder() as scratch:
         pictures = None
-        if any(option.lower().endswith(".png") for option in (*inputs, *outputs)):
+        if signature and any(option.lower().endswith(".png") for option in (*inputs, *outputs)):
             from aotpack.loading.picture_files import PictureFiles
 
-            pictures = PictureFiles(package.signatures, function, types, scratch, _note)
+            pictures = PictureFiles(signature, types, scratch, _note)
             inputs, outputs = list(map(pictures.input, inputs)), list(map(pictures.output, outputs))
 
         options = {"--function": [] if function is None else [function], "--size": sizes, "--type": types}
-        options |= {"--device": [device], "--in": inputs, "--out": outputs}
+        options |= {"--device": [package.device], "--in": inputs, "--out": outputs}
         words = [word for option, values in options.items() for value in values for word in (option, value)]
-        words += ["--check"] * check + ["--bench"] * bench
-        if status := _execute(package.program, words):
+        words += ["--check"] * check + ["--bench"] * bench + ["--list"] * listing
+        if status := _execute(package.program, words, pictures.in_users_terms if pictures else None):
             raise SystemExit(status)
-        if pictures:
+        if pictures and not listing:
             pictures.write_outputs()
+
+
+def _check_formats(inputs: Sequence[str], outputs: Sequence[str]) -> None:
+    """Main would refuse these too, but it would offer only .npy."""
+    for name, _, file in (option.partition("=") for option in outputs):
+        if file and not file.lower().endswith(_FORMATS):
+            raise click.UsageError(f"the file for '{name}' is {file}, and its name must end in .npy or .png")
+    for path in (Path(option.partition("=")[2]) for option in inputs):
+        if path.suffix[1:2].isalpha() and path.suffix.lower() not in _FORMATS and path.is_file():
+            with path.open("rb") as stream:
+                if stream.read(len(_NPY_MAGIC)) != _NPY_MAGIC:
+                    raise Error(
+                        f"{path} is neither a .npy nor a .png file",
+                        "convert a picture to PNG, or write an array with numpy.save",
+                    )
 
 
 def _note(line: str) -> None:
     click.echo(line, err=True)
 
 
-def _execute(exe: Path, words: Sequence[str]) -> int:
+def _execute(exe: Path, words: Sequence[str], reword: Callable[[str], str] | None) -> int:
     try:
-        status = subprocess.run([exe, *words], check=False).returncode
+        process = subprocess.run([exe, *words], stderr=subprocess.PIPE if reword else None, check=False)
     except OSError as problem:
         raise Error(
             f"can't start {exe}: {problem.strerror}", "set AOTPACK_CACHE to a folder where programs may run"
         ) from None
+    if reword:
+        for line in process.stderr.decode("utf-8", "replace").splitlines():
+            _note(reword(line))
+    status = process.returncode
     if status not in (0, 1, 2):
         ending = f"signal {-status}" if status < 0 else f"status {status:#x}"
         raise Error(f"the package's {exe.name} ended with {ending}", "--device sim checks each memory access")

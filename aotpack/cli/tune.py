@@ -52,7 +52,7 @@ def command(
       aotpack tune matmul.yaml --pack --gfx "RX 6700 XT"
       aotpack build matmul.yaml out/ --tuning matmul.gfx1031.tuning.json
     """
-    from aotpack.loading.preparing import chosen_device, targets_for
+    from aotpack.loading.preparing import chosen_device, exact_device, targets_for
     from aotpack.targets import select_targets
     from aotpack.tuning.packing import Build
     from aotpack.tuning.tune import subject_of, tune_here, write_tuner
@@ -66,7 +66,7 @@ def command(
         held = write_tuner(subject, count, Build(select_targets(gfx), os, compiler, sim), output, report)
         report(f"wrote {output}, with {held} candidates: run it on the GPU's machine, and bring back its file")
         return
-    device = chosen_device(device)
+    device = exact_device(chosen_device(device))
     if not (targets := targets_for(device)):
         raise click.UsageError(f"--device {device} is not a GPU: use auto, hip[:N], cuda[:N] or sim[:TARGET]")
     given = {"--device": (device,), "--size": sizes, "--in": inputs}

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from aotpack.arguments import as_paths
 from aotpack.errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -31,9 +31,9 @@ def load(
 
     if isinstance(path, Package):
         path = path.folder
-    paths = [Path(path)] if isinstance(path, str | os.PathLike) else list(map(Path, path))
+    paths = as_paths(path, "what to load")
     device = chosen_device(device)
     if stream is not None and not (type(stream) is int and 0 <= stream < 1 << 64):
         raise ArgumentError(f"the stream is {stream!r}, and must be its handle", "PyTorch has that as `cuda_stream`")
     package = prepare(paths, device, "library")
-    return Library(Context(package.program, package.name, device, stream), package.signatures)
+    return Library(Context(package.program, package.name, package.device, stream), package.signatures)

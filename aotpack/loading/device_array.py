@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from aotpack.arguments import wrong_type
 from aotpack.dtypes import MAX_SIZE, DType
 from aotpack.errors import ArgumentError
 from aotpack.loading import dlpack, values
@@ -51,14 +52,16 @@ class DeviceArray:
         copy(self.memory.context, array, self)
         return array
 
-    def view(self, shape: Sequence[int], strides: Sequence[int] | None = None, offset: int = 0) -> "DeviceArray":
+    def view(self, shape: int | Sequence[int], strides: Sequence[int] | None = None, offset: int = 0) -> "DeviceArray":
         """The same memory in another layout. Strides and the offset from this array's start are in elements."""
         assert isinstance(self.memory, Memory)
         shape = _shape(shape)
-        strides = _dense_strides(shape) if strides is None else tuple(map(operator.index, strides))
+        strides = _dense_strides(shape) if strides is None else _integers(strides, "`strides`")
         if len(strides) != len(shape):
             raise ArgumentError(f"the view has {len(shape)} dimensions and {len(strides)} strides")
-        start = self.offset + operator.index(offset)
+        if not isinstance(offset, int | np.integer):
+            raise wrong_type(offset, "the offset", "an integer")
+        start = self.offset + int(offset)
         reaches = [(extent - 1) * stride for extent, stride in zip(shape, strides, strict=True)]
         low, high = (start + sum(end(reach, 0) for reach in reaches) for end in (min, max))
         if 0 in shape:
@@ -136,7 +139,7 @@ def on_device(context: Context, value: Any, what: str) -> DeviceArray | None:
     return DeviceArray(BorrowedMemory(context, region), values.marked_storage(region.dtype), region.shape, strides)
 
 
-def empty(context: Context, shape: Sequence[int], dtype: Any) -> DeviceArray:
+def empty(context: Context, shape: int | Sequence[int], dtype: Any) -> DeviceArray:
     shape = _shape(shape)
     element = values.dtype_named(dtype, "the dtype")
     by_name = isinstance(dtype, str | DType)
@@ -167,8 +170,15 @@ def copy(context: Context, to: AnyArray, source: AnyArray) -> None:
     context.call("tensor_copy", tensor(to), tensor(source))
 
 
-def _shape(shape: Sequence[int]) -> tuple[int, ...]:
-    extents = tuple(map(operator.index, shape))
+def _integers(given: int | Sequence[int], what: str) -> tuple[int, ...]:
+    try:
+        return (int(given),) if isinstance(given, int | np.integer) else tuple(map(operator.index, given))
+    except TypeError:
+        raise wrong_type(given, what, "an integer or a list of integers") from None
+
+
+def _shape(shape: int | Sequence[int]) -> tuple[int, ...]:
+    extents = _integers(shape, "the shape")
     if not all(0 <= extent <= MAX_SIZE for extent in extents):
         raise ArgumentError(f"the shape is {list(extents)}, and each dimension must be from 0 to 2^40")
     return extents

@@ -34,7 +34,7 @@ class Library:
         """A dense copy on the device."""
         return device_array.upload(self.__context, array)
 
-    def empty(self, shape: Sequence[int], dtype: Any) -> DeviceArray:
+    def empty(self, shape: int | Sequence[int], dtype: Any) -> DeviceArray:
         """A dense array on the device, with nothing written to it."""
         return device_array.empty(self.__context, shape, dtype)
 

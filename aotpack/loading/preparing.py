@@ -11,6 +11,7 @@ from typing import Literal
 from aotpack.errors import ArgumentError, Error
 from aotpack.packaging import linking, staging
 from aotpack.packaging.bundle import write_bundle
+from aotpack.packaging.launches import check_launches
 from aotpack.packaging.package import BUNDLE, read_package
 from aotpack.packaging.project import Project, project_files
 from aotpack.packaging.sim import build_sim, sim_name
@@ -22,8 +23,8 @@ from aotpack.toolchains.device import EMBEDDED, compile_kernels
 
 Product = Literal["library", "exe"]
 
-# Nobody sees it, and so a function may have a name that a package can't, such as `aux`.
-_NAME = "loaded"
+# Not the first function's, which may be one that a package can't have, such as `aux`. Main's messages show it.
+_NAME = "package"
 _DEFAULT_AMD_TARGET = "gfx1031"
 
 
@@ -32,6 +33,7 @@ class Prepared:
     name: str
     signatures: tuple[Signature, ...]
     program: Path  # the library or the exe, with what it needs beside it
+    device: str  # as the runtime spells it
 
 
 def chosen_device(device: str | None) -> str:
@@ -42,12 +44,27 @@ def chosen_device(device: str | None) -> str:
     return device
 
 
+def exact_device(device: str, built: Sequence[Target] = ()) -> str:
+    """The runtime knows only targets, so a card or a family after `sim:` becomes one: of `built`, if any will do."""
+    kind, _, which = device.partition(":")
+    if kind != "sim" or not which:
+        return device
+    named = [target for target in select_targets(which) if target.vendor == "amd"]
+    if not named:
+        raise ArgumentError(
+            f"sim stands in for an AMD GPU, and {which} isn't one", "name one, as in sim:gfx90a, or use the device cuda"
+        )
+    processors = {target.processor for target in built}
+    names = [target.name for target in named if target.processor in processors] or [target.name for target in named]
+    return f"sim:{_DEFAULT_AMD_TARGET if _DEFAULT_AMD_TARGET in names else names[0]}"
+
+
 def prepare(paths: Sequence[Path], device: str, product: Product) -> Prepared:
     if folder := next(filter(Path.is_dir, paths), None):
         if len(paths) > 1:
             raise Error(f"{folder} is a folder, which can't be combined with anything else", "load it alone")
         return _from_folder(folder, device, product)
-    return _from_sources(paths, device, product)
+    return _from_sources(paths, exact_device(device), product)
 
 
 def _from_folder(folder: Path, device: str, product: Product) -> Prepared:
@@ -57,6 +74,8 @@ def _from_folder(folder: Path, device: str, product: Product) -> Prepared:
             f"{folder} was built for {package.os.capitalize()}, and can't run on {this_os.capitalize()}",
             f"build it with --os {this_os}, or name its spec or source instead",
         )
+
+    device = exact_device(device, package.targets)
 
     def read(path: Path) -> bytes:
         if not path.is_file():
@@ -78,7 +97,7 @@ def _from_folder(folder: Path, device: str, product: Product) -> Prepared:
             include_dirs = [folder / path for path in package.include_dirs]
             bundle = read(folder / BUNDLE)
             files[stand_in.name] = build_sim(package.name, sources, bundle, this_os, include_dirs, package.defines)
-    return Prepared(package.name, package.signatures, _install(files) / program.name)
+    return Prepared(package.name, package.signatures, _install(files) / program.name, device)
 
 
 def _from_sources(inputs: Sequence[Path], device: str, product: Product) -> Prepared:
@@ -87,7 +106,9 @@ def _from_sources(inputs: Sequence[Path], device: str, product: Product) -> Prep
     program = host.library_name(_NAME, this_os) if product == "library" else host.exe_name(this_os)
     with staging.staged(sources) as stage, ThreadPoolExecutor() as background:
         paths = [stage / path for path in sources.paths]
-        bundle = write_bundle(compile_kernels(paths, targets, this_os, EMBEDDED))
+        code = compile_kernels(paths, targets, this_os, EMBEDDED)
+        check_launches(sources, code)
+        bundle = write_bundle(code)
         stand_in = background.submit(build_sim, _NAME, paths, bundle, this_os) if _kind(device) == "sim" else None
 
         project = Project(_NAME, this_os, sources.signatures, sources.paths, bundle)
@@ -98,7 +119,7 @@ def _from_sources(inputs: Sequence[Path], device: str, product: Product) -> Prep
         if stand_in:
             files[sim_name(_NAME, this_os)] = stand_in.result()
     cache.prune()
-    return Prepared(_NAME, sources.functions, _install(files) / program)
+    return Prepared(_NAME, sources.functions, _install(files) / program, device)
 
 
 def _kind(device: str) -> str:

@@ -109,17 +109,19 @@ bool choose_sizes(const Options& options, Job& job, Error& error) {
   if (!take_sizes_from_files(options, job, error)) return false;
 
   Text guessed;
+  bool shrunk = false;
   for (int64 index = 0; index < job.sizes.count(); ++index) {
     const Size& size = function.sizes[index];
     if (job.sizes[index] >= 0) continue;
     job.sizes[index] = shrink || size.typical < 0 ? size.check : size.typical;
+    shrunk |= shrink && (size.typical < 0 || size.check < size.typical);
     if (shrink || size.typical >= 0) continue;
     if (!an_input_has(function, index))
       return error.refuse("no input gives the size {}, and the spec has no typical value for it\n  add --size {}=...",
                           size.name, size.name);
     guessed.add_item(size.name);
   }
-  if (shrink && job.sizes.count() > 0) job.size_note = format("the sizes are kept small for --check");
+  if (shrunk) job.size_note = format("the sizes are kept small for --check");
   if (!guessed.empty()) job.size_note = format("the spec has no typical {}, so a small value stands in", guessed);
   return true;
 }

@@ -16,6 +16,14 @@ compute: dst[n, y, x] = T.max - src[n, y, x]
 outputs: {dst: T}
 sizes: {N: 2, H: 30, W: 50}
 """,
+    "pair": """\
+inputs: {src: "uint8[H, W]"}
+compute: |
+  a[y, x] = src[y, x]
+  b[y, x] = src[y, x]
+outputs: {a: uint8, b: uint8}
+sizes: {H: 3, W: 5}
+""",
     "dim": """\
 inputs: {src: "float32[H, W]"}
 params: {gain: 0.5}
@@ -80,14 +88,42 @@ def test_scaling_for_float_tensors_is_announced(aotpack, tmp_path):
             "dim.yaml --in src=rgb.png --out dst=out.png",
             "rgb.png is RGB, 3 wide and 2 high, which doesn't fit src[H, W]",
         ),
-        ("dim.yaml --in scr=rgb.png", "did you mean 'src'?"),
-        ("dim.yaml --function dull --in src=rgb.png", "no function 'dull'"),
+        ("dim.yaml --in src=rgb.jpg", "rgb.jpg is neither a .npy nor a .png file"),
+        ("invert.yaml --in src=rgb.png --size H=3", "--size H=3 disagrees with rgb.png, which holds uint8[3, 2, 3]"),
         ("invert.yaml --type T=uint16 --in src=rgb.png", "8-bit samples, and 'src' is uint16"),
         ("invert.yaml --size N=5 --out dst=out.png", "not one picture"),
         ("invert.yaml --size N=1 --out dst=nowhere/out.png", "can't write"),
     ],
 )
 def test_a_picture_that_does_not_fit_is_an_error(aotpack, tmp_path, line, message):
-    Image.new("RGB", (3, 2)).save(tmp_path / "rgb.png")
+    for name in ("rgb.png", "rgb.jpg"):
+        Image.new("RGB", (3, 2)).save(tmp_path / name)
     assert message in aotpack(f"run {line} --device cpu", status=1).stderr
     assert not (tmp_path / "out.png").exists()
+
+
+@pytest.mark.parametrize("suffix", ["npy", "png"])
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("--in scr=x.{}", "pair has no input or param 'scr'; it has src"),
+        ("--in x.{}", "--in takes NAME=VALUE, and got 'x.{}'"),
+        ("--out c=x.{}", "pair has no output 'c'; it has a, b"),
+        ("--function dull --in src=x.{}", "package has no function 'dull'; it has pair"),
+        ("--out a=x.{0} --out b=x.{0}", " x.{} is already the file for 'a'"),
+        ("--out a=x.{}.jpg", "its name must end in .npy or .png"),
+    ],
+)
+def test_wrong_usage_is_the_same_for_either_kind_of_file(aotpack, line, message, suffix):
+    assert message.format(suffix) in aotpack(f"run pair.yaml --device cpu {line.format(suffix)}", status=2).stderr
+
+
+def test_list_shows_the_functions_and_runs_none(aotpack, tmp_path):
+    output = aotpack("run dim.yaml --device cpu --list --out dst=out.png").stdout
+    assert "dim(src: float32[H, W], gain: float32 = 0.5) -> dst: float32[H, W]" in output
+    assert not (tmp_path / "out.png").exists()
+
+
+def test_check_has_no_note_where_the_sizes_are_the_specs_own(aotpack):
+    output = aotpack("run dim.yaml --device sim --check").stdout
+    assert "sizes: H=30, W=50\n" in output and "note" not in output

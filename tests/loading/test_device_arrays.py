@@ -68,3 +68,16 @@ def test_memory_is_freed_with_the_last_view_or_by_close(specs):
     library.close()
     with load(specs["scale"], "sim") as library:
         assert over_half_of_the_device(library).shape == kept.shape
+
+
+def test_a_shape_is_one_integer_or_several(library):
+    array = library.empty(3, "uint8")
+    assert (array.shape, array.view(2).shape) == ((3,), (2,))
+    for mistake, message in [
+        (lambda: library.empty(None, "uint8"), "the shape is None, and must be an integer or a list of integers"),
+        (lambda: library.empty([2.5], "uint8"), r"the shape is \[2.5\]"),
+        (lambda: array.view([2], [1.0]), r"`strides` is \[1.0\]"),
+        (lambda: array.view([2], offset="1"), "the offset is '1'"),
+    ]:
+        with pytest.raises(ArgumentError, match=message):
+            mistake()

@@ -1,5 +1,6 @@
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,8 +55,10 @@ def test_a_folder_loads_with_sim_built_on_demand_and_is_left_alone(specs, tmp_pa
     for path, device in [(package, "cpu"), (package.folder, "sim"), (package.folder, "sim:gfx90a")]:
         assert load(path, device).plus([1], [2]).tolist() == [3]
     assert sorted(package.folder.rglob("*")) == before
-    with pytest.raises(DeviceError, match="no code for gfx1031"):
-        load(package, "sim:gfx1031")
+    for device in ("sim:gfx1031", "sim:RX 6700 XT"):
+        with pytest.raises(DeviceError, match="no code for gfx1031"):
+            load(package, device)
+    assert load(package, "sim:cdna").device().endswith("(gfx90a)")
 
 
 @pytest.mark.slow
@@ -146,3 +149,43 @@ def test_a_faulty_hand_edit_is_a_device_error_that_names_the_kernel(saved):
     saved.write_text(text.replace("ap::thread_id()", "(ap::thread_id() - 1)"), "utf-8")
     with pytest.raises(DeviceError, match=r"kernel plus_\w+, block 0, thread 0: out-of-bounds read"):
         load(saved, "sim").plus([1, 2, 3], [1, 2, 3])
+
+
+@pytest.mark.parametrize(("word", "target"), [("RX 6700 XT", "gfx1031"), ("rdna2", "gfx1031"), ("RDNA3", "gfx1100")])
+def test_sim_takes_a_card_or_a_family(specs, word, target):
+    assert load(specs["plus"], f"sim:{word}").device().endswith(f"({target})")
+
+
+def test_sim_refuses_an_nvidia_target(specs):
+    with pytest.raises(ArgumentError, match="sim stands in for an AMD GPU, and sm_75 isn't one"):
+        load(specs["plus"], "sim:sm_75")
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ("inputs: {}\ncompute: " + "x" * 300, "several lines of text, and must be a path"),
+        ("x" * 300, "can't use the path x"),
+        (None, "is None, and must be a path"),
+        ({"compute": "a[] = 1"}, "is {'compute'.*must be a path"),
+        (["a\0.yaml"], "must be a path"),
+    ],
+)
+def test_what_is_not_a_path_is_explained(given, message):
+    with pytest.raises(Error, match=message):
+        load(given, "cpu")
+
+
+def test_closing_gives_back_sims_stacks(specs):
+    def mappings():
+        return len(Path("/proc/self/maps").read_bytes().splitlines())
+
+    first, second = load(specs["plus"], "sim:gfx1100"), load(specs["plus"], "sim:gfx1100")
+    before = mappings()
+    assert first.plus([1], [2]).tolist() == [3]
+    assert mappings() > before + 64
+    first.close()
+    assert second.plus([3], [4]).tolist() == [7]
+    second.close()
+    assert mappings() < before + 16
+    assert load(specs["plus"], "sim:gfx1100").plus([5], [6]).tolist() == [11]

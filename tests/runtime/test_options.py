@@ -155,3 +155,10 @@ def test_the_summary_counts_nan_apart(main, tmp_path):
     np.save(tmp_path / "src.npy", np.array([[[np.nan, 1.5, -2, 6e-8, 6.5]]], np.float16))
     output = main("--function", "copy", "--in", "src=src.npy", cwd=tmp_path).stdout
     assert "dst: float16[1, 1, 5] = nan, 1.5, -2, 5.96046e-08, ...; min -2, max 6.5, mean 1.5; 1 NaN\n" in output
+
+
+def test_sim_with_a_card_lists_the_targets_to_choose_from(main):
+    message = main("--device", "sim:RX 6700 XT", status=1).stderr
+    assert (
+        "'RX 6700 XT' is not the name of an AMD target\n  after sim:, put one that this build has: gfx1031" in message
+    )

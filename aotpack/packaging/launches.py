@@ -1,0 +1,43 @@
+"""Finds a launch of a kernel that isn't there, which would otherwise fail only on the machine that has the GPU."""
+
+import re
+from collections.abc import Mapping
+
+from aotpack.errors import BuildError, did_you_mean
+from aotpack.packaging.sources import Sources
+from aotpack.toolchains.code_object import read_kernels
+
+_STRING_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*"|'\\?"')|//[^\n]*|/\*.*?\*/""", re.S)
+_LAUNCH = re.compile(r'(?:\.|->)\s*launch\s*\(\s*"(\w+)"\s*,', re.ASCII)
+_FUNCTION = re.compile(r"\bvoid\s+(\w+)\s*\(")
+
+
+def check_launches(sources: Sources, code_objects: Mapping[str, bytes]) -> None:
+    """Names that are computed, and kernels that an #if keeps for other targets, are left to the runtime."""
+    if not code_objects:
+        return
+    texts = {path: _without_comments(data) for path, data in sources.files.items() if path != sources.generated}
+    written = {name for text in texts.values() for name in _FUNCTION.findall(text)}
+    compiled: set[str] = set()
+    for path, text in texts.items():
+        for launch in _LAUNCH.finditer(text):
+            name = launch[1]
+            symbols = f"{name}.kd".encode(), f".entry {name}(".encode()
+            if name in written and any(symbol in code for code in code_objects.values() for symbol in symbols):
+                continue  # the usual case, which needs no slow reading of metadata
+            compiled = compiled or {kernel.name for code in code_objects.values() for kernel in read_kernels(code)}
+            is_mangled = any(kernel.startswith("_Z") and f"{len(name)}{name}" in kernel for kernel in compiled)
+            if name in compiled or (name in written and not is_mangled):
+                continue
+            line = text.count("\n", 0, launch.start(1)) + 1
+            hint = did_you_mean(name, compiled) or f"the kernels are: {', '.join(sorted(compiled)) or 'none'}"
+            raise BuildError(
+                f"{sources.origins[path]}:{line}: '{name}' is launched, and no kernel has that name",
+                'declare it extern "C"' if is_mangled else hint,
+            )
+
+
+def _without_comments(source: bytes) -> str:
+    """Each line keeps its number."""
+    text = source.decode("utf-8", "replace")
+    return _STRING_OR_COMMENT.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), text)

@@ -51,6 +51,7 @@ class LoadPack:
     buffer: Buffer
     count: int
     first: Load
+    once: bool = False  # nothing will read it again, so it needn't push anything out of the cache
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class AllocateWindow:
 
 @dataclass(frozen=True)
 class LoadRow:
-    """From any address. With elements under 4 bytes, the tensor must also have 3 bytes either side of its words."""
+    """From any address. With elements under 4 bytes, 3 bytes either side of its words are touched too."""
 
     window: Buffer
     row: Expr

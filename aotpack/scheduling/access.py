@@ -82,12 +82,16 @@ def packed_stop(host: Block, accesses: Sequence[Read], lanes: int, extents: Exte
     return host.let("packed_stop", build.select(aligned, build.sub(width, lanes - 1), build.const(0)))
 
 
-def load_packs(block: Block, accesses: Sequence[Read], first: Expr, lanes: int) -> dict[Read, Buffer]:
+def load_packs(
+    block: Block, accesses: Sequence[Read], first: Expr, lanes: int, loops: Sequence[Axis] = ()
+) -> dict[Read, Buffer]:
+    """Given all the `loops` around it, a lone stream that is read once is marked so. Two are slower for the mark."""
+    once = len(accesses) == 1 and bool(loops) and all(axis.var in accesses[0].indices for axis in loops)
     packs = {}
     for access in accesses:
         packs[access] = Buffer(f"{access.tensor.name}_pack", access.dtype)
         indices = [*map(block.evaluate, access.indices[:-1]), first]
-        block.emit(LoadPack(packs[access], lanes, block.memory.element(access.tensor, indices)))
+        block.emit(LoadPack(packs[access], lanes, block.memory.element(access.tensor, indices), once))
     return packs
 
 

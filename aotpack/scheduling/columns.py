@@ -39,7 +39,7 @@ def schedule(job: Job, chain: Chain) -> None:
     items = host.let("items", build.product([*(extents[axis.var] for axis in others), packs]))
     rows = host.let("rows", build.product(extents[axis.var] for axis in shared))
     busy = build.quotient(rows, accesses_per_thread(job))
-    team_bits = host.let("team_bits", floor_log2(build.minimum(busy, fill(job, items))))
+    team_bits = host.let("team_bits", floor_log2(build.minimum(busy, fill(job, items, 2048))))
     # A block stays a wave wide while there are that many items, so that its loads are contiguous.
     narrowest = build.minimum(floor_log2(items), _WAVE_BITS)
     across_bits = host.let("across_bits", build.maximum(build.sub(block_bits, team_bits), narrowest))
@@ -69,7 +69,7 @@ def schedule(job: Job, chain: Chain) -> None:
         ):
             locate(each_row, build.add(row, build.mul(step, team)), shared, extents)
             with each_row.loops(unrolled) as point:
-                loaded = access.load_packs(point, packed, first, lanes)
+                loaded = access.load_packs(point, packed, first, lanes, (*chain.outer, *chain.inner))
                 with point.lanes(lanes) as (each, lane):
                     each.emit(Let(along.var, build.add(first, lane)))
                     with each.when(build.TRUE if packed else in_row) as inside:

@@ -10,14 +10,14 @@ from aotpack.ir import build
 from aotpack.ir.expr import Axis, Buffer, Expr, Fold, Load, Var
 from aotpack.ir.loops import THREAD_ID, Allocate, Assign, AtomicAdd, Barrier
 from aotpack.ir.program import Write
-from aotpack.scheduling import access, plain
+from aotpack.scheduling import access, limits, plain
 from aotpack.scheduling.block import Block
 from aotpack.scheduling.grid import BLOCK_NUMBER, THREAD_IN_BLOCK, Job, locate
 from aotpack.scheduling.rows import accesses_per_thread, fill
 from aotpack.scheduling.sweep import Sweep
 from aotpack.scheduling.totals import ceil_log2, floor_log2, low_bits, power_of_two
 
-_SHARED_BYTES = 32 * 1024
+_SHARED_BYTES = limits.USUAL_SHARED_BYTES
 _POINTS_PER_COUNTER = 4  # with fewer, clearing and adding up the counters costs more than they save
 # Values this small, from this many points, fit 32-bit counters, whose atomics are much the faster.
 _SMALL_VALUE = 256

@@ -104,7 +104,7 @@ def _team_bits(job: Job, outputs: Expr, sweep: Sweep, one_block: bool) -> Expr:
     """As many threads as have enough to do, and as fill a cache line; more than a block only to fill the device."""
     line = _CACHE_LINE // (job.pack_bytes if sweep.lanes > 1 else 4)
     busy = build.maximum(build.quotient(sweep.accesses, accesses_per_thread(job)), build.minimum(sweep.accesses, line))
-    room = build.const(job.threads) if one_block else build.maximum(fill(job, outputs), job.threads)
+    room = build.const(job.threads) if one_block else build.maximum(fill(job, outputs, 16384), job.threads)
     return floor_log2(build.minimum(busy, room))
 
 
@@ -113,8 +113,7 @@ def accesses_per_thread(job: Job) -> int:
     return job.choose("accesses_per_thread", 4, (1, 2, 8, 16, 64))
 
 
-def fill(job: Job, teams: Expr) -> Expr:
+def fill(job: Job, teams: Expr, per_unit: int = 4096) -> Expr:
     """The size at which this many teams fill the device."""
-    return build.quotient(
-        build.mul(COMPUTE_UNITS, job.choose("threads_per_unit", 4096, (1024, 2048, 16384))), build.maximum(teams, 1)
-    )
+    per_unit = job.choose("threads_per_unit", per_unit, (1024, 2048, 4096, 16384))
+    return build.quotient(build.mul(COMPUTE_UNITS, per_unit), build.maximum(teams, 1))

@@ -34,6 +34,7 @@ class Sweep:
     packs: Expr  # in a line
     packed_stop: Expr
     in_flight: int  # packs that a thread asks for before it waits
+    loops: Sequence[Axis]  # the stage's axes, and these
 
     @staticmethod
     def plan(job: Job, axes: Sequence[Axis], extents: access.Extents, roots: Sequence[Expr], ordered: bool) -> "Sweep":
@@ -51,9 +52,22 @@ class Sweep:
         length = host.let("length", build.product(merged[axis.var] for axis in (*joined, along)))
         packs = host.let("packs", build.ceil_div(length, lanes))
         packed_stop = access.packed_stop(host, sources, lanes, merged, length)
-        wanted = job.choose("packs_in_flight", 4, (1, 2, 8))
+        wanted = job.choose("packs_in_flight", 2, (1, 4, 8))
         in_flight = min(wanted, _most_points(job, roots) // lanes)
-        return Sweep(across, joined, along, sources, lanes, merged, lines, length, packs, packed_stop, in_flight)
+        return Sweep(
+            across,
+            joined,
+            along,
+            sources,
+            lanes,
+            merged,
+            lines,
+            length,
+            packs,
+            packed_stop,
+            in_flight,
+            (*job.stage.axes, *axes),
+        )
 
     @property
     def accesses(self) -> Expr:
@@ -119,7 +133,7 @@ class Sweep:
                     wrapped.emit(Assign(column, build.const(0)), Assign(row, build.add(row, 1)))
 
     def _visit_pack(self, block: Block, first: Expr, visit: Visit) -> None:
-        loaded = access.load_packs(block, self.sources, first, self.lanes)
+        loaded = access.load_packs(block, self.sources, first, self.lanes, self.loops)
         with block.lanes(self.lanes) as (each, lane):
             each.emit(Let(self.along.var, build.add(first, lane)))
             visit(each, access.lane_of(loaded, lane))

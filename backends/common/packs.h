@@ -3,7 +3,7 @@
 namespace ap {
 
 template <typename T, int32 Lanes>
-struct alignas(Lanes & (Lanes - 1) ? sizeof(T) : sizeof(T) * Lanes) Pack {
+struct alignas(sizeof(T) * (64 % Lanes ? 1 : Lanes)) Pack {
   T lanes[Lanes];
   AP_FN T& operator[](int64 lane) { return lanes[lane]; }
   AP_FN T operator[](int64 lane) const { return lanes[lane]; }
@@ -29,6 +29,17 @@ AP_FN Pack<T, Lanes> load(const T* first) {
     return *reinterpret_cast<const Pack<T, Lanes>*>(first);
   } else {
     return bit_cast<Pack<T, Lanes>>(*reinterpret_cast<const typename Words<sizeof(T) * Lanes>::type*>(first));
+  }
+}
+#endif
+
+#ifndef AOTPACK_HOST
+template <int32 Lanes, typename T>
+AP_FN Pack<T, Lanes> load_once(const T* first) {
+  if constexpr (sizeof(T) * Lanes == 16) {
+    return bit_cast<Pack<T, Lanes>>(stream(reinterpret_cast<const Words<16>::type*>(first)));
+  } else {
+    return load<Lanes>(first);
   }
 }
 #endif

@@ -20,4 +20,10 @@ AP_FN void store_words(T* first, const uint32* words) {
 }
 #endif
 
+// Four words that won't be read again. AMD has a hint for that too, which is left out until it can be measured.
+template <typename Vector>
+AP_FN Vector stream(const Vector* address) {
+  return *address;
+}
+
 }  // namespace ap

@@ -42,10 +42,19 @@ AP_FN void store_words(T* first, const uint32* words) {
     if (head & 1) bytes[0] = char(words[0]);
     if (head & 2) *reinterpret_cast<uint16*>(bytes + head - 2) = uint16(words[0] >> 8 * (head - 2));
 #pragma unroll
-    for (int32 i = 1; i < Count; ++i) reinterpret_cast<Word*>(bytes + head)[i - 1] = funnel(words[i - 1], words[i], head);
+    for (int32 i = 1; i < Count; ++i)
+      reinterpret_cast<Word*>(bytes + head)[i - 1] = funnel(words[i - 1], words[i], head);
     if (head < 3) *reinterpret_cast<uint16*>(bytes + 4 * Count - 4 + head) = uint16(words[Count - 1] >> 8 * head);
     if (head & 1) bytes[4 * Count - 1] = char(words[Count - 1] >> 24);
   }
+}
+
+// Four words that won't be read again.
+template <typename Vector>
+AP_FN Vector stream(const Vector* address) {
+  uint32 a, b, c, d;
+  asm("ld.global.cs.v4.u32 {%0, %1, %2, %3}, [%4];" : "=r"(a), "=r"(b), "=r"(c), "=r"(d) : "l"(address));
+  return Vector{a, b, c, d};
 }
 
 }  // namespace ap

@@ -90,7 +90,7 @@ def _choices(
         short_lanes = min(lanes, _SHORT_PACK)
         awkward = build.negate(whole(lanes)) if short_lanes < lanes else build.FALSE
         found.append(holding(short_lanes, 2 * short_lanes, build.any_of(is_short(4 * short_lanes), awkward)))
-        usual = min(job.choose("row_packs", 4, (2, 8)) * lanes, 32 // registers)
+        usual = min(job.choose("row_packs", 4 if lanes <= 4 else 2, (2, 4, 8)) * lanes, 32 // registers)
         found += [holding(lanes, elements) for elements in dict.fromkeys((usual, max(usual, most)))]
         found.append(rereading(lanes, most))
     # Single elements each have an address to keep.

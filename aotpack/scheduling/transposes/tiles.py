@@ -13,14 +13,14 @@ from aotpack.ir import build
 from aotpack.ir.expr import Buffer, Expr, Load, Read, Var
 from aotpack.ir.loops import THREAD_ID, Allocate, Assign, Barrier, Let, StorePack
 from aotpack.ir.program import Stage
-from aotpack.scheduling import access
+from aotpack.scheduling import access, limits
 from aotpack.scheduling.block import Block
 from aotpack.scheduling.grid import BLOCK_NUMBER, Job, divide, locate
 from aotpack.scheduling.sweep import packable
 from aotpack.scheduling.totals import ceil_log2, low_bits, power_of_two, power_of_two_within
 from aotpack.scheduling.transposes.pattern import Transpose, Variant
 
-_SHARED_BYTES = 32 * 1024  # before padding, which adds at most a quarter
+_SHARED_BYTES = limits.USUAL_SHARED_BYTES  # before padding, which adds at most a quarter
 _MAX_SLOTS = 16
 _MAX_LANES = 8  # with more, a wave's threads would be too far apart in shared memory to miss one another's banks
 _BANK_BYTES = 4

@@ -45,7 +45,7 @@ def huge_bytes(gpu):
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_math_function_is_within_its_bound(gpu, case, record_property):
     inputs = case.inputs(count=200_000)
-    record_property("ulp", case.check(inputs, gpu[f"{case.name}_{case.dtype}"](*inputs)))
+    record_property("ulp", float(case.check(inputs, gpu[f"{case.name}_{case.dtype}"](*inputs))))
 
 
 def test_map_of_more_than_2_to_the_31_elements(gpu, huge_bytes):

@@ -44,6 +44,8 @@ _SHARED_HEADERS = (
 _PRAGMAS = """\
 #ifdef __clang__
 #pragma clang fp contract(off)  // an inlined value must round alike wherever it's used
+#pragma clang diagnostic ignored "-Wc++14-extensions"  // an old hipcc defaults to C++11
+#pragma clang diagnostic ignored "-Wc++17-extensions"
 #endif
 #if defined(__clang__) || defined(__GNUC__)
 #pragma GCC diagnostic ignored "-Wtautological-compare"  // a spec may test what is always so

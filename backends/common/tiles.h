@@ -130,9 +130,12 @@ struct Panel {
 
 #ifndef AOTPACK_HOST
 // The rows of each wave's part of a tile: as square as can be, with at least 16 rows and `narrowest` columns.
+// One expression, since an old hipcc defaults to C++11.
 AP_FN constexpr int32 rows_per_wave(int32 rows, int32 columns, int32 waves, int32 narrowest) {
-  for (; waves > 1; waves /= 2) (rows == 16 || (columns > rows && columns > narrowest) ? columns : rows) /= 2;
-  return rows;
+  return waves <= 1 ? rows
+         : rows == 16 || (columns > rows && columns > narrowest)
+             ? rows_per_wave(rows, columns / 2, waves / 2, narrowest)
+             : rows_per_wave(rows / 2, columns, waves / 2, narrowest);
 }
 #endif
 

@@ -7,10 +7,11 @@ import pytest
 
 from aotpack import manifest
 from aotpack.dtypes import DType
+from aotpack.language.operators import FUNCTIONS
 from aotpack.scheduling import plain
+from tests.devices import SIMS
 from tests.scheduling.harness import (
     AMD_TARGETS,
-    SIMS,
     RandomKnobs,
     assert_right,
     load,
@@ -25,6 +26,22 @@ WORKLOADS = {
 }
 MEMORY_BOUND_FLOATS = ("add", "transpose", "rowsum", "colsum", "mse", "softmax", "layernorm", "upscale2")
 EIGHT_BIT = ("blur3", "unsharp", "median3", "yuv2rgb")
+EVERY_CALL = " + ".join(f"{name}({', '.join(['a[i]'] * count)})" for name, count in FUNCTIONS.items())
+EVERY_OPERATION = f"""
+types: {{T: [float32, float64]}}
+inputs:
+  a: T[N]
+  k: int64[N]
+edges: {{a: reflect, k: symmetric}}
+compute: |
+  f[i] = {EVERY_CALL} + a[i] // a[i + 1] % 3
+  g[i] = bfloat16(k[i]) + float16(a[i]) + (k[i] // k[i + 1] % k[i - 1] << k[i] >> k[i + 2])
+  h[k[i]] +=. a[i]
+outputs:
+  f: T
+  g: uint16
+  h: T[100]
+"""
 
 
 def signature(folder, text):
@@ -114,9 +131,10 @@ def test_amd_code_has_wide_loads_and_no_scratch(tmp_path, target):
 
 
 @pytest.mark.slow
-def test_plain_hipcc_compiles_the_workloads_without_warnings(tmp_path):
-    source = save(tmp_path, WORKLOADS)
-    command = [tool("hipcc"), "--genco", "--offload-arch=gfx1031", "-Wall", "-Wextra", "-Werror", source]
+@pytest.mark.parametrize("target", ["gfx1031", "gfx90a"])
+def test_plain_hipcc_compiles_every_helper_without_warnings(tmp_path, target):
+    source = save(tmp_path, {**WORKLOADS, "everything": EVERY_OPERATION})
+    command = [tool("hipcc"), "--genco", f"--offload-arch={target}", "-Wall", "-Wextra", "-Werror", source]
     run(*command, "-o", tmp_path / "kernels.bin", env={"HIP_PLATFORM": "amd"})
     assert (tmp_path / "kernels.bin").read_bytes().startswith(b"__CLANG_OFFLOAD_BUNDLE__")
 

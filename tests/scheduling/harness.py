@@ -16,7 +16,6 @@ from aotpack.scheduling.lower import SCHEDULES, lower
 from aotpack.targets import select_targets
 from aotpack.toolchains.code_object import read_kernels
 from aotpack.toolchains.device import EMBEDDED, compile_kernels
-from tests.devices import SIMS as SIMS
 from tests.oracle import assert_matches, predict
 from tests.tools import run, tool
 

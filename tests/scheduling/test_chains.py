@@ -8,8 +8,9 @@ import pytest
 
 from aotpack.ir import loops
 from aotpack.scheduling.lower import lower
+from tests.devices import SIMS
 from tests.scheduling import harness
-from tests.scheduling.harness import AMD_TARGETS, SIMS, RandomKnobs, assert_right, kernel_names
+from tests.scheduling.harness import AMD_TARGETS, RandomKnobs, assert_right, kernel_names
 from tests.scheduling.specs import inputs_for, spec
 
 ROWS = "a: float32[R, C]"

@@ -4,8 +4,9 @@ import re
 
 import pytest
 
+from tests.devices import SIMS
 from tests.scheduling import harness
-from tests.scheduling.harness import AMD_TARGETS, SIMS, RandomKnobs, assert_right, kernel_names
+from tests.scheduling.harness import AMD_TARGETS, RandomKnobs, assert_right, kernel_names
 from tests.scheduling.specs import inputs_for, spec
 
 PICTURE = "a: uint8[H, W]"

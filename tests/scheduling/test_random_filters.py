@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 import yaml
 
-from tests.scheduling.harness import SIMS, RandomKnobs, assert_right, load
+from tests.devices import SIMS
+from tests.scheduling.harness import RandomKnobs, assert_right, load
 
 SEED = int(os.environ.get("AOTPACK_TEST_SEED", "0"))
 TYPICAL = {"N": 3, "H": 1080, "W": 1920}

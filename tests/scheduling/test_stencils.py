@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.devices import SIMS
 from tests.oracle import assert_matches, predict
 from tests.scheduling.harness import (
-    SIMS,
     RandomKnobs,
     assert_right,
     kernel_names,

@@ -7,8 +7,9 @@ import re
 import numpy as np
 import pytest
 
+from tests.devices import SIMS
 from tests.scheduling import harness
-from tests.scheduling.harness import AMD_TARGETS, SIMS, RandomKnobs, assert_right, kernel_names
+from tests.scheduling.harness import AMD_TARGETS, RandomKnobs, assert_right, kernel_names
 from tests.scheduling.specs import inputs_for, spec
 
 LARGE = "sizes: {H: 4096, W: 4096}\n"

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import yaml
 
@@ -29,7 +30,7 @@ Node = Text | Items | Table
 
 def read_document(source: Source) -> Node:
     try:
-        root = yaml.compose(source.text, yaml.BaseLoader)
+        root = _Composer(source).get_single_node()
     except yaml.MarkedYAMLError as problem:
         at = problem.problem_mark.index if problem.problem_mark else 0
         reason = ", ".join(filter(None, (problem.context, problem.problem)))
@@ -37,8 +38,6 @@ def read_document(source: Source) -> Node:
     except yaml.reader.ReaderError as problem:
         span = Span(source, problem.position, problem.position + 1)
         raise SpecError(span, "this character can't be in a spec", "save the file as UTF-8 text") from None
-    except RecursionError:
-        raise SpecError(Span(source, 0, 1), f"this file is nested more than {_MAX_DEPTH} deep") from None
     return Table((), Span(source, 0, 0)) if root is None else _Converter(source).convert(root, 0)
 
 
@@ -50,6 +49,24 @@ def _hint(source: Source, at: int) -> str:
     if source.text[at : at + 1] == "[":
         return 'inside { } or [ ], put quotes around a type with a shape: "float32[N]"'
     return "check the indentation, and write several lines of statements as a block, after `compute: |`"
+
+
+class _Composer(yaml.BaseLoader):
+    """Stops at the depth limit: PyYAML's own time grows with the square of the depth."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source.text)
+        self._source = source
+        self._depth = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
+        self._depth += 1
+        if self._depth > _MAX_DEPTH:
+            start = parent.start_mark.index if parent else 0
+            raise SpecError(Span(self._source, start, start + 1), f"this is nested more than {_MAX_DEPTH} deep")
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        return node
 
 
 class _Converter:

@@ -46,18 +46,24 @@ def lower(program: Program, knobs: Knobs | None = None, schedules: Sequence[Sche
     return Lowered(
         program,
         check=_check(program, memory),
-        plan=_host_function(program, memory, fuse(program), plan_stages),
-        cpu=_host_function(program, memory, as_written, reference.write_loops),
+        plan=_host_function(program, memory, fuse(program), plan_stages, touches_memory=False),
+        cpu=_host_function(program, memory, as_written, reference.write_loops, touches_memory=True),
     )
 
 
 def _host_function(
-    program: Program, memory: Memory, stages: Sequence[Stage], write: Callable[[Block, Sequence[Stage]], int]
+    program: Program,
+    memory: Memory,
+    stages: Sequence[Stage],
+    write: Callable[[Block, Sequence[Stage]], int],
+    *,
+    touches_memory: bool,
 ) -> Body:
+    """One that `touches_memory` itself must stop if its scratch failed. A plan's launches just do nothing."""
     host = Block(memory, program.facts.intervals, on_gpu=False, statements=memory.bind_arguments())
     if intermediates := [stage.target for stage in stages if stage.target not in program.outputs]:
         host.emit(*(statement for tensor in intermediates for statement in memory.allocate(tensor)))
-        if write is reference.write_loops:  # a launch does nothing after a failure, and loops would go on
+        if touches_memory:
             with host.when(loops.CALL_FAILED) as out_of_memory:
                 out_of_memory.emit(Return())
     pending = list(_with_zero_fills(stages))

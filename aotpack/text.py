@@ -1,0 +1,82 @@
+"""Turns a user's text file into text, however it was saved."""
+
+import json
+import re
+from pathlib import Path
+
+from aotpack.errors import Error
+
+MAX_SOURCE_BYTES = 64 << 20
+
+# What web pages and word processors put in place of spaces and quotes: in Unicode, and as `decode` leaves the bytes
+# that every Windows-125x code page has for them.
+_SPACES = "\u00a0\u2002\u2003\u2007\u2009\u202f\u3000\udca0"
+_APOSTROPHES = "\u2018\u2019\udc91\udc92"
+_QUOTES = "\u201c\u201d\udc93\udc94"
+_INVISIBLE = "\u200b\u2060\ufeff"
+_PLAIN = str.maketrans(
+    dict.fromkeys(_SPACES, " ")
+    | dict.fromkeys(_APOSTROPHES, "'")
+    | dict.fromkeys(_QUOTES, '"')
+    | dict.fromkeys(_INVISIBLE, "")
+)
+
+_CPP_PIECE = re.compile(
+    rf"""(?P<comment> //(?: [^\n\\] | \\\n? )*+ )
+       | (?P<kept>    /\*.*?(?:\*/|\Z) | (?:u8|[uUL])?R"(?P<mark>[^\s()\\]{{0,16}})\(.*?(?:\)(?P=mark)"|\Z)
+                    | "(?:[^"\\\n]|\\.)*+"? | '(?:[^'\\\n]|\\.)*+'? | [0-9][0-9A-Za-z_.']* | [A-Za-z_][0-9A-Za-z_]* )
+       | (?P<curly>   [{_QUOTES}](?:[^{_QUOTES}"\\\n]|\\.)*+[{_QUOTES}"]? )
+       | [^\x00-\x7f]""",
+    re.VERBOSE | re.DOTALL,
+)
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+
+
+def read_text(path: Path, limit: int = MAX_SOURCE_BYTES) -> str:
+    """As `decode`, for a file of at most `limit` bytes."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as problem:
+        raise Error(f"can't read {path}: {problem.strerror}") from None
+    if len(data) > limit:
+        raise Error(f"{path} is larger than {limit / 2**20:g} MiB, the limit", "pass large tables as inputs")
+    return decode(data, path)
+
+
+def decode(data: bytes, origin: Path | str) -> str:
+    """From UTF-8, UTF-16 or UTF-32, to text with no byte-order mark and with `\\n` for line ends.
+
+    No code page is guessed. A byte that isn't UTF-8 becomes a lone surrogate, which "surrogateescape" turns back.
+    """
+    try:
+        text = data.decode(json.detect_encoding(data), "surrogateescape")
+    except UnicodeDecodeError as problem:
+        found = f"{origin} starts as {problem.encoding.upper()} text, and stops being that at byte {problem.start}"
+        raise Error(found, "save it as UTF-8") from None
+    # DOS tools end a file with Ctrl+Z.
+    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+
+
+def plain(text: str) -> str:
+    """With ASCII's spaces and quotes in place of typographic ones."""
+    return text.translate(_PLAIN)
+
+
+def cpp_source(data: bytes, origin: Path | str) -> bytes:
+    """A C++ file as a compiler needs it. Lines keep their numbers, and strings and comments their bytes."""
+    text = decode(data, origin)
+    if not text.isascii():
+        has_code_page = _STRAY_BYTE.search(text) is not None
+        text = _CPP_PIECE.sub(lambda piece: _plain_piece(piece, has_code_page), text)
+    return text.encode("utf-8", "surrogateescape")
+
+
+def _plain_piece(piece: re.Match[str], has_code_page: bool) -> str:
+    text = piece[0]
+    if piece["comment"]:
+        # In Shift JIS, GBK and Big5 a letter's second byte can be a backslash, which would swallow the next line.
+        return re.sub(r"(?<=[^\x00-\x7f])\\\n", "\\.\n", text) if has_code_page else text
+    if piece["curly"]:
+        return f'"{text[1:-1]}{plain(text[-1])}' if len(text) > 1 else '"'
+    return text if piece["kept"] else plain(text)

@@ -50,6 +50,13 @@ const char* resolve(Driver& driver, void* library) {
   exports.optional(driver.record_event, "cuEventRecord");
   exports.optional(driver.elapsed_milliseconds, "cuEventElapsedTime");
   exports.optional(driver.destroy_event, "cuEventDestroy_v2");
+  exports.optional(driver.find_variable, "cuModuleGetGlobal_v2");
+  exports.optional(driver.launch_cooperative, "cuLaunchCooperativeKernel");
+  exports.optional(driver.occupancy, "cuOccupancyMaxActiveBlocksPerMultiprocessor");
+  exports.optional(driver.kernel_attribute, "cuFuncGetAttribute");
+  exports.optional(driver.device_attribute, "cuDeviceGetAttribute");
+  exports.optional(driver.fill, "cuMemsetD8Async");
+  exports.optional(driver.cuda.set_kernel_attribute, "cuFuncSetAttribute");
   exports.required(driver.cuda.get_device, "cuDeviceGet");
   exports.required(driver.cuda.name, "cuDeviceGetName");
   exports.required(driver.cuda.attribute, "cuDeviceGetAttribute");
@@ -94,7 +101,7 @@ int describe(const Driver& driver, Gpu& gpu) {
   copy_text(gpu.target, format("sm_{}", capability).c_str());
   gpu.integrated = attribute(integrated) != 0;
   gpu.wave_size = attribute(warp_size);
-  gpu.compute_units = attribute(multiprocessor_count);
+  gpu.compute_units = gpu.multiprocessors = attribute(multiprocessor_count);
   gpu.max_blocks = attribute(max_grid_dim_x);
   gpu.memory = memory;
   return code;

@@ -14,6 +14,7 @@ struct Gpu {
   bool integrated;
   int wave_size;
   int compute_units;
+  int multiprocessors;  // as the driver counts them for occupancy: on RDNA, pairs of compute units
   int64 max_blocks;
   uint64 memory;
   void* cuda_context;  // the primary one, between `attach` and `detach`
@@ -79,6 +80,7 @@ struct CudaFunctions {
   int (*copy_2d)(const void* description, void* stream);
   int (*error_name)(int code, const char** name);
   int (*error_string)(int code, const char** text);
+  int (*set_kernel_attribute)(void* kernel, int attribute, int value);  // may be null
 };
 
 // Each function gives 0 or an error code. A CUdeviceptr is passed as a pointer is.
@@ -106,6 +108,15 @@ struct Driver {
   int (*record_event)(void* event, void* stream);
   int (*elapsed_milliseconds)(float* milliseconds, void* start, void* stop);
   int (*destroy_event)(void* event);
+
+  // Nor these, which are for hand-written code.
+  int (*find_variable)(void** address, size_t* bytes, void* module, const char* name);
+  int (*launch_cooperative)(void* kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                            unsigned block_y, unsigned block_z, unsigned shared_bytes, void* stream, void** arguments);
+  int (*occupancy)(int* blocks, void* kernel, int threads, size_t shared_bytes);
+  int (*kernel_attribute)(int* value, int attribute, void* kernel);
+  int (*device_attribute)(int* value, int attribute, int index);  // the two APIs number these differently
+  int (*fill)(void* memory, unsigned char value, size_t bytes, void* stream);
 
   HipFunctions hip;
   CudaFunctions cuda;

@@ -33,6 +33,12 @@ const char* resolve(Driver& driver, void* library) {
   exports.optional(driver.record_event, "hipEventRecord");
   exports.optional(driver.elapsed_milliseconds, "hipEventElapsedTime");
   exports.optional(driver.destroy_event, "hipEventDestroy");
+  exports.optional(driver.find_variable, "hipModuleGetGlobal");
+  exports.optional(driver.launch_cooperative, "hipModuleLaunchCooperativeKernel");
+  exports.optional(driver.occupancy, "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor");
+  exports.optional(driver.kernel_attribute, "hipFuncGetAttribute");
+  exports.optional(driver.device_attribute, "hipDeviceGetAttribute");
+  exports.optional(driver.fill, "hipMemsetD8Async");
   exports.required(driver.hip.get_device, "hipGetDevice");
   exports.required(driver.hip.set_device, "hipSetDevice");
   exports.required(driver.hip.copy, "hipMemcpyAsync");
@@ -77,7 +83,8 @@ int describe(const Driver& driver, Gpu& gpu) {
   gpu.max_blocks = field<unsigned>(properties, layout.max_grid);
   gpu.memory = field<uint64>(properties, layout.memory);
   const bool counts_pairs = strcspn(gpu.target, ":") == strlen("gfx1031");  // RDNA reports work-group processors
-  gpu.compute_units = field<int>(properties, layout.multiprocessors) * (counts_pairs ? 2 : 1);
+  gpu.multiprocessors = field<int>(properties, layout.multiprocessors);
+  gpu.compute_units = gpu.multiprocessors * (counts_pairs ? 2 : 1);
   return 0;
 }
 

@@ -8,6 +8,7 @@ from aotpack.dtypes import DType
 from aotpack.ir import build
 from aotpack.ir.expr import Axis, Expr, Number, Tensor, Var
 from aotpack.ir.facts import Facts
+from aotpack.video import Video
 
 # What cost models take a size to be where the spec gives no typical value.
 ASSUMED_SIZE = 1024
@@ -69,6 +70,7 @@ class Program:
     # Arithmetic on sizes and params that the stages promise won't overflow. A call where it does is refused.
     promises: tuple[Expr, ...]
     refusals: tuple[Refusal, ...]
+    video: Video | None = None  # passed on to the signature
 
     @property
     def facts(self) -> Facts:

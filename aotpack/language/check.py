@@ -97,6 +97,7 @@ def _check_variant(spec: Spec, types: Mapping[str, DType]) -> Program:
         stages=tuple(stages.values()),
         promises=tuple(bounds.promises),
         refusals=tuple(bounds.refusals.values()),
+        video=spec.video,
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from aotpack.dtypes import DTYPES
@@ -13,8 +13,10 @@ from aotpack.language.lexer import KEYWORDS
 from aotpack.language.parser import parse_expression, parse_statements
 from aotpack.language.source import Source, Span, SpecError, Text
 from aotpack.language.syntax import Name, Node
+from aotpack.language.video import read_video
+from aotpack.video import Video
 
-_KEYS = ("name", "types", "inputs", "params", "constants", "edges", "compute", "outputs", "sizes")
+_KEYS = ("name", "types", "inputs", "params", "constants", "edges", "compute", "outputs", "sizes", "video")
 _EDGE_RULES = {
     **{rule: rule for rule in ("clamp", "symmetric", "reflect", "wrap", "zero")},
     "edge": "clamp",
@@ -50,6 +52,7 @@ class Spec:
     statements: tuple[syntax.Statement, ...]
     outputs: tuple[TensorDeclaration, ...]
     sizes: tuple[tuple[Name, Node], ...]
+    video: Video | None = None
 
 
 def read_spec(path: Path) -> Spec:
@@ -60,7 +63,7 @@ def read_spec(path: Path) -> Spec:
         raise SpecError(start, "the spec has no 'compute'", "add its statements: `compute: c[i] = a[i] + 1`")
     statements = _statements(keys["compute"])
     edges = keys.get("edges")
-    return Spec(
+    spec = Spec(
         name=_name(keys["name"]).name if "name" in keys else _identifier(path.stem),
         types=tuple((name, _type_choices(node)) for name, node in _entries(keys.get("types"))),
         inputs=tuple(_input(name, node) for name, node in _entries(keys.get("inputs"))),
@@ -72,6 +75,10 @@ def read_spec(path: Path) -> Spec:
         outputs=_outputs(keys.get("outputs"), statements[-1].target.tensor),
         sizes=tuple((name, _value(node)) for name, node in _entries(keys.get("sizes"))),
     )
+    if "video" not in keys:
+        return spec
+    names = ([each.name.name for each in group] for group in (spec.inputs, spec.params, spec.outputs))
+    return replace(spec, video=read_video(keys["video"], *names))
 
 
 def _fields(node: document.Node, allowed: Collection[str], what: str) -> dict[str, document.Node]:

@@ -1,0 +1,73 @@
+"""The compiler arguments that give hand-written code our HIP and CUDA headers, and the C and C++ libraries' own."""
+
+import functools
+from pathlib import Path
+from typing import Literal
+
+from aotpack.resources import data_folder
+from aotpack.toolchains import embedded, system_libraries
+from aotpack.toolchains.cache import digest
+from aotpack.toolchains.host import OS
+
+Dialect = Literal["hip", "cuda"]
+Pass = Literal["amd", "ptx", "host", "sim"]
+
+_RUNTIME_HEADERS: dict[Dialect, str] = {"hip": "hip/hip_runtime.h", "cuda": "cuda_runtime.h"}
+_HOST_WAVE_SIZE = 64  # what HIP's warpSize has always been in host code
+_C_FOLDERS: dict[OS, tuple[str, ...]] = {
+    "windows": ("any-windows-any",),
+    "linux": ("x86-linux-gnu", "generic-glibc", "x86-linux-any", "any-linux-any"),
+}
+# ziglang's libc++ has no __config_site: `zig c++` passes these, and builds the library with them.
+_LIBCXX_DEFINES = (
+    *("_LIBCPP_ABI_VERSION=1", "_LIBCPP_ABI_NAMESPACE=__1", "_LIBCPP_HAS_THREADS=1", "_LIBCPP_HAS_MONOTONIC_CLOCK"),
+    *("_LIBCPP_HAS_TERMINAL", "_LIBCPP_HAS_MUSL_LIBC=0", "_LIBCPP_HAS_FILESYSTEM=1", "_LIBCPP_HAS_RANDOM_DEVICE"),
+    *("_LIBCPP_HAS_LOCALIZATION", "_LIBCPP_HAS_UNICODE", "_LIBCPP_HAS_WIDE_CHARACTERS", "_LIBCPP_PSTL_BACKEND_SERIAL"),
+    *("_LIBCXXABI_DISABLE_VISIBILITY_ANNOTATIONS", "_LIBCPP_DISABLE_VISIBILITY_ANNOTATIONS"),
+    *("_LIBCPP_HAS_VENDOR_AVAILABILITY_ANNOTATIONS=0", "_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE"),
+    "_LIBCPP_ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_IGNORE",
+)
+_OS_DEFINES: dict[OS, tuple[str, ...]] = {
+    "windows": ("__MSVCRT_VERSION__=0xE00", "_WIN32_WINNT=0x0a00", "__CRT__NO_INLINE"),
+    "linux": (f"__GLIBC_MINOR__={system_libraries.OLDEST_GLIBC[1]}", "_GNU_SOURCE"),
+}
+
+
+def arguments(dialect: Dialect, compiler_pass: Pass, os: OS, wave_size: int | None = None) -> list[str]:
+    """For one pass over a HIP or CUDA source. Both clang's driver and -cc1 take them."""
+    wave_size = {"ptx": 32, "host": _HOST_WAVE_SIZE}.get(compiler_pass, wave_size)
+    if wave_size is None:
+        raise ValueError(f"the {compiler_pass} pass needs a wave size")
+    words = [*plain_arguments(os), f"-DAOTPACK_PASS_{compiler_pass.upper()}", f"-DAOTPACK_WAVE_SIZE={wave_size}"]
+    if dialect == "cuda":
+        words.append("-DAOTPACK_CUDA_SOURCE")
+    if compiler_pass == "amd":
+        words.append("-mprintf-kind=buffered")  # the other kind calls the host, and Windows' driver can't
+    return [*words, "-include", str(_folder() / _RUNTIME_HEADERS[dialect])]
+
+
+def plain_arguments(os: OS) -> list[str]:
+    """For C++ with no device code, to which the runtime headers give their types and the host API."""
+    library = embedded.library_folder()
+    folders = [_folder(), _portable_folder(), library / "libcxx/include", library / "libcxxabi/include"]
+    folders += [library / "include", *(library / "libc/include" / name for name in _C_FOLDERS[os])]
+    return [*(f"-isystem{folder}" for folder in folders), *(f"-D{name}" for name in _LIBCXX_DEFINES + _OS_DEFINES[os])]
+
+
+def hipcc_arguments() -> list[str]:
+    """An installed hipcc has headers of its own, and lacks only those that we add."""
+    return [f"-I{_portable_folder()}"]
+
+
+@functools.cache
+def identity() -> str:
+    """For cache keys: changes with any header that hand-written code may read."""
+    return digest(*(path.read_bytes() for path in sorted(data_folder("backends").rglob("*.h"))))
+
+
+def _folder() -> Path:
+    return data_folder("backends") / "include"
+
+
+def _portable_folder() -> Path:
+    return _folder() / "portable"

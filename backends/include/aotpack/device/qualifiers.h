@@ -1,0 +1,87 @@
+// The keywords of HIP and CUDA, and the macros by which a source tells which of the two it's being compiled as.
+#pragma once
+
+#if defined(AOTPACK_PASS_AMD) || defined(AOTPACK_PASS_PTX) || defined(AOTPACK_PASS_SIM)
+#define AOTPACK_DEVICE_PASS
+#endif
+
+#if defined(AOTPACK_DEVICE_PASS) || defined(AOTPACK_PASS_HOST)
+#define AOTPACK_GPU_SOURCE  // not plain C++
+
+#define __host__ __attribute__((host))
+#define __device__ __attribute__((device))
+#define __global__ __attribute__((global))
+#define __shared__ __attribute__((shared))
+#define __constant__ __attribute__((constant))
+#define __managed__ __attribute__((unavailable("aotpack's headers don't offer __managed__ variables")))
+
+#if defined(AOTPACK_PASS_PTX)
+#define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
+#elif defined(AOTPACK_PASS_AMD) && defined(AOTPACK_CUDA_SOURCE)
+// CUDA's second argument counts the blocks on one of NVIDIA's multiprocessors, and says nothing about AMD's.
+#define __launch_bounds__(threads, ...) __attribute__((amdgpu_flat_work_group_size(1, threads)))
+#elif defined(AOTPACK_PASS_AMD)
+#define AOTPACK_BOUNDS(threads, waves, ...) amdgpu_flat_work_group_size(1, threads), amdgpu_waves_per_eu(waves)
+#define __launch_bounds__(...) __attribute__((AOTPACK_BOUNDS(__VA_ARGS__, 1, )))
+#else
+#define __launch_bounds__(...)
+#endif
+
+// Clang reads both dialects as HIP. A source that serves both must see only the one it's taken for.
+#ifdef AOTPACK_CUDA_SOURCE
+#undef __HIP__
+#undef __HIPCC__
+#undef __HIP_DEVICE_COMPILE__
+#define __CUDACC__ 1
+#if defined(AOTPACK_DEVICE_PASS) && !defined(__CUDA_ARCH__)
+#define __CUDA_ARCH__ 700  // the first with every intrinsic that we offer
+#endif
+#else
+#undef __CUDA__
+#undef __CUDA_ARCH__
+#ifndef __HIP__
+#define __HIP__ 1
+#define __HIPCC__ 1
+#endif
+#if defined(AOTPACK_DEVICE_PASS) && !defined(__HIP_DEVICE_COMPILE__)
+#define __HIP_DEVICE_COMPILE__ 1
+#endif
+#define __AMDGCN_WAVEFRONT_SIZE AOTPACK_WAVE_SIZE
+#define __AMDGCN_WAVEFRONT_SIZE__ AOTPACK_WAVE_SIZE
+#endif
+
+#else
+#define __host__
+#define __device__
+#define __global__
+#define __shared__
+#define __constant__
+#define __launch_bounds__(...)
+#endif
+
+#define __forceinline__ inline __attribute__((always_inline))
+#define __align__(bytes) __attribute__((aligned(bytes)))
+#define __grid_constant__
+
+#define AOTPACK_DEVICE_FN __device__ __forceinline__
+#define AOTPACK_HOST_DEVICE_FN __host__ __device__ __forceinline__
+
+#ifdef AOTPACK_GPU_SOURCE
+namespace aotpack::device {
+
+constexpr int wave_size = AOTPACK_WAVE_SIZE;
+
+// A bit for each lane of the hardware's wave.
+using Lanes = unsigned long long;
+
+// Who must see an access. The numbers are clang's.
+enum Scope { block_scope = 3, device_scope = 4, system_scope = 5 };
+
+// As a last parameter with a default, it's the caller's line, by which sim tells barriers and shuffles apart.
+struct Line {
+  int number;
+  explicit constexpr Line(int line = __builtin_LINE()) : number(line) {}
+};
+
+}  // namespace aotpack::device
+#endif

@@ -1,8 +1,9 @@
-// Graphs, built node by node or captured from streams. The driver never sees one: a launch queues the nodes on its stream.
+// Graphs, built node by node or captured from streams. The driver never sees one: a launch queues the nodes on its
+// stream.
 #pragma once
 
+#include "../device/vectors.h"
 #include "copies.h"
-#include "dim3.h"
 
 using hipGraph_t = struct ihipGraph*;
 using hipGraphNode_t = struct hipGraphNode*;

@@ -3,8 +3,8 @@
 
 #include <stddef.h>
 
+#include "../device/vectors.h"
 #include "devices.h"
-#include "dim3.h"
 #include "streams.h"
 
 struct hipFuncAttributes {
@@ -37,8 +37,6 @@ hipError_t __hipPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_byt
 
 // A device pass only looks these up, by the name that its language has.
 hipError_t hipConfigureCall(dim3 grid, dim3 block, size_t shared_bytes = 0, hipStream_t stream = nullptr);
-hipError_t cudaConfigureCall(dim3 grid, dim3 block, size_t shared_bytes = 0, hipStream_t stream = nullptr);
-hipError_t __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes = 0, hipStream_t stream = nullptr);
 }
 
 #define HIP_KERNEL_NAME(...) __VA_ARGS__

@@ -71,6 +71,7 @@ class Program:
     promises: tuple[Expr, ...]
     refusals: tuple[Refusal, ...]
     video: Video | None = None  # passed on to the signature
+    from_antares: bool = False  # likewise
 
     @property
     def facts(self) -> Facts:

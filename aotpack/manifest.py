@@ -4,12 +4,14 @@ import json
 import math
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from aotpack import formula
 from aotpack.dtypes import MAX_SIZE, DType
 from aotpack.errors import Error
 from aotpack.signature import Param, Signature, Size, TensorArgument, Variant
+from aotpack.video import parse_video
 
 FORMAT = 1
 
@@ -86,6 +88,7 @@ def _signature_to_json(signature: Signature) -> dict[str, Any]:
             }
             for variant in signature.variants
         ],
+        **({"video": signature.video.to_json()} if signature.video else {}),
     }
 
 
@@ -114,7 +117,10 @@ def _signature_from_json(function: dict[str, Any]) -> Signature:
         ),
     )
     _check_consistent(signature)
-    return signature
+    if "video" not in function:
+        return signature
+    names = ([each.name for each in group] for group in (signature.inputs, signature.params, signature.outputs))
+    return replace(signature, video=parse_video(function["video"], *names))
 
 
 def _param_from_json(param: dict[str, Any]) -> Param:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from aotpack.dtypes import DType
+from aotpack.video import Video
 
 
 @dataclass(frozen=True)
@@ -47,3 +48,4 @@ class Signature:
     params: tuple[Param, ...]
     outputs: tuple[TensorArgument, ...]
     variants: tuple[Variant, ...]
+    video: Video | None = None

@@ -54,11 +54,14 @@ bool unstage(Lease& lease) {
 }  // namespace
 
 bool invoke(Lease& lease, const Function& function, const Tensor* const* tensors, const void* const* params) {
+  return enqueue(lease, function, tensors, params) && lease.conclude();
+}
+
+bool enqueue(Lease& lease, const Function& function, const Tensor* const* tensors, const void* const* params) {
   Arguments& arguments = lease.workspace.arguments;
   if (lease.error.failed() || !bind_arguments(function, tensors, params, lease.device, arguments, lease.error))
     return false;
-  return run_step(lease, arguments.variant->check, {}) && stage(lease) && run_body(lease) && unstage(lease) &&
-         lease.conclude();
+  return run_step(lease, arguments.variant->check, {}) && stage(lease) && run_body(lease) && unstage(lease);
 }
 
 bool run_body(Lease& lease) {

@@ -80,8 +80,8 @@ bool Lease::conclude() { return context.borrows_stream && workspace.pinned_used 
 bool Lease::reserve(Buffer& buffer, int64 bytes) {
   // The simulator guards the ends of allocations, so spare room would hide an overrun from it.
   if (device.simulated ? bytes == buffer.bytes : bytes <= buffer.bytes) return true;
-  // An earlier call on the caller's stream may still be using it.
-  if (buffer.data && context.borrows_stream && !finish()) return false;
+  // An earlier call, on the caller's stream or in this lease, may still be using it.
+  if (buffer.data && (context.borrows_stream || workspace.deliveries.count() > 0) && !finish()) return false;
   release(device, buffer.data);
   buffer = {};
   if (!allocate(device, bytes, buffer.data, error)) return false;

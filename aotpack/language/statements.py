@@ -52,7 +52,7 @@ def check_statement(statement: Statement, declared: Declared, scope: Scope, boun
     for axis in axes:
         bounds.limit(axis)
     for group in (axes, axes[:kept], axes[kept:]):
-        bounds.promise(_point_count(group, facts, statement.span))
+        bounds.promise(point_count(group, facts, statement.span))
 
     checker = Checker(scope, bounds, named_axes)
     value = checker.value(statement.value)
@@ -92,7 +92,7 @@ def _reduce(fold: Fold, axes: tuple[Axis, ...], value: Value, stored_as: DType |
     return build.convert(build.combine(fold, build.identity(fold, accumulated.dtype), accumulated), result)
 
 
-def _point_count(axes: Sequence[Axis], facts: Facts, span: Span) -> Expr:
+def point_count(axes: Sequence[Axis], facts: Facts, span: Span) -> Expr:
     extents = [extent(axis, facts) for axis in axes]
     fixed = math.prod(int(each.value) for each in extents if isinstance(each, Const))
     if not DType.INT64.holds(0, fixed):

@@ -10,22 +10,18 @@ MAX_SOURCE_BYTES = 64 << 20
 
 # What web pages and word processors put in place of spaces and quotes: in Unicode, and as `decode` leaves the bytes
 # that every Windows-125x code page has for them.
-_SPACES = "\u00a0\u2002\u2003\u2007\u2009\u202f\u3000\udca0"
-_APOSTROPHES = "\u2018\u2019\udc91\udc92"
-_QUOTES = "\u201c\u201d\udc93\udc94"
-_INVISIBLE = "\u200b\u2060\ufeff"
-_PLAIN = str.maketrans(
-    dict.fromkeys(_SPACES, " ")
-    | dict.fromkeys(_APOSTROPHES, "'")
-    | dict.fromkeys(_QUOTES, '"')
-    | dict.fromkeys(_INVISIBLE, "")
-)
+CURLY_APOSTROPHES = "\u2018\u2019\udc91\udc92"
+CURLY_QUOTES = "\u201c\u201d\udc93\udc94"
+_SPACES = dict.fromkeys("\u00a0\u2002\u2003\u2007\u2009\u202f\u3000\udca0", " ")
+_INVISIBLE = dict.fromkeys("\u200b\u2060\ufeff", "")
+_PLAIN_SPACES = str.maketrans(_SPACES | _INVISIBLE)
+_PLAIN_QUOTES = str.maketrans(dict.fromkeys(CURLY_APOSTROPHES, "'") | dict.fromkeys(CURLY_QUOTES, '"'))
 
 _CPP_PIECE = re.compile(
     rf"""(?P<comment> //(?: [^\n\\] | \\\n? )*+ )
        | (?P<kept>    /\*.*?(?:\*/|\Z) | (?:u8|[uUL])?R"(?P<mark>[^\s()\\]{{0,16}})\(.*?(?:\)(?P=mark)"|\Z)
                     | "(?:[^"\\\n]|\\.)*+"? | '(?:[^'\\\n]|\\.)*+'? | [0-9][0-9A-Za-z_.']* | [A-Za-z_][0-9A-Za-z_]* )
-       | (?P<curly>   [{_QUOTES}](?:[^{_QUOTES}"\\\n]|\\.)*+[{_QUOTES}"]? )
+       | (?P<curly>   [{CURLY_QUOTES}](?:[^{CURLY_QUOTES}"\\\n]|\\.)*+[{CURLY_QUOTES}"]? )
        | [^\x00-\x7f]""",
     re.VERBOSE | re.DOTALL,
 )
@@ -40,7 +36,7 @@ def read_text(path: Path, limit: int = MAX_SOURCE_BYTES) -> str:
     except OSError as problem:
         raise Error(f"can't read {path}: {problem.strerror}") from None
     if len(data) > limit:
-        raise Error(f"{path} is larger than {limit / 2**20:g} MiB, the limit", "pass large tables as inputs")
+        raise Error(f"{path} is larger than the limit, {limit:,} bytes", "pass a large table as an input")
     return decode(data, path)
 
 
@@ -60,7 +56,11 @@ def decode(data: bytes, origin: Path | str) -> str:
 
 def plain(text: str) -> str:
     """With ASCII's spaces and quotes in place of typographic ones."""
-    return text.translate(_PLAIN)
+    return plain_spaces(text).translate(_PLAIN_QUOTES)
+
+
+def plain_spaces(text: str) -> str:
+    return text.translate(_PLAIN_SPACES)
 
 
 def cpp_source(data: bytes, origin: Path | str) -> bytes:

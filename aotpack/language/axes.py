@@ -11,6 +11,7 @@ from aotpack.ir.notation import notation
 from aotpack.ir.simplify import simplify
 from aotpack.language import operators, syntax
 from aotpack.language.expressions import Checker, find_tensor
+from aotpack.language.limits import MAX_AXES
 from aotpack.language.scope import Scope, Table
 from aotpack.language.source import Span, SpecError
 from aotpack.language.syntax import Name, Statement, Subscript
@@ -33,6 +34,10 @@ def find_axes(statement: Statement, shape: Sequence[Expr] | None, scope: Scope, 
     names: dict[str, Name] = {}
     for name in (*left, *_index_names(statement, {*on_left, *ranges}, scope), *(r.axis for r in statement.ranges)):
         names.setdefault(name.name, name)
+
+    if len(names) > MAX_AXES:
+        message = f"a statement has at most {MAX_AXES} axes, and this has {len(names):,}"
+        raise SpecError(statement.span, message, "split the reduction into several statements")
 
     reads = [(node, find_tensor(scope, node).shape) for node in _subscripts(statement)]
     written = [] if shape is None else [(statement.target, shape)]

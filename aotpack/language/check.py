@@ -11,18 +11,19 @@ from aotpack.ir.facts import Facts
 from aotpack.ir.program import Program
 from aotpack.language import declarations, syntax
 from aotpack.language.bounds import Bounds
+from aotpack.language.limits import MAX_OPERATIONS, MAX_VARIANTS
 from aotpack.language.scope import Scope, Table
 from aotpack.language.source import SpecError
 from aotpack.language.spec import Spec
 from aotpack.language.statements import Declared, check_statement
 from aotpack.language.syntax import Name
 
-_MAX_VARIANTS = 256
-
 
 def check(spec: Spec) -> tuple[Program, ...]:
     programs = []
-    for types in _type_choices(spec):
+    choices = _type_choices(spec)
+    _require_few_operations(spec, len(choices))
+    for types in choices:
         try:
             programs.append(_check_variant(spec, types))
         except SpecError as error:
@@ -43,9 +44,19 @@ def _type_choices(spec: Spec) -> list[dict[str, DType]]:
             message = f"no input or output has the type '{name.name}', so a call can't choose it"
             raise SpecError(name.span, message, f"use it in a declaration, as in `src: {name.name}[H, W]`")
         choices[name.name] = list(dict.fromkeys(map(Scope({}, ()).dtype, options)))
-        if math.prod(map(len, choices.values())) > _MAX_VARIANTS:
-            raise SpecError(name.span, f"these types make more than {_MAX_VARIANTS} combinations")
+        if math.prod(map(len, choices.values())) > MAX_VARIANTS:
+            raise SpecError(name.span, f"these types make more than {MAX_VARIANTS} combinations")
     return [dict(zip(choices, dtypes, strict=True)) for dtypes in itertools.product(*choices.values())]
+
+
+def _require_few_operations(spec: Spec, variants: int) -> None:
+    total = 0
+    for root in spec.expressions:
+        total += variants * syntax.measure(root).operations
+        if total > MAX_OPERATIONS:
+            over = f", over its {variants} choices of types" if variants > 1 else ""
+            message = f"here the spec passes {MAX_OPERATIONS:,} operations{over}"
+            raise SpecError(root.span, message, "use reductions, fewer generic types, or several functions")
 
 
 def _check_variant(spec: Spec, types: Mapping[str, DType]) -> Program:

@@ -9,12 +9,11 @@ from aotpack.ir.facts import Facts
 from aotpack.ir.simplify import simplify
 from aotpack.language import syntax, values
 from aotpack.language.expressions import Checker
+from aotpack.language.limits import MAX_RANK
 from aotpack.language.scope import Scope, Table
 from aotpack.language.source import Span, SpecError
 from aotpack.language.spec import ParamDeclaration, Spec
 from aotpack.language.syntax import Name, Node
-
-MAX_RANK = 16
 
 
 def declare_constant(name: Name, node: Node, scope: Scope) -> None:

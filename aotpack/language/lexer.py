@@ -4,16 +4,17 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
+from aotpack.language.limits import MAX_NAME_LENGTH
 from aotpack.language.source import Span, SpecError, Text
 
 KEYWORDS = frozenset({"and", "or", "not", "if", "else", "where", "in", "True", "False"})
 
 _TOKEN = re.compile(
-    r"""(?P<skip>   [^\S\n]+ | \#.* | \\\n | \n(?=(\s|\#.*\n)*where\b) )
-      | (?P<newline> \n )
+    r"""(?P<skip>   [^\S\n]+ | \#.* | \\\n | \n(\s|\#.*\n)*+(?=where\b) )
+      | (?P<newline> \n(\s|\#.*\n)*+ )
       | (?P<number> 0[xXbBoO]\w+ | (\d[\d_]*(\.(?![A-Za-z_]{2})[\d_]*)? | \.\d[\d_]*) ([eE][-+]?\d+)? \w* )
       | (?P<name>   [A-Za-z_]\w* )
-      | (?P<quoted> `[^`\n]*` | '[^'\n]*' | "[^"\n]*" )
+      | (?P<quoted> `[^`\n]*` | '[^'\n]*' | "[^"\n]*" | [\u2018\u201c]\w*[\u2019\u201d] )
       | (?P<symbol> \+?=\.(?!\d) | [-+*/&|<>]=! | [-+*/&|<>=!]= | \*\* | // | << | >> | && | \|\|
                   | [-+*/%&|^~<>=()\[\],;.!?:] )
     """,
@@ -38,18 +39,29 @@ def tokenize(text: Text) -> list[Token]:
         if found is None:
             raise _unexpected(text.value[position], text.part(position, position + 1))
         kind, word = str(found.lastgroup), found[0]
-        token = Token(word if kind == "symbol" or word in KEYWORDS else kind, word, text.part(*found.span()))
-        position = found.end()
+        start, position = found.span()
+        if kind == "skip" or (kind == "newline" and open_brackets):
+            continue
+        span = text.part(start, start + 1 if kind == "newline" else position)
+        if kind in ("name", "number"):
+            require_short(word, span)
+        token = Token(word if kind == "symbol" or word in KEYWORDS else kind, word, span)
         if word in _CLOSING:
             open_brackets.append(token)
         elif word in _CLOSING.values() and not (open_brackets and _CLOSING[open_brackets.pop().text] == word):
             raise SpecError(token.span, f"this '{word}' closes nothing", "check the brackets before it")
-        if kind != "skip" and not (kind == "newline" and open_brackets):
-            tokens.append(token)
+        tokens.append(token)
     if open_brackets:
         bracket = open_brackets[-1]
         raise SpecError(bracket.span, f"this '{bracket.text}' is never closed", f"add '{_CLOSING[bracket.text]}'")
     return [*tokens, Token("end", "", text.part(position, position))]
+
+
+def require_short(word: str, span: Span) -> None:
+    if len(word) > MAX_NAME_LENGTH:
+        raise SpecError(
+            span, f"a name or a number has at most {MAX_NAME_LENGTH} characters, and this has {len(word):,}"
+        )
 
 
 def _unexpected(character: str, span: Span) -> SpecError:

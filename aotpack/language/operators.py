@@ -9,6 +9,7 @@ from typing import Any
 from aotpack.dtypes import DType
 from aotpack.ir import build, folding
 from aotpack.language import values
+from aotpack.language.limits import MAX_EXPONENT
 from aotpack.language.source import Span, SpecError
 from aotpack.language.values import Untyped, Value, apply, as_float, in_float32, is_float, literal, typed, widen
 
@@ -98,6 +99,9 @@ def _power(base: Value, exponent: Value, span: Span) -> Value:
     count = exponent.number if isinstance(exponent, Untyped) and exponent.integers else None
     if not isinstance(count, int) or count < 0:
         return call("pow", [base, exponent], span)
+    if count > MAX_EXPONENT:
+        message = f"a whole exponent is written out as products, so it is at most {MAX_EXPONENT}"
+        raise SpecError(span, message, f"for a float, write ** {count}.0")
     if count == 0:
         return apply(lambda value: build.const(1, value.dtype), [widen(base)], span)
     result = widen(base)

@@ -3,15 +3,15 @@
 Python's own parser won't do: it refuses `t[]`, backticks, and names such as `lambda`.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 
 from aotpack.errors import did_you_mean
 from aotpack.language import syntax
 from aotpack.language.lexer import Token, tokenize
+from aotpack.language.limits import MAX_DEPTH, MAX_STATEMENTS
 from aotpack.language.source import Span, SpecError, Text
 from aotpack.language.syntax import Attribute, Call, Choice, List, Literal, Name, Node, Operation, Quoted, Subscript
-
-MAX_DEPTH = 250
 
 _NOT, _COMPARISON, _UNARY = 3, 4, 11
 _LEVELS = {
@@ -40,12 +40,15 @@ _HINTS = {
 }
 
 
-def parse_statements(text: Text) -> tuple[syntax.Statement, ...]:
-    parser = _Parser(text)
+def parse_statements(texts: Iterable[Text]) -> tuple[syntax.Statement, ...]:
     statements = []
-    while not parser.accept("end"):
-        if not (parser.accept("newline") or parser.accept(";")):
-            statements.append(parser.statement())
+    for parser in map(_Parser, texts):
+        while not parser.accept("end"):
+            if not (parser.accept("newline") or parser.accept(";")):
+                statements.append(parser.statement())
+            if len(statements) > MAX_STATEMENTS:
+                message = f"the spec has more than {MAX_STATEMENTS:,} statements"
+                raise SpecError(statements[-1].span, message, "split it into several functions")
     return tuple(statements)
 
 
@@ -53,6 +56,9 @@ def parse_expression(text: Text) -> Node:
     parser = _Parser(text)
     node = parser.expression()
     parser.accept("newline")
+    if comma := parser.accept(","):
+        hint = "a number has a decimal point and no commas, as in 1920 or 1.5; a list is [a, b]"
+        raise SpecError(comma.span, "expected one value, found ','", hint)
     parser.expect("end", "the end")
     return node
 
@@ -123,14 +129,15 @@ class _Parser:
             self.expect("else", hint="a choice needs both sides: `a if condition else b`")
             node = Choice(condition, node, self.expression(), self._since(first))
         self._depth = depth
+        if depth == 0 and syntax.measure(node).depth > MAX_DEPTH:
+            raise _too_deep(node.span)
         return node
 
     def _deeper(self) -> int:
-        """Counts one more level of the tree, and returns the depth before it."""
+        """Counts one more level, so as to stop early, and returns the depth before it."""
         self._depth += 1
         if self._depth > MAX_DEPTH:
-            message = f"this expression is more than {MAX_DEPTH} operations deep"
-            raise SpecError(self._next.span, message, "split it into statements, or use a reduction")
+            raise _too_deep(self._next.span)
         return self._depth - 1
 
     def _binary(self, weakest: int) -> Node:
@@ -204,7 +211,15 @@ class _Parser:
         return tuple(items)
 
 
+def _too_deep(span: Span) -> SpecError:
+    message = f"this expression is more than {MAX_DEPTH} operations deep"
+    return SpecError(span, message, "split it into statements, or use a reduction")
+
+
 def _number(token: Token) -> int | float:
+    if re.fullmatch(r"0\d\d+", token.text):
+        hint = "drop the 0, or write 0o for octal; and put no commas inside a number"
+        raise SpecError(token.span, f"'{token.text}' starts with 0, so it is ambiguous", hint)
     try:
         if token.text[:2].lower() in ("0x", "0b", "0o"):
             return int(token.text, 0)

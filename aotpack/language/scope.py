@@ -12,6 +12,10 @@ from aotpack.language.syntax import Name
 from aotpack.language.values import Value
 
 _FAMILIAR_TYPES = {"float": "float32", "double": "float64", "half": "float16", "int": "int32", "byte": "uint8"}
+_NOT_VALUES = {
+    **dict.fromkeys(("yes", "no", "on", "off"), "a bool is True or False"),
+    **dict.fromkeys(("null", "none"), "give a number; a param with no default has its type here"),
+}
 
 
 @dataclass(frozen=True)
@@ -58,10 +62,10 @@ class Scope:
             raise SpecError(name.span, message, "each name is defined once; choose another")
 
     def find_type(self, word: str) -> DType | None:
-        return self._generic_types.get(word) or DTYPES.get(word)
+        return self._generic_types.get(word) or DTYPES.get(word.lower())
 
     def dtype(self, name: Name) -> DType:
-        if found := self.find_type(name.name) or DTYPES.get(name.name.lower()):
+        if found := self.find_type(name.name):
             return found
         familiar = _FAMILIAR_TYPES.get(name.name.lower(), name.name)
         hint = did_you_mean(familiar, [*DTYPES, *self._generic_types]) or f"the types are {', '.join(DTYPES)}"
@@ -73,5 +77,6 @@ class Scope:
             return SpecError(
                 name.span, message, f"only statements after the one on line {target.span.line} can read it"
             )
-        hint = did_you_mean(name.name, [*others, *self.entries]) or "declare it under inputs, params or constants"
+        hint = did_you_mean(name.name, [*others, *self.entries]) or _NOT_VALUES.get(name.name.lower())
+        hint = hint or "declare it under inputs, params or constants"
         return SpecError(name.span, f"'{name.name}' is not defined", hint)

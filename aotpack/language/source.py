@@ -1,38 +1,45 @@
 """A spec's text, places in it, and errors that point at them."""
 
-import codecs
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from aotpack.errors import Error
+from aotpack.language.limits import MAX_SPEC_BYTES
+from aotpack.text import CURLY_APOSTROPHES, CURLY_QUOTES, plain, plain_spaces, read_text
 
-# UTF-32's little-endian mark starts with UTF-16's, so it's tried first.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+UNREADABLE = "\ufffd"  # stands for a byte of some code page
+
+_STRAY = re.compile("[\udc80-\udcff\x80-\x9f\ufffe\uffff]")
+# Curly quotes are quotes where they go round a whole key or value. Inside a description, they're its text.
+_QUOTED = re.compile(
+    rf"""(?: ^ | (?<=[:,\[{{-]) ) [ ]*+
+         (?: "(?:[^"\\\n]|\\.)*+" | '[^'\n]*+'
+           | (?P<curly> [{CURLY_QUOTES}] [^{CURLY_QUOTES}"\n]*+ [{CURLY_QUOTES}]
+                      | [{CURLY_APOSTROPHES}] [^{CURLY_APOSTROPHES}'\n]*+ [{CURLY_APOSTROPHES}] )
+             (?= [ ]*+ (?:[:,\]}}#]|$) ) )""",
+    re.VERBOSE | re.MULTILINE,
 )
-# What web pages and word processors put in place of spaces and quotes.
-_LOOK_ALIKES = str.maketrans("\u00a0\u2007\u202f\u2018\u2019\u201c\u201d", "   ''\"\"")
 _TAB_WIDTH = 4
+_SHOWN_COLUMNS = 110
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
     path: Path
     text: str
+    has_tabs: bool = False  # in its indentation, before they became spaces
 
     @staticmethod
     def read(path: Path) -> "Source":
-        try:
-            data = path.read_bytes()
-        except OSError as problem:
-            raise Error(f"can't read {path}: {problem.strerror}") from None
-        encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), "utf-8-sig")
-        # Only comments may hold more than ASCII, so a stray byte of some code page either is harmless or gets an error.
-        text = data.decode(encoding, errors="replace").replace("\r\n", "\n").replace("\r", "\n")
-        return Source(path, text.translate(_LOOK_ALIKES).expandtabs(_TAB_WIDTH).removesuffix("\x1a"))
+        saved = plain_spaces(read_text(path, MAX_SPEC_BYTES))
+        text = _STRAY.sub(UNREADABLE, _QUOTED.sub(_straightened, saved)).replace("\u2028", "\n")
+        return Source(path, text.expandtabs(_TAB_WIDTH), has_tabs=re.search("^ *\t", saved, re.MULTILINE) is not None)
+
+
+def _straightened(found: re.Match[str]) -> str:
+    curly = found["curly"]
+    return found[0].replace(curly, plain(curly[0]) + curly[1:-1] + plain(curly[-1])) if curly else found[0]
 
 
 @dataclass(frozen=True)
@@ -67,15 +74,26 @@ class SpecError(Error):
     def __str__(self) -> str:
         span = self.span
         line = span.source.text.split("\n")[span.line - 1].rstrip()
-        shown = "".join(character if character.isprintable() else "?" for character in line.lstrip())
+        shown = line.lstrip()
         offset = max(span.column - 1 - (len(line) - len(shown)), 0)
+        if len(shown) > _SHOWN_COLUMNS:
+            first = max(min(offset - _SHOWN_COLUMNS // 2, len(shown) - _SHOWN_COLUMNS), 0)
+            before, after = "..." * (first > 0), "..." * (first + _SHOWN_COLUMNS < len(shown))
+            shown, offset = before + shown[first : first + _SHOWN_COLUMNS] + after, offset - first + len(before)
         carets = "^" * max(min(span.end - span.start, len(shown) - offset), 1)
         lines = [
-            f"{span.source.path}:{span.line}:{span.column}: error: {self.message}",
-            f"    {shown}",
+            f"{span.source.path}:{span.line}:{span.column}: error: {_printable(self.message)}",
+            f"    {_printable(shown)}",
             f"    {' ' * offset}{carets}",
         ]
-        return "\n".join([*lines, f"  {self.hint}"] if self.hint else lines)
+        return "\n".join([*lines, f"  {_printable(self.hint)}"] if self.hint else lines)
+
+
+def _printable(text: str) -> str:
+    """A message may quote the spec, which mustn't steer the terminal or fill it."""
+    if len(text) > 4 * _SHOWN_COLUMNS:
+        text = f"{text[:_SHOWN_COLUMNS]} ... {text[-_SHOWN_COLUMNS:]}"
+    return "".join(character if character.isprintable() else "?" for character in text)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Reads a spec file: its keys, declarations and statements, each with its place. Meaning is left to `check`."""
 
+import math
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,21 +10,23 @@ from aotpack.dtypes import DTYPES
 from aotpack.errors import did_you_mean
 from aotpack.language import document, syntax
 from aotpack.language.document import Items, Table
-from aotpack.language.lexer import KEYWORDS
+from aotpack.language.lexer import KEYWORDS, require_short
+from aotpack.language.limits import MAX_NAME_LENGTH
 from aotpack.language.parser import parse_expression, parse_statements
 from aotpack.language.source import Source, Span, SpecError, Text
 from aotpack.language.syntax import Name, Node
 from aotpack.language.video import read_video
 from aotpack.video import Video
 
-_KEYS = ("name", "types", "inputs", "params", "constants", "edges", "compute", "outputs", "sizes", "video")
+KEYS = ("name", "types", "inputs", "params", "constants", "edges", "compute", "outputs", "sizes", "video")
 _EDGE_RULES = {
     **{rule: rule for rule in ("clamp", "symmetric", "reflect", "wrap", "zero")},
     "edge": "clamp",
     "constant": "zero",
 }
-# YAML's own spellings of values.
-_YAML_VALUES = {"true": True, "false": False, ".inf": float("inf"), "-.inf": float("-inf"), ".nan": float("nan")}
+# YAML's own spellings of values, in any case, and those of Python's json module.
+_YAML_VALUES = {"true": True, "false": False, ".inf": math.inf, "+.inf": math.inf, "-.inf": -math.inf, ".nan": math.nan}
+_JSON_VALUES = {"Infinity": math.inf, "-Infinity": -math.inf, "NaN": math.nan}
 
 
 @dataclass(frozen=True)
@@ -54,26 +57,40 @@ class Spec:
     sizes: tuple[tuple[Name, Node], ...]
     video: Video | None = None
 
+    @property
+    def expressions(self) -> Iterator[Node]:
+        yield from (node for _, node in (*self.constants, *self.sizes))
+        yield from (param.default for param in self.params if param.default)
+        yield from (node for tensor in (*self.inputs, *self.outputs) for node in tensor.shape or ())
+        for statement in self.statements:
+            yield from (statement.target, statement.value)
+            yield from (end for each in statement.ranges for end in (each.start, each.stop) if end)
+
 
 def read_spec(path: Path) -> Spec:
-    root = document.read_document(Source.read(path))
-    keys = _fields(root, _KEYS, "a spec")
+    return spec_from(document.read_document(Source.read(path)), identifier(path.stem))
+
+
+def spec_from(root: document.Node, default_name: str) -> Spec:
+    if isinstance(root, Table):  # the key that tells an editor where the schema is
+        root = replace(root, entries=tuple(entry for entry in root.entries if entry[0].value != "$schema"))
+    keys = fields(root, KEYS, "a spec")
     if "compute" not in keys:
         start = Span(root.span.source, root.span.start, root.span.start)
         raise SpecError(start, "the spec has no 'compute'", "add its statements: `compute: c[i] = a[i] + 1`")
     statements = _statements(keys["compute"])
     edges = keys.get("edges")
     spec = Spec(
-        name=_name(keys["name"]).name if "name" in keys else _identifier(path.stem),
-        types=tuple((name, _type_choices(node)) for name, node in _entries(keys.get("types"))),
-        inputs=tuple(_input(name, node) for name, node in _entries(keys.get("inputs"))),
-        params=tuple(_param(name, node) for name, node in _entries(keys.get("params"))),
-        constants=tuple((name, _value(node)) for name, node in _entries(keys.get("constants"))),
+        name=_name(keys["name"]).name if "name" in keys else default_name,
+        types=tuple((name, _type_choices(node)) for name, node in entries(keys.get("types"))),
+        inputs=tuple(_input(name, node) for name, node in entries(keys.get("inputs"))),
+        params=tuple(_param(name, node) for name, node in entries(keys.get("params"))),
+        constants=tuple((name, _value(node)) for name, node in entries(keys.get("constants"))),
         default_edge=_edge_rule(edges) if isinstance(edges, Text) else None,
-        edges=() if isinstance(edges, Text) else tuple((name, _edge_rule(node)) for name, node in _entries(edges)),
+        edges=() if isinstance(edges, Text) else tuple((name, _edge_rule(node)) for name, node in entries(edges)),
         statements=statements,
         outputs=_outputs(keys.get("outputs"), statements[-1].target.tensor),
-        sizes=tuple((name, _value(node)) for name, node in _entries(keys.get("sizes"))),
+        sizes=tuple((name, _value(node)) for name, node in entries(keys.get("sizes"))),
     )
     if "video" not in keys:
         return spec
@@ -81,26 +98,28 @@ def read_spec(path: Path) -> Spec:
     return replace(spec, video=read_video(keys["video"], *names))
 
 
-def _fields(node: document.Node, allowed: Collection[str], what: str) -> dict[str, document.Node]:
+def fields(node: document.Node, allowed: Collection[str], what: str) -> dict[str, document.Node]:
     if not isinstance(node, Table):
         raise SpecError(node.span, f"{what} is made of `key: value` lines", _one_of(allowed, "keys"))
-    fields = {}
+    given = {}
     for key, value in node.entries:
         word = key.value.lower()
         if word not in allowed:
             hint = did_you_mean(word, allowed) or _one_of(allowed, "keys")
+            if word.startswith(("//", "/*")):
+                hint = "a comment starts with #"
             raise SpecError(key.span, f"'{key.value}' is not a key of {what}", hint)
-        if word in fields:
+        if word in given:
             raise SpecError(key.span, f"'{word}' is given twice")
-        fields[word] = value
-    return {word: value for word, value in fields.items() if not document.is_empty(value)}
+        given[word] = value
+    return {word: value for word, value in given.items() if not document.is_empty(value)}
 
 
 def _one_of(words: Iterable[str], what: str) -> str:
     return f"the {what} are {', '.join(words)}"
 
 
-def _entries(node: document.Node | None) -> list[tuple[Name, document.Node]]:
+def entries(node: document.Node | None) -> list[tuple[Name, document.Node]]:
     if node is None or (isinstance(node, Items) and not node.items):
         return []
     if not isinstance(node, Table):
@@ -118,19 +137,20 @@ def _name(node: document.Node) -> Name:
     word = _text(node, "a name").value.strip()
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", word):
         raise SpecError(node.span, f"'{word}' can't be a name", "use ASCII letters, digits and _, with a letter first")
+    require_short(word, node.span)
     if word in KEYWORDS:
         raise SpecError(node.span, f"'{word}' is a keyword, so it can't be a name")
     return Name(word, node.span)
 
 
-def _identifier(stem: str) -> str:
-    word = re.sub(r"[^A-Za-z0-9]+", "_", stem).strip("_")
+def identifier(stem: str) -> str:
+    word = re.sub(r"[^A-Za-z0-9]+", "_", stem[: MAX_NAME_LENGTH - 2]).strip("_")
     return word if word[:1].isalpha() else f"f_{word}".rstrip("_")
 
 
 def _statements(node: document.Node) -> tuple[syntax.Statement, ...]:
     texts = node.items if isinstance(node, Items) else (node,)
-    statements = tuple(each for text in texts for each in parse_statements(_text(text, "statements")))
+    statements = parse_statements(_text(text, "statements") for text in texts)
     if not statements:
         raise SpecError(node.span, "'compute' has no statements")
     return statements
@@ -140,9 +160,9 @@ def _value(node: document.Node) -> Node:
     if isinstance(node, Items):
         return syntax.List(tuple(map(_value, node.items)), node.span)
     text = _text(node, "a number")
-    if text.value.lower() in _YAML_VALUES:
-        return syntax.Literal(_YAML_VALUES[text.value.lower()], text.span)
-    return parse_expression(text)
+    word = text.value.strip()
+    value = _YAML_VALUES.get(word.lower(), _JSON_VALUES.get(word))
+    return parse_expression(text) if value is None else syntax.Literal(value, text.span)
 
 
 def _type_choices(node: document.Node) -> tuple[Name, ...]:
@@ -156,11 +176,11 @@ def _tensor(name: Name, node: document.Node) -> TensorDeclaration:
     if document.is_empty(node):
         return TensorDeclaration(name, None, None)
     if isinstance(node, Table):
-        fields = _fields(node, ("dtype", "shape"), "a tensor")
-        shape = _value(fields["shape"]) if "shape" in fields else None
+        given = fields(node, ("dtype", "shape"), "a tensor")
+        shape = _value(given["shape"]) if "shape" in given else None
         if shape is not None and not isinstance(shape, syntax.List):
             raise SpecError(shape.span, "a shape is a list", f"write [{shape.span.text}]")
-        dtype = _name(fields["dtype"]) if "dtype" in fields else None
+        dtype = _name(given["dtype"]) if "dtype" in given else None
         return TensorDeclaration(name, dtype, shape.items if shape else None)
     match parse_expression(_text(node, "a type, such as float32[H, W],")):
         case Name() as dtype:
@@ -181,9 +201,9 @@ def _input(name: Name, node: document.Node) -> TensorDeclaration:
 
 def _param(name: Name, node: document.Node) -> ParamDeclaration:
     if isinstance(node, Table):
-        fields = _fields(node, ("dtype", "default"), "a param")
-        dtype = _name(fields["dtype"]) if "dtype" in fields else None
-        return ParamDeclaration(name, dtype, _value(fields["default"]) if "default" in fields else None)
+        given = fields(node, ("dtype", "default"), "a param")
+        dtype = _name(given["dtype"]) if "dtype" in given else None
+        return ParamDeclaration(name, dtype, _value(given["default"]) if "default" in given else None)
     value = _value(node)
     if isinstance(value, Name) and value.name.lower() in DTYPES:
         return ParamDeclaration(name, value, None)
@@ -200,7 +220,7 @@ def _edge_rule(node: document.Node) -> str:
 
 def _outputs(node: document.Node | None, last_target: Name) -> tuple[TensorDeclaration, ...]:
     if isinstance(node, Table):
-        outputs = tuple(_tensor(name, value) for name, value in _entries(node))
+        outputs = tuple(_tensor(name, value) for name, value in entries(node))
     else:
         names = () if node is None else node.items if isinstance(node, Items) else (node,)
         outputs = tuple(TensorDeclaration(_name(name), None, None) for name in names)

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+from aotpack.language.limits import MAX_EXPONENT
 from aotpack.language.source import Span
+
+_POWER_STEPS = MAX_EXPONENT.bit_length() - 1
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,29 @@ def children(node: Node) -> tuple[Node, ...]:
         case Choice():
             return node.if_true, node.condition, node.if_false
     return ()
+
+
+@dataclass(frozen=True)
+class Measure:
+    depth: int
+    operations: int
+
+
+def measure(root: Node) -> Measure:
+    """As it will be written out: `max(a, b, c)` is a chain, a power is its products, and `a < b < c` has `b` twice."""
+    known: dict[int, Measure] = {}
+    pending = [root]
+    while pending:
+        node = pending[-1]
+        if missing := [child for child in children(node) if id(child) not in known]:
+            pending += missing
+            continue
+        parts = [known[id(child)] for child in children(pending.pop())]
+        is_power = isinstance(node, Operation) and node.symbol == "**"
+        own = _POWER_STEPS if is_power else max(len(parts) - 1, 1) if isinstance(node, Call) else 1
+        depth = max((own + part.depth for part in parts), default=0)
+        known[id(node)] = Measure(depth, own + sum(part.operations for part in parts))
+    return known[id(root)]
 
 
 def walk(*roots: Node) -> list[Node]:

@@ -1,0 +1,1 @@
+"""Plugins for video hosts, made from a package's signatures."""

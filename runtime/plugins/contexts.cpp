@@ -1,0 +1,52 @@
+#include "contexts.h"
+
+namespace aotpack::video {
+namespace {
+
+struct Shared {
+  Shared* next;
+  Text device;
+  Context* context;
+  int64 users;
+
+  static void* operator new(size_t size) noexcept { return malloc(size); }
+  static void operator delete(void* memory) { free(memory); }
+};
+
+os::Mutex mutex;
+Shared* first_shared = nullptr;
+
+}  // namespace
+
+Context* share_context(const char* device, Error& error) {
+  const os::Lock lock(mutex);
+  for (Shared* shared = first_shared; shared; shared = shared->next) {
+    Error fault;
+    if (!equal(shared->device.c_str(), device ? device : "") || !shared->context->pool.check_health(fault)) continue;
+    ++shared->users;
+    return shared->context;
+  }
+  Context* const context = open_context(this_package, embedded_bundle(), device, error);
+  if (!context) return nullptr;
+  if (Shared* const shared = new Shared{first_shared, format("{}", device ? device : ""), context, 1}) {
+    first_shared = shared;
+    return context;
+  }
+  close_context(context);
+  error.out_of_memory();
+  return nullptr;
+}
+
+void leave_context(Context* context) {
+  if (!context) return;
+  const os::Lock lock(mutex);
+  Shared** link = &first_shared;
+  while ((*link)->context != context) link = &(*link)->next;
+  Shared* const shared = *link;
+  if (--shared->users > 0) return;
+  *link = shared->next;
+  close_context(context);
+  delete shared;
+}
+
+}  // namespace aotpack::video

@@ -1,0 +1,98 @@
+#include "instance.h"
+
+#include "../call_state.h"
+#include "../exe/numbers.h"
+#include "../transfer.h"
+#include "contexts.h"
+
+namespace aotpack::video {
+
+Instance::~Instance() {
+  if (!context_) return;
+  {
+    Error ignored;  // a lost device must still close
+    const DeviceScope scope(context_->device, ignored);
+    for (void* const table : tables_) release(context_->device, table);
+  }
+  leave_context(context_);
+}
+
+bool Instance::open(const Request& request, Error& error) {
+  filter_ = &request.filter;
+  const Variant* const variant = check_options(request, error) ? choose_variant(request, error) : nullptr;
+  if (!variant) return false;
+  for (int plane = 0; plane < (filter_->by_plane ? request.clips[0].colour_planes() : 1); ++plane) {
+    if (!is_chosen(request, plane)) continue;
+    Pass& pass = passes_[pass_count_++];
+    pass.plane = plane;
+    if (!pass.lay_out(request, *variant, error)) return false;
+  }
+  if (!find_result(request, *variant, passes(), result_, error)) return false;
+  for (Pass& pass : Span<Pass>(passes_, pass_count_)) pass.set_params(request, result_);
+
+  context_ = share_context(request.device, error);
+  if (!context_) return false;
+  Lease lease(*context_, error);
+  return !error.failed() && check_passes(lease, *variant) && upload_tables(lease, request);
+}
+
+// The function's own conditions, such as reads being in range, need only sizes and params.
+bool Instance::check_passes(Lease& lease, const Variant& variant) const {
+  Arguments& arguments = lease.workspace.arguments;
+  for (const Pass& pass : passes()) {
+    List<const void*> params;
+    for (const uint64& param : pass.params)
+      if (!params.push(&param)) return lease.error.out_of_memory();
+    arguments.sizes.truncate(0);
+    for (const int64 size : pass.sizes)
+      if (!arguments.sizes.push(size)) return lease.error.out_of_memory();
+    arguments.function = &this_package.functions[filter_->function];
+    arguments.variant = &variant;
+    arguments.params = params.begin();
+    CallState state = {lease, {}, 0};
+    Call call(state);
+    variant.check(call);
+  }
+  return !lease.error.failed();
+}
+
+bool Instance::upload_tables(Lease& lease, const Request& request) {
+  if (!tables_.resize(filter_->bindings.count)) return lease.error.out_of_memory();
+  for (int64 tensor = 0; pass_count_ > 0 && tensor < tables_.count(); ++tensor) {
+    const Binding& binding = filter_->bindings[tensor];
+    if (binding.role != Binding::table) continue;
+    const View& shape = passes_[0].tensors[tensor];
+    List<char> memory;
+    if (!memory.resize(shape.bytes())) return lease.error.out_of_memory();
+    const View table = dense_like(shape, memory.begin(), false);
+    for (int64 index = 0; index < table.count; ++index)
+      store(table, index, request.options[binding.index].bits(index, table.dtype));
+    if (!allocate(lease.device, table.bytes(), tables_[tensor], lease.error) ||
+        !transfer(lease, dense_like(table, tables_[tensor], lease.device.is_gpu()), table))
+      return false;
+  }
+  return lease.finish();
+}
+
+bool Instance::writes(int plane) const {
+  for (const Pass& pass : passes())
+    for (int64 tensor = 0; tensor < pass.tensors.count(); ++tensor) {
+      const Binding& binding = filter_->bindings[tensor];
+      const int offset = plane - pass.plane_of(binding);
+      if (binding.role == Binding::result && offset >= 0 && offset < planes_in(binding, pass.tensors[tensor]))
+        return true;
+    }
+  return false;
+}
+
+int64 Instance::window(int clip) const {
+  int64 widest = 1;
+  for (int64 tensor = 0; pass_count_ > 0 && tensor < filter_->bindings.count; ++tensor) {
+    const Binding& binding = filter_->bindings[tensor];
+    const int64 frames = frames_in(binding, passes_[0].tensors[tensor]);
+    if (binding.role == Binding::clip && binding.index == clip && frames > widest) widest = frames;
+  }
+  return widest;
+}
+
+}  // namespace aotpack::video

@@ -1,0 +1,36 @@
+// One call of a function for each frame: a filter has one, or one for each plane that it works on.
+#pragma once
+
+#include "../list.h"
+#include "request.h"
+
+namespace aotpack::video {
+
+struct Pass {
+  int plane = 0;
+  List<int64> sizes;
+  List<View> tensors;   // dense, and with no data
+  List<uint64> params;  // each in the low bytes
+
+  // Binds the function's sizes to the clips and options, and gives every tensor its shape.
+  bool lay_out(const Request& request, const Variant& variant, Error& error);
+
+  void set_params(const Request& request, const Format& result);
+
+  // The first of the planes that a picture's tensor holds.
+  int plane_of(const Binding& binding) const { return binding.layout == Layout::each ? plane : binding.plane; }
+};
+
+// The format of the frames that the passes write. Planes that they leave out must fit in from the first clip.
+bool find_result(const Request& request, const Variant& variant, Span<const Pass> passes, Format& result, Error& error);
+
+inline int64 frames_in(const Binding& binding, const View& tensor) {
+  return binding.has_window ? tensor.shape[window_axis(binding.layout, tensor.rank)] : 1;
+}
+
+inline int planes_in(const Binding& binding, const View& tensor) {
+  const int axis = channel_axis(binding.layout, tensor.rank);
+  return axis < 0 ? 1 : static_cast<int>(tensor.shape[axis]);
+}
+
+}  // namespace aotpack::video

@@ -1,0 +1,45 @@
+// What a script asks of a filter, and the checks that need no sizes.
+#pragma once
+
+#include "picture.h"
+
+namespace aotpack::video {
+
+// What was given for an option: reals, or integers where it takes those. With neither, it has its default.
+struct Values {
+  const double* reals;
+  const int64* integers;
+  int64 count;
+
+  bool given() const { return reals || integers; }
+  double real(int64 index) const { return reals ? reals[index] : static_cast<double>(integers[index]); }
+
+  // As an element of that type.
+  uint64 bits(int64 index, DType dtype) const;
+};
+
+struct Request {
+  const Filter& filter;
+  Span<const Format> clips;
+  Span<const Values> options;      // by Filter::options
+  const char* device = nullptr;    // null stands for $AOTPACK_DEVICE, or else auto
+  const Format* result = nullptr;  // only for its type and bits, where the filter leaves those open
+
+  const Function& function() const { return this_package.functions[filter.function]; }
+};
+
+bool check_options(const Request& request, Error& error);
+
+// Whether `planes` names this plane of the first clip, or wasn't given.
+bool is_chosen(const Request& request, int plane);
+
+// Checks the clips' families and planes, and finds the variant for their types. Null on failure.
+const Variant* choose_variant(const Request& request, Error& error);
+
+// The type of the result's samples in a variant.
+DType result_type(const Request& request, const Variant& variant);
+
+// An element of a type that can hold the number.
+uint64 to_bits(double number, DType dtype);
+
+}  // namespace aotpack::video

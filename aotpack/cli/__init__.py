@@ -1,7 +1,10 @@
 """The `aotpack` command. Each subcommand is the `command` of a module here, imported only when it's needed."""
 
+import glob
 import importlib
 import io
+import os
+import re
 import sys
 import traceback
 from typing import Any
@@ -11,12 +14,19 @@ import click
 from aotpack.errors import Error, did_you_mean
 from aotpack.version import __version__
 
-_COMMANDS = ("save", "compile", "build", "run", "tune", "inspect", "targets", "stage", "doctor")
+_COMMANDS = ("save", "compile", "build", "run", "tune", "inspect", "targets", "stage", "doctor", "schema", "completion")
+_FOR_ANTARES_COMMANDS = {"eval": "run", "backends": "targets", "check-backend": "doctor"}
 _INTERRUPTED = 130
 _INTERNAL_FAULT = 70
 
 
 class _Commands(click.Group):
+    def main(self, args: Any = None, *more: Any, **options: Any) -> Any:
+        # On Windows, click would also expand the $ and % in a path.
+        if args is None and os.name == "nt":
+            args = [each for word in sys.argv[1:] for each in _expanded(word)]
+        return super().main(args, *more, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -24,7 +34,9 @@ class _Commands(click.Group):
         if cmd_name in _COMMANDS:
             command: click.Command = importlib.import_module(f"aotpack.cli.{cmd_name}").command
             return command
-        if not ctx.resilient_parsing and (hint := did_you_mean(cmd_name, _COMMANDS)):
+        ours = _FOR_ANTARES_COMMANDS.get(cmd_name)
+        hint = f"ours is `aotpack {ours}`" if ours else did_you_mean(cmd_name, _COMMANDS)
+        if hint and not ctx.resilient_parsing:
             ctx.fail(f"No such command '{cmd_name}'; {hint}")
         return None
 
@@ -40,7 +52,7 @@ class _Commands(click.Group):
             click.echo("aotpack: interrupted", err=True)
             ctx.exit(_INTERRUPTED)
         except (Error, OSError, MemoryError) as error:
-            click.echo(_describe(error), err=True)
+            click.echo(_coloured(_describe(error)), err=True)
             ctx.exit(1)
         except Exception:
             click.echo(traceback.format_exc(), err=True)
@@ -50,6 +62,23 @@ class _Commands(click.Group):
                 err=True,
             )
             ctx.exit(_INTERNAL_FAULT)
+
+
+def _expanded(word: str) -> list[str]:
+    """Windows' shells leave ~ and wildcards to the program. No file's name there has a * or a ?."""
+    word = os.path.expanduser(word) if re.match(r"~([/\\]|$)", word) else word  # noqa: PTH111 - keeps the spelling
+    matches = glob.glob(word.replace("[", "[[]")) if re.search(r"[*?]", word) else []  # noqa: PTH207
+    return sorted(matches) or [word]
+
+
+def _coloured(message: str) -> str:
+    """click takes the colour out again where the stream is not a terminal."""
+    # Windows' old console would print the codes. Windows Terminal and editors' terminals say that they're there.
+    is_capable = any(os.environ.get(name, "dumb") != "dumb" for name in ("TERM", "TERM_PROGRAM", "WT_SESSION"))
+    if os.environ.get("NO_COLOR") or not is_capable:
+        return message
+    message = message.replace(": error:", ": " + click.style("error:", fg="red", bold=True), 1)
+    return re.sub(r"^( +)(\^+)$", lambda line: line[1] + click.style(line[2], fg="green"), message, flags=re.MULTILINE)
 
 
 def _describe(error: Error | OSError | MemoryError) -> str:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from aotpack.dtypes import DTYPES, MAX_SIZE, DType
 from aotpack.errors import did_you_mean
 from aotpack.ir import build, folding
-from aotpack.ir.expr import Axis, Const, Expr, Number, Op, Read, Tensor, children, walk
+from aotpack.ir.expr import Axis, Const, Expr, Number, Op, Read, Tensor, walk
 from aotpack.language import operators, syntax, values
 from aotpack.language.bounds import Bounds, Place
-from aotpack.language.limits import MAX_SIZE_OPERATIONS
+from aotpack.language.limits import MAX_INDEX_OPERATIONS, MAX_SIZE_OPERATIONS
 from aotpack.language.scope import Scope, Table
 from aotpack.language.source import SpecError
 from aotpack.language.syntax import Attribute, Call, Choice, Literal, Name, Node, Operation, Subscript
@@ -63,7 +63,9 @@ class Checker:
         if values.is_float(value):
             hint = "use // to divide, or convert it: int32(floor(...))"
             raise SpecError(node.span, "an index must be an integer, and this is a float", hint)
-        return values.cast(value, DType.INT64)
+        index = values.cast(value, DType.INT64)
+        _require_short(index, MAX_INDEX_OPERATIONS, "index", node)
+        return index
 
     def number(self, node: Node) -> Number:
         value = self.value(node)
@@ -82,8 +84,7 @@ class Checker:
         if not params and (param := self._first_param(node)):
             message = f"'{param.name}' is a param, and only a reduced axis can take its range from one"
             raise SpecError(param.span, message, "make it a constant, or a size of an output")
-        if _has_more_operations(size, MAX_SIZE_OPERATIONS):
-            raise SpecError(node.span, f"written out, this size has more than {MAX_SIZE_OPERATIONS} operations")
+        _require_short(size, MAX_SIZE_OPERATIONS, "size", node)
         if any(isinstance(part, Op) and part.name not in allowed for part in walk(size)):
             raise SpecError(node.span, "this is too involved for a size", "use + - * // %, min and max")
         if abs(build.integer(size) or 0) > MAX_SIZE:
@@ -195,14 +196,15 @@ def require_rank(node: Subscript, shape: tuple[Expr, ...], declared: Name) -> No
         raise SpecError(node.span, f"'{node.tensor.name}' has {has}, and is given {given}", hint)
 
 
-def _has_more_operations(root: Expr, most: int) -> bool:
-    """A signature states a size as text, where nothing is shared."""
-    pending = [root]
-    while pending and most >= 0:
-        parts = children(pending.pop())
-        pending += parts
-        most -= bool(parts)
-    return most < 0
+def _require_short(root: Expr, most: int, what: str, node: Node) -> None:
+    """Signatures and messages state sizes and indices as text, where nothing is shared."""
+    pending, count = [root], 0
+    while pending:
+        if isinstance(part := pending.pop(), Op):
+            pending += part.args
+            count += 1
+        if count > most:
+            raise SpecError(node.span, f"written out, this {what} has more than {most:,} operations")
 
 
 def _without_wrapping(expr: Expr) -> Expr:

@@ -8,6 +8,7 @@ MAX_STATEMENTS = 1000
 MAX_DEPTH = 250  # of one expression
 MAX_OPERATIONS = 100_000  # in all statements, over every choice of the generic types
 MAX_SIZE_OPERATIONS = 100  # in one dimension, or one end of a range
+MAX_INDEX_OPERATIONS = 1000
 MAX_EXPONENT = 1024  # of a power that is written out as products
 MAX_RANK = 16
 MAX_AXES = 32  # of one statement

@@ -19,7 +19,7 @@ from aotpack.language.video import read_video
 from aotpack.video import Video
 
 KEYS = ("name", "types", "inputs", "params", "constants", "edges", "compute", "outputs", "sizes", "video")
-_EDGE_RULES = {
+EDGE_RULES = {
     **{rule: rule for rule in ("clamp", "symmetric", "reflect", "wrap", "zero")},
     "edge": "clamp",
     "constant": "zero",
@@ -212,10 +212,10 @@ def _param(name: Name, node: document.Node) -> ParamDeclaration:
 
 def _edge_rule(node: document.Node) -> str:
     word = _text(node, "an edge rule").value.strip()
-    if word.lower() not in _EDGE_RULES:
-        hint = did_you_mean(word, _EDGE_RULES) or _one_of(dict.fromkeys(_EDGE_RULES.values()), "rules")
+    if word.lower() not in EDGE_RULES:
+        hint = did_you_mean(word, EDGE_RULES) or _one_of(dict.fromkeys(EDGE_RULES.values()), "rules")
         raise SpecError(node.span, f"'{word}' is not an edge rule", hint)
-    return _EDGE_RULES[word.lower()]
+    return EDGE_RULES[word.lower()]
 
 
 def _outputs(node: document.Node | None, last_target: Name) -> tuple[TensorDeclaration, ...]:

@@ -10,7 +10,7 @@ from aotpack.toolchains.cache import digest
 from aotpack.toolchains.host import OS
 
 Dialect = Literal["hip", "cuda"]
-Pass = Literal["amd", "ptx", "host", "sim"]
+Pass = Literal["amd", "ptx", "host"]
 
 _RUNTIME_HEADERS: dict[Dialect, str] = {"hip": "hip/hip_runtime.h", "cuda": "cuda_runtime.h"}
 _HOST_WAVE_SIZE = 64  # what HIP's warpSize has always been in host code

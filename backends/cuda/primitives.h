@@ -3,7 +3,7 @@
 
 namespace aotpack::device {
 
-#define AOTPACK_BY_AXIS(name)                    \
+#define AOTPACK_BY_AXIS(name)                      \
   (axis == 0   ? __nvvm_read_ptx_sreg_##name##_x() \
    : axis == 1 ? __nvvm_read_ptx_sreg_##name##_y() \
                : __nvvm_read_ptx_sreg_##name##_z())
@@ -20,17 +20,22 @@ AOTPACK_DEVICE_FN unsigned grid_size(int axis) { return AOTPACK_BY_AXIS(nctaid);
 
 AOTPACK_DEVICE_FN int lane_index() { return __nvvm_read_ptx_sreg_laneid(); }
 
-AOTPACK_DEVICE_FN void block_barrier(int) { __nvvm_bar_sync(0); }
+AOTPACK_DEVICE_FN void block_barrier() { __nvvm_bar_sync(0); }
 
-AOTPACK_DEVICE_FN Lanes ballot(Lanes lanes, bool vote, int) { return __nvvm_vote_ballot_sync(lanes, vote); }
+AOTPACK_DEVICE_FN Lanes ballot(Lanes lanes, bool vote) { return __nvvm_vote_ballot_sync(lanes, vote); }
 
-AOTPACK_DEVICE_FN Lanes active_lanes(int) { return __nvvm_activemask(); }
+AOTPACK_DEVICE_FN Lanes active_lanes() { return __nvvm_activemask(); }
 
-AOTPACK_DEVICE_FN unsigned shuffle(Lanes lanes, unsigned word, int source_lane, int) {
-  return __nvvm_shfl_sync_idx_i32(lanes, word, source_lane, 31);
+AOTPACK_DEVICE_FN unsigned shuffle(Shuffle kind, Lanes lanes, unsigned word, unsigned operand, int width) {
+  const int runs = (32 - width) << 8;
+  if (kind == Shuffle::index) return __nvvm_shfl_sync_idx_i32(lanes, word, operand, runs | 31);
+  if (operand > 31) operand = 0;  // the instruction reads only five bits
+  if (kind == Shuffle::up) return __nvvm_shfl_sync_up_i32(lanes, word, operand, runs);
+  if (kind == Shuffle::down) return __nvvm_shfl_sync_down_i32(lanes, word, operand, runs | 31);
+  return __nvvm_shfl_sync_bfly_i32(lanes, word, operand, runs | 31);
 }
 
-AOTPACK_DEVICE_FN void sync_lanes(Lanes lanes, int) { __nvvm_bar_warp_sync(lanes); }
+AOTPACK_DEVICE_FN void sync_lanes(Lanes lanes) { __nvvm_bar_warp_sync(lanes); }
 
 AOTPACK_DEVICE_FN void fence(Scope scope) {
   if (scope == block_scope) __nvvm_membar_cta();
@@ -38,13 +43,17 @@ AOTPACK_DEVICE_FN void fence(Scope scope) {
   if (scope == system_scope) __nvvm_membar_sys();
 }
 
-AOTPACK_DEVICE_FN void after_atomic() {}
-
 AOTPACK_DEVICE_FN void sleep_briefly(unsigned nanoseconds) { __asm__ volatile("nanosleep.u32 %0;" ::"r"(nanoseconds)); }
 
 AOTPACK_DEVICE_FN long long cycles() { return __nvvm_read_ptx_sreg_clock64(); }
 
 [[noreturn]] AOTPACK_DEVICE_FN void trap() { __builtin_trap(); }
+
+AOTPACK_DEVICE_FN float fast_log2(float x) { return __nvvm_lg2_approx_f(x); }
+
+AOTPACK_DEVICE_FN float fast_sin(float x) { return __nvvm_sin_approx_f(x); }
+
+AOTPACK_DEVICE_FN float fast_cos(float x) { return __nvvm_cos_approx_f(x); }
 
 // The driver gives each cooperative launch a workspace: its size, and then a counter.
 AOTPACK_DEVICE_FN unsigned* grid_workspace() {

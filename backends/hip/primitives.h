@@ -39,14 +39,14 @@ AOTPACK_DEVICE_FN int lane_index() {
   return wave_size == 32 ? low : __builtin_amdgcn_mbcnt_hi(~0u, low);
 }
 
-AOTPACK_DEVICE_FN void block_barrier(int) {
+AOTPACK_DEVICE_FN void block_barrier() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
   __builtin_amdgcn_s_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 
 // A wave runs in lockstep, so the lanes that a caller names are here already.
-AOTPACK_DEVICE_FN Lanes ballot(Lanes lanes, bool vote, int) {
+AOTPACK_DEVICE_FN Lanes ballot(Lanes lanes, bool vote) {
 #if AOTPACK_WAVE_SIZE == 32
   return __builtin_amdgcn_ballot_w32(vote) & lanes;
 #else
@@ -54,13 +54,19 @@ AOTPACK_DEVICE_FN Lanes ballot(Lanes lanes, bool vote, int) {
 #endif
 }
 
-AOTPACK_DEVICE_FN Lanes active_lanes(int line) { return ballot(~0ull, true, line); }
+AOTPACK_DEVICE_FN Lanes active_lanes() { return ballot(~0ull, true); }
 
-AOTPACK_DEVICE_FN unsigned shuffle(Lanes, unsigned word, int source_lane, int) {
-  return __builtin_amdgcn_ds_bpermute(source_lane * 4, word);
+AOTPACK_DEVICE_FN unsigned shuffle(Shuffle kind, Lanes, unsigned word, unsigned operand, int width) {
+  const unsigned lane = lane_index(), last = width - 1, place = lane & last;
+  unsigned source = lane;
+  if (kind == Shuffle::index) source = (lane & ~last) | (operand & last);
+  if (kind == Shuffle::up && operand <= place) source = lane - operand;
+  if (kind == Shuffle::down && operand <= last - place) source = lane + operand;
+  if (kind == Shuffle::butterfly && (operand <= last || (lane ^ operand) < lane)) source = lane ^ operand;
+  return __builtin_amdgcn_ds_bpermute(source * 4, word);
 }
 
-AOTPACK_DEVICE_FN void sync_lanes(Lanes, int) {
+AOTPACK_DEVICE_FN void sync_lanes(Lanes) {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
   __builtin_amdgcn_wave_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
@@ -72,8 +78,6 @@ AOTPACK_DEVICE_FN void fence(Scope scope) {
   if (scope == system_scope) __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "");
 }
 
-AOTPACK_DEVICE_FN void after_atomic() {}
-
 // A step is 64 cycles. Like CUDA's, the sleep may be shorter than asked for, and is at most about a millisecond.
 AOTPACK_DEVICE_FN void sleep_briefly(unsigned nanoseconds) {
   for (unsigned step = 0; step <= nanoseconds / 64 && step < 1 << 14; ++step) __builtin_amdgcn_s_sleep(1);
@@ -82,6 +86,18 @@ AOTPACK_DEVICE_FN void sleep_briefly(unsigned nanoseconds) {
 AOTPACK_DEVICE_FN long long cycles() { return __builtin_readcyclecounter(); }
 
 [[noreturn]] AOTPACK_DEVICE_FN void trap() { __builtin_trap(); }
+
+AOTPACK_DEVICE_FN float fast_log2(float x) { return __builtin_amdgcn_logf(x); }
+
+// The instructions count in turns, and before RDNA take at most 256 of them.
+AOTPACK_DEVICE_FN float to_turns(float x) {
+  const float turns = x * 0.15915494f;
+  return wave_size == 64 ? turns - __builtin_rintf(turns) : turns;
+}
+
+AOTPACK_DEVICE_FN float fast_sin(float x) { return __builtin_amdgcn_sinf(to_turns(x)); }
+
+AOTPACK_DEVICE_FN float fast_cos(float x) { return __builtin_amdgcn_cosf(to_turns(x)); }
 
 AOTPACK_DEVICE_FN bool is_cooperative() { return hidden_arguments()->grid_sync; }
 

@@ -33,6 +33,12 @@ def log_erfc(base, width):
     return lambda t: mp.log(mp.erfc(1 + t), base), lambda t: mp.erfc(1 + t) + 1e-16, 0, width
 
 
+def flat_erfcx(q):
+    """(1 + 2x) erfcx(x), where q = (x - 4) / (x + 4) takes 0 to infinity into -1 to 1."""
+    x = 4 * (1 + q) / (1 - q)
+    return (1 + 2 * x) * mp.exp(x * x) * mp.erfc(x)
+
+
 def problems():
     """Name, (function, weight, low, high), and the number of coefficients for each type."""
     exp = (lambda r: (mp.expm1(r) - r) / r**2, lambda r: r**2 / mp.exp(r), -0.347, 0.347)
@@ -52,6 +58,8 @@ def problems():
         ("erf_near", erf, {FLOAT: 7, DOUBLE: 12}),
         ("erf_far", log_erfc(2, 3), {FLOAT: 7}),
         ("erf_far", log_erfc(mp.e, 5), {DOUBLE: 17}),
+        ("erfcx", (lambda q: flat_erfcx(q) - 1, lambda q: 1, -1, 1), {FLOAT: 12, DOUBLE: 24}),
+        ("gamma", (lambda t: (mp.rgamma(1 + t) - 1) / t, lambda t: 1, -0.5, 0.5), {FLOAT: 8, DOUBLE: 15}),
     ]
 
 

@@ -1,7 +1,7 @@
 // The keywords of HIP and CUDA, and the macros by which a source tells which of the two it's being compiled as.
 #pragma once
 
-#if defined(AOTPACK_PASS_AMD) || defined(AOTPACK_PASS_PTX) || defined(AOTPACK_PASS_SIM)
+#if defined(AOTPACK_PASS_AMD) || defined(AOTPACK_PASS_PTX)
 #define AOTPACK_DEVICE_PASS
 #endif
 
@@ -66,22 +66,17 @@
 #define AOTPACK_DEVICE_FN __device__ __forceinline__
 #define AOTPACK_HOST_DEVICE_FN __host__ __device__ __forceinline__
 
-#ifdef AOTPACK_GPU_SOURCE
 namespace aotpack::device {
 
-constexpr int wave_size = AOTPACK_WAVE_SIZE;
-
-// A bit for each lane of the hardware's wave.
-using Lanes = unsigned long long;
-
-// Who must see an access. The numbers are clang's.
-enum Scope { block_scope = 3, device_scope = 4, system_scope = 5 };
-
-// As a last parameter with a default, it's the caller's line, by which sim tells barriers and shuffles apart.
-struct Line {
-  int number;
-  explicit constexpr Line(int line = __builtin_LINE()) : number(line) {}
+// Enough of <type_traits>, which takes long to read.
+template <bool, typename Result>
+struct Condition {};
+template <typename Result>
+struct Condition<true, Result> {
+  using type = Result;
 };
 
+template <bool holds, typename Result = int>
+using OnlyIf = typename Condition<holds, Result>::type;
+
 }  // namespace aotpack::device
-#endif

@@ -4,12 +4,34 @@
 #include "qualifiers.h"
 #include "vectors.h"
 
+#ifndef _USE_MATH_DEFINES
+#define _USE_MATH_DEFINES  // M_PI on Windows: this header is read before a source can ask
+#endif
+
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #ifdef AOTPACK_GPU_SOURCE
+#include "atomics.h"
+#include "c_library.h"
+#include "float_intrinsics.h"
+#include "integers.h"
+#include "math.h"
+#include "memory.h"
 #include "threads.h"
+#include "warps.h"
 #endif
+
+// These come last, so that they take our overloads into std.
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+// Code from Linux counts on these.
+using ushort = unsigned short;
+using uint = unsigned;

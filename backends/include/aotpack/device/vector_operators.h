@@ -22,13 +22,6 @@ struct Elements<Element, 4> {
   Element x, y, z, w;
 };
 
-template <bool>
-struct OnlyIf {};
-template <>
-struct OnlyIf<true> {
-  using type = int;
-};
-
 }  // namespace aotpack::device
 
 template <typename Element, unsigned count>
@@ -38,11 +31,11 @@ struct alignas(aotpack::device::vector_alignment<Element, count>) HIP_vector_typ
 
   HIP_vector_type() = default;
 
-  template <typename... Values, typename aotpack::device::OnlyIf<(count > 1) && sizeof...(Values) == count>::type = 0>
+  template <typename... Values, aotpack::device::OnlyIf<(count > 1) && sizeof...(Values) == count> = 0>
   AOTPACK_HOST_DEVICE_FN constexpr HIP_vector_type(Values... values)
       : aotpack::device::Elements<Element, count>{static_cast<Element>(values)...} {}
 
-  template <typename Value, typename aotpack::device::OnlyIf<__is_convertible(Value, Element)>::type = 0>
+  template <typename Value, aotpack::device::OnlyIf<__is_convertible(Value, Element)> = 0>
   AOTPACK_HOST_DEVICE_FN constexpr explicit HIP_vector_type(Value value) : aotpack::device::Elements<Element, count>{} {
     for (unsigned i = 0; i < count; ++i) (*this)[i] = static_cast<Element>(value);
   }
@@ -69,29 +62,30 @@ struct alignas(aotpack::device::vector_alignment<Element, count>) HIP_vector_typ
 };
 
 // Templates, so that a program's own operator for float4 is the better match.
-#define AOTPACK_VECTOR_TEMPLATE(...) \
-  template <typename Element, unsigned count __VA_ARGS__> AOTPACK_HOST_DEVICE_FN constexpr
-#define AOTPACK_SCALAR , typename Scalar, typename aotpack::device::OnlyIf<__is_convertible(Scalar, Element)>::type = 0
+#define AOTPACK_VECTOR_TEMPLATE(...)                      \
+  template <typename Element, unsigned count __VA_ARGS__> \
+  AOTPACK_HOST_DEVICE_FN constexpr
+#define AOTPACK_SCALAR , typename Scalar, aotpack::device::OnlyIf<__is_convertible(Scalar, Element)> = 0
 #define AOTPACK_SELF HIP_vector_type<Element, count>
 
-#define AOTPACK_BINARY(op)                                                                              \
-  AOTPACK_VECTOR_TEMPLATE() AOTPACK_SELF& operator op##=(AOTPACK_SELF& a, const AOTPACK_SELF& b) {      \
-    for (unsigned i = 0; i < count; ++i) a[i] op## = b[i];                                              \
-    return a;                                                                                           \
-  }                                                                                                     \
-  AOTPACK_VECTOR_TEMPLATE(AOTPACK_SCALAR) AOTPACK_SELF& operator op##=(AOTPACK_SELF& a, Scalar b) {     \
-    return a op## = AOTPACK_SELF(b);                                                                    \
-  }                                                                                                     \
-  AOTPACK_VECTOR_TEMPLATE() AOTPACK_SELF operator op(AOTPACK_SELF a, const AOTPACK_SELF& b) { return a op## = b; } \
+#define AOTPACK_BINARY(op)                                                                                          \
+  AOTPACK_VECTOR_TEMPLATE() AOTPACK_SELF& operator op## = (AOTPACK_SELF & a, const AOTPACK_SELF& b) {               \
+    for (unsigned i = 0; i < count; ++i) a[i] op## = b[i];                                                          \
+    return a;                                                                                                       \
+  }                                                                                                                 \
+  AOTPACK_VECTOR_TEMPLATE(AOTPACK_SCALAR) AOTPACK_SELF& operator op## = (AOTPACK_SELF & a, Scalar b) {              \
+    return a op## = AOTPACK_SELF(b);                                                                                \
+  }                                                                                                                 \
+  AOTPACK_VECTOR_TEMPLATE() AOTPACK_SELF operator op(AOTPACK_SELF a, const AOTPACK_SELF& b) { return a op## = b; }  \
   AOTPACK_VECTOR_TEMPLATE(AOTPACK_SCALAR) AOTPACK_SELF operator op(AOTPACK_SELF a, Scalar b) { return a op## = b; } \
-  AOTPACK_VECTOR_TEMPLATE(AOTPACK_SCALAR) AOTPACK_SELF operator op(Scalar a, const AOTPACK_SELF& b) {   \
-    return AOTPACK_SELF(a) op b;                                                                        \
+  AOTPACK_VECTOR_TEMPLATE(AOTPACK_SCALAR) AOTPACK_SELF operator op(Scalar a, const AOTPACK_SELF& b) {               \
+    return AOTPACK_SELF(a) op b;                                                                                    \
   }
 
-#define AOTPACK_UNARY(op)                                    \
+#define AOTPACK_UNARY(op)                                              \
   AOTPACK_VECTOR_TEMPLATE() AOTPACK_SELF operator op(AOTPACK_SELF a) { \
-    for (unsigned i = 0; i < count; ++i) a[i] = op a[i];     \
-    return a;                                                \
+    for (unsigned i = 0; i < count; ++i) a[i] = op a[i];               \
+    return a;                                                          \
   }
 
 AOTPACK_BINARY(+)

@@ -14,25 +14,25 @@ constexpr unsigned vector_alignment = count == 3                     ? sizeof(El
 
 #if defined(AOTPACK_CUDA_SOURCE) || defined(AOTPACK_CUDA_TYPES)
 // Bare aggregates: CUDA programs define their own operators.
-#define AOTPACK_VECTOR(name, Element, count, ...) \
-  struct alignas(aotpack::device::vector_alignment<Element, count>) name##count { Element __VA_ARGS__; };
+#define AOTPACK_VECTOR(name, Element, count, ...)                                 \
+  struct alignas(aotpack::device::vector_alignment<Element, count>) name##count { \
+    Element __VA_ARGS__;                                                          \
+  };
 #else
 #include "vector_operators.h"
 #define AOTPACK_VECTOR(name, Element, count, ...) using name##count = HIP_vector_type<Element, count>;
 #endif
 
-#define AOTPACK_VECTORS(name, Element)                                                                \
-  AOTPACK_VECTOR(name, Element, 1, x)                                                                 \
-  AOTPACK_VECTOR(name, Element, 2, x, y)                                                              \
-  AOTPACK_VECTOR(name, Element, 3, x, y, z)                                                           \
-  AOTPACK_VECTOR(name, Element, 4, x, y, z, w)                                                        \
-  AOTPACK_HOST_DEVICE_FN constexpr name##1 make_##name##1(Element x) { return name##1 {x}; }          \
-  AOTPACK_HOST_DEVICE_FN constexpr name##2 make_##name##2(Element x, Element y) { return {x, y}; }    \
-  AOTPACK_HOST_DEVICE_FN constexpr name##3 make_##name##3(Element x, Element y, Element z) {          \
-    return {x, y, z};                                                                                 \
-  }                                                                                                   \
-  AOTPACK_HOST_DEVICE_FN constexpr name##4 make_##name##4(Element x, Element y, Element z, Element w) { \
-    return {x, y, z, w};                                                                              \
+#define AOTPACK_VECTORS(name, Element)                                                                           \
+  AOTPACK_VECTOR(name, Element, 1, x)                                                                            \
+  AOTPACK_VECTOR(name, Element, 2, x, y)                                                                         \
+  AOTPACK_VECTOR(name, Element, 3, x, y, z)                                                                      \
+  AOTPACK_VECTOR(name, Element, 4, x, y, z, w)                                                                   \
+  AOTPACK_HOST_DEVICE_FN constexpr name##1 make_##name##1(Element x) { return name##1 {x}; }                     \
+  AOTPACK_HOST_DEVICE_FN constexpr name##2 make_##name##2(Element x, Element y) { return {x, y}; }               \
+  AOTPACK_HOST_DEVICE_FN constexpr name##3 make_##name##3(Element x, Element y, Element z) { return {x, y, z}; } \
+  AOTPACK_HOST_DEVICE_FN constexpr name##4 make_##name##4(Element x, Element y, Element z, Element w) {          \
+    return {x, y, z, w};                                                                                         \
   }
 
 AOTPACK_VECTORS(char, signed char)

@@ -1,0 +1,60 @@
+// The little of the C and C++ libraries, other than math, that device code may call. printf is each platform's own.
+#pragma once
+
+#include <assert.h>
+#include <stddef.h>
+#include <time.h>
+
+#include "platform.h"
+
+static AOTPACK_DEVICE_FN void* memcpy(void* to, const void* from, size_t bytes) {
+  return __builtin_memcpy(to, from, bytes);
+}
+static AOTPACK_DEVICE_FN void* memset(void* to, int value, size_t bytes) { return __builtin_memset(to, value, bytes); }
+
+static AOTPACK_DEVICE_FN int abs(int x) { return x < 0 ? 0 - unsigned(x) : x; }
+static AOTPACK_DEVICE_FN long long llabs(long long x) { return x < 0 ? 0ull - x : x; }
+static AOTPACK_DEVICE_FN long labs(long x) { return llabs(x); }
+static AOTPACK_DEVICE_FN long abs(long x) { return llabs(x); }
+static AOTPACK_DEVICE_FN long long abs(long long x) { return llabs(x); }
+
+static AOTPACK_DEVICE_FN clock_t clock() { return aotpack::device::cycles(); }
+[[noreturn]] static AOTPACK_DEVICE_FN void abort() { aotpack::device::trap(); }
+
+AOTPACK_DEVICE_FN void* operator new(size_t, void* place) noexcept { return place; }
+AOTPACK_DEVICE_FN void* operator new[](size_t, void* place) noexcept { return place; }
+AOTPACK_DEVICE_FN void operator delete(void*, void*) noexcept {}
+AOTPACK_DEVICE_FN void operator delete[](void*, void*) noexcept {}
+
+// A virtual destructor names this, though with no heap nothing calls it.
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Winline-new-delete"
+AOTPACK_DEVICE_FN void operator delete(void*) noexcept { aotpack::device::trap(); }
+AOTPACK_DEVICE_FN void operator delete(void*, size_t) noexcept { aotpack::device::trap(); }
+#pragma clang diagnostic pop
+
+namespace aotpack::device {
+
+[[noreturn]] AOTPACK_DEVICE_FN void fail_assertion(const char* condition, const char* file, unsigned line) {
+  printf("%s:%u: block (%u, %u, %u), thread (%u, %u, %u): assertion `%s` failed\n", file, line, block_index(0),
+         block_index(1), block_index(2), thread_index(0), thread_index(1), thread_index(2), condition);
+  fence(system_scope);
+  trap();
+}
+
+}  // namespace aotpack::device
+
+// What each C library's assert calls.
+#ifdef _WIN32
+[[noreturn]] static AOTPACK_DEVICE_FN void _assert(const char* condition, const char* file, unsigned line) {
+  aotpack::device::fail_assertion(condition, file, line);
+}
+[[noreturn]] static AOTPACK_DEVICE_FN void _wassert(const wchar_t*, const wchar_t*, unsigned line) {
+  aotpack::device::fail_assertion("...", "line", line);  // a device prints no wide strings
+}
+#else
+[[noreturn]] static AOTPACK_DEVICE_FN void __assert_fail(const char* condition, const char* file, unsigned line,
+                                                         const char*) {
+  aotpack::device::fail_assertion(condition, file, line);
+}
+#endif

@@ -1,0 +1,4 @@
+#pragma once
+
+#include "aotpack/device/half.h"
+#include "cuda_runtime.h"

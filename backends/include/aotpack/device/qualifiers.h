@@ -13,7 +13,6 @@
 #define __global__ __attribute__((global))
 #define __shared__ __attribute__((shared))
 #define __constant__ __attribute__((constant))
-#define __managed__ __attribute__((unavailable("aotpack's headers don't offer __managed__ variables")))
 
 #if defined(AOTPACK_PASS_PTX)
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))

@@ -52,6 +52,15 @@ def read_comment_block(source: str, origin: str) -> tuple[Signature, ...] | None
     return parse(block[1], origin, source.count("\n", 0, block.start(1)) + 1) if block else None
 
 
+def has_comment_block(source: str) -> bool:
+    """Whether it was saved, even if the block has since been damaged."""
+    return re.search(r"^/\* aotpack manifest\b", source, re.M) is not None
+
+
+def without_comment_block(source: str) -> str:
+    return _BLOCK.sub("", source).lstrip()
+
+
 def dumps(value: Any, indent: str = "") -> str:
     """JSON for people: whatever fits on a line stays on one."""
     line = json.dumps(value)
@@ -89,6 +98,7 @@ def _signature_to_json(signature: Signature) -> dict[str, Any]:
             for variant in signature.variants
         ],
         **({"video": signature.video.to_json()} if signature.video else {}),
+        **({"from_antares": True} if signature.from_antares else {}),
     }
 
 
@@ -115,6 +125,7 @@ def _signature_from_json(function: dict[str, Any]) -> Signature:
             )
             for variant in function["variants"]
         ),
+        from_antares=function.get("from_antares") is True,
     )
     _check_consistent(signature)
     if "video" not in function:

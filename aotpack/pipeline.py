@@ -1,24 +1,27 @@
-"""From specs and saved sources to a package, stage by stage."""
+"""From specs and sources to a package, stage by stage."""
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from aotpack.arguments import as_defines, as_path, as_paths, as_strings, wrong_type
+from aotpack.arguments import as_path, as_paths, as_strings, wrong_type
 from aotpack.errors import Error
 from aotpack.packaging import linking, output, staging
-from aotpack.packaging.bundle import write_bundle
-from aotpack.packaging.launches import check_launches
-from aotpack.packaging.package import BUNDLE, MANIFEST, Package, check_name, manifest_file, read_package
+from aotpack.packaging.device_code import DeviceCode, read_device_code
+from aotpack.packaging.package import BUNDLE, MANIFEST, Handwritten, Package, check_name, manifest_file, read_package
 from aotpack.packaging.project import Project, project_files
-from aotpack.packaging.sim import build_sim, sim_name
-from aotpack.packaging.sources import gather, is_spec
+from aotpack.packaging.sim import sim_name
+from aotpack.packaging.sources import SourceOptions, gather, is_spec
 from aotpack.targets import Target, describe_selection, select_targets
 from aotpack.toolchains import cache
-from aotpack.toolchains.device import choose_compiler, compile_kernels
+from aotpack.toolchains.device import choose_compiler
 from aotpack.toolchains.host import OS, TRIPLES
+
+if TYPE_CHECKING:
+    from aotpack.plugins.building import Plugins
 
 __all__ = ["Options", "Package", "build", "build_package", "compile_package", "read_package"]
 
@@ -37,10 +40,15 @@ class Options:
     defines: Defines = ()
     sim: bool = False
     tuning: AnyPath | Sequence[AnyPath] = ()
+    std: str | None = None
+    device_flags: str | Sequence[str] = ()
+    plugin: str | Sequence[str] = ()
+    plugin_version: str | None = None
 
     def __post_init__(self) -> None:
         for what, value in {
             "name": "" if self.name is None else self.name,
+            "plugin_version": "" if self.plugin_version is None else self.plugin_version,
             "os": self.os,
             "compiler": self.compiler,
         }.items():
@@ -62,9 +70,16 @@ def build(
     defines: Defines = (),
     sim: bool = False,
     tuning: AnyPath | Sequence[AnyPath] = (),
+    std: str | None = None,
+    device_flags: str | Sequence[str] = (),
+    plugin: str | Sequence[str] = (),
+    plugin_version: str | None = None,
 ) -> Package:
     """Does what `aotpack build` does, with the same options, and returns the package in `out`."""
-    return build_package(specs_or_sources, out, Options(name, gfx, os, compiler, include_dirs, defines, sim, tuning))
+    options = Options(
+        name, gfx, os, compiler, include_dirs, defines, sim, tuning, std, device_flags, plugin, plugin_version
+    )
+    return build_package(specs_or_sources, out, options)
 
 
 def build_package(
@@ -86,47 +101,75 @@ def compile_package(
 
 
 def _make(inputs: Sequence[Path], out: Path, options: Options, report: Report, link: bool) -> Package:
-    os, gfx, defines = options.os, as_strings(options.gfx, "gfx"), as_defines(options.defines)
+    os, gfx = options.os, as_strings(options.gfx, "gfx")
+    reading = SourceOptions.checked(options.include_dirs, options.defines, options.std, options.device_flags)
     targets = select_targets(gfx)
     output.check_folder(out)
-    save = _saver(inputs, as_paths(options.tuning, "a tuning file"), targets, report)
-    sources = gather(inputs, out, as_paths(options.include_dirs, "an include folder"), defines, save)
-    name = check_name(sources.functions[0].name if options.name is None else options.name)
-    project = Project(name, os, sources.signatures, sources.paths, b"", defines, sources.include_dirs)
+    sources = gather(inputs, out, reading, _saver(inputs, as_paths(options.tuning, "a tuning file"), targets, report))
+    name = check_name(sources.default_name if options.name is None else options.name)
     report(f"targets: {describe_selection(gfx, targets)}")
 
     with staging.staged(sources) as stage, ThreadPoolExecutor() as background:
-        paths, include_dirs = [stage / p for p in sources.paths], [stage / p for p in sources.include_dirs]
-        runtime = background.submit(linking.compile_runtime, project) if link else None
-
-        compiler = choose_compiler(options.compiler, targets)
+        runtime = background.submit(linking.compile_runtime, os) if link else None
+        compiler = choose_compiler(options.compiler, targets, handwritten=bool(sources.handwritten))
         report(f"compiler: {compiler.description}" + (f", since {compiler.reason}" if compiler.reason else ""))
-        code = compile_kernels(paths, targets, os, compiler, include_dirs, defines, _progress(report))
-        check_launches(sources, code)
-        project = replace(project, bundle=write_bundle(code))
+        code = read_device_code(sources, stage, os, reading, targets, compiler, report)
+        project = code.project(name)
+        plugins = _plugins(options, project, reading.include_dirs, report)
+        project = replace(project, bundle=code.bundle(_progress(report)))
+        package = _package(out, project, code, plugins)
+        sim = background.submit(code.sim, name, project.bundle) if options.sim else None
 
-        package = Package(
-            out, name, os, sources.functions, targets, compiler.name, sources.paths, sources.include_dirs, defines
-        )
-        generated = {BUNDLE: project.bundle, MANIFEST: manifest_file(package), **project_files(project)}
-        files = staging.add_files(stage, generated, sources)
+        generated, binaries = {BUNDLE: project.bundle, MANIFEST: manifest_file(package)}, {}
+        if code.survey and code.is_program:
+            from aotpack.programs import build_program
 
-        sim = (
-            background.submit(build_sim, name, paths, project.bundle, os, include_dirs, defines)
-            if options.sim
-            else None
-        )
-        binaries = {}
-        if runtime:
+            own, binaries = build_program(name, code.survey, stage, project.bundle, targets, report)
+        else:
+            own = plugins.add_to(project_files(project)) if plugins else project_files(project)
+        files = staging.add_files(stage, generated | own, sources)
+        if runtime and not code.is_program:
             report(f"linking {package.exe.name} and {package.library.name}")
             runtime.result()
-            binaries = linking.link_project(project, stage)
+            binaries = linking.link_project(project, stage) | (plugins.link(stage, project) if plugins else {})
         if sim:
             binaries[sim_name(name, os)] = sim.result()
+            binaries |= plugins.beside_each(sim_name(name, os), sim.result()) if plugins else {}
 
-    output.publish(out, output.Contents(files, binaries, sources.in_place, linking.product_names(name, os)), report)
+    products = linking.product_names(name, os) | (plugins.product_names if plugins else set())
+    output.publish(out, output.Contents(files, binaries, sources.in_place, products), report)
     cache.prune()
     return package
+
+
+def _package(out: Path, project: Project, code: DeviceCode, plugins: "Plugins | None") -> Package:
+    sources, handwritten = code.sources, None
+    if survey := code.survey:
+        builds = "exe" if survey.has_main else "library" if survey.is_program else "kernels"
+        std, flags = survey.settings.std, survey.settings.device_flags
+        handwritten = Handwritten(sources.handwritten, std, flags, survey.interface, builds)
+    return Package(
+        folder=out,
+        name=project.name,
+        os=project.os,
+        signatures=project.functions,
+        targets=tuple(code.targets),
+        compiler=code.compiler.name,
+        sources=sources.paths,
+        include_dirs=sources.include_dirs,
+        defines=code.defines,
+        plugins=plugins.host_names if plugins else (),
+        handwritten=handwritten,
+    )
+
+
+def _plugins(options: Options, project: Project, include_dirs: Sequence[Path], report: Report) -> "Plugins | None":
+    hosts, version = as_strings(options.plugin, "plugin"), options.plugin_version
+    if not hosts and version is None:
+        return None
+    from aotpack.plugins.building import prepare_plugins
+
+    return prepare_plugins(hosts, version, project.name, project.os, project.functions, include_dirs, report)
 
 
 def _saver(

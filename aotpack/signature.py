@@ -49,3 +49,4 @@ class Signature:
     outputs: tuple[TensorArgument, ...]
     variants: tuple[Variant, ...]
     video: Video | None = None
+    from_antares: bool = False

@@ -176,6 +176,7 @@ bool bind_arguments(const Function& function, const Tensor* const* tensors, cons
                     const Device& device, Arguments& arguments, Error& error) {
   arguments.function = &function;
   arguments.params = params;
+  arguments.must_be_dense = false;
   if (!arguments.sizes.resize(function.sizes.count) || !arguments.views.resize(function.tensors.count))
     return error.out_of_memory();
   for (int64 index = 0; index < function.tensors.count; ++index) {

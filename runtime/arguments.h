@@ -11,6 +11,7 @@ struct Arguments {
   const Function* function = nullptr;
   const Variant* variant = nullptr;
   const void* const* params = nullptr;
+  bool must_be_dense = false;  // and aligned for any vector; the function's `check` may ask for it
   List<int64> sizes;
   List<View> views;  // inputs, then outputs
 };

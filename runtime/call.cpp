@@ -53,6 +53,8 @@ uint64 hash_of(const char* name) {
   return hash;
 }
 
+}  // namespace
+
 void* find_kernel(Lease& lease, const char* name) {
   constexpr int not_found = 500;
   CachedKernel kernel = {hash_of(name), nullptr, nullptr};
@@ -71,8 +73,6 @@ void* find_kernel(Lease& lease, const char* name) {
   if (kernel.name && !lease.workspace.kernels.push(kernel)) free(kernel.name);
   return kernel.handle;
 }
-
-}  // namespace
 
 int64 Call::size(int index) const {
   const List<int64>& sizes = state_.lease.workspace.arguments.sizes;
@@ -111,6 +111,11 @@ void* Call::scratch_bytes(int64 bytes) {
 }
 
 bool Call::failed() const { return state_.lease.error.failed(); }
+
+bool Call::takes_write(const void* place, const void* value) {
+  Arbiter* const arbiter = state_.lease.arbiter;
+  return !arbiter || arbiter->takes(*arbiter, place, value);
+}
 
 void Call::refuse_with(const char* text, const int64* values, int count) {
   List<Piece> pieces;

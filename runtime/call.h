@@ -48,6 +48,13 @@ class Call {
 
   bool failed() const;
 
+  // The `cpu` function's store for `=.`. The last writer wins, except while --check follows a device's choice.
+  template <typename T, typename Value>
+  void scatter(T& place, Value value) {
+    const T written = value;
+    if (takes_write(&place, &written)) place = written;
+  }
+
   // Fails the call for its arguments. Each {} in the text takes the next integer.
   template <typename... Integers>
   void refuse(const char* text, Integers... integers) {
@@ -75,9 +82,12 @@ class Call {
   }
 
  private:
+  friend class GridCall;
+
   const void* param_address(int index, long long bytes) const;
   void* tensor_address(int index, long long bytes) const;
   void* scratch_bytes(long long bytes);
+  bool takes_write(const void* place, const void* value);
   void refuse_with(const char* text, const long long* values, int count);
   void launch_with(const char* kernel, long long blocks, long long threads, void** addresses);
 

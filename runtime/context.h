@@ -45,6 +45,11 @@ inline int64 pinned_size(int64 bytes) {
   return bytes < max_pinned_bytes ? (bytes + 255) / 256 * 256 : max_pinned_bytes;
 }
 
+// Decides among several writers of one element, on the cpu.
+struct Arbiter {
+  bool (*takes)(Arbiter& self, const void* place, const void* value);
+};
+
 // Sole use of a workspace, with its device current. Check `error` before using it.
 class Lease {
  public:
@@ -55,6 +60,9 @@ class Lease {
   // Waits for all queued work, even after a failure. Unless something failed, results then reach the caller's host
   // memory.
   bool finish();
+
+  // Waits for one of the device's streams. A fault there is the whole context's.
+  bool wait_for(void* stream);
 
   // Ends a call: as `finish`, but work on the caller's stream is left queued unless it involves host memory.
   bool conclude();
@@ -76,11 +84,15 @@ class Lease {
   const Device& device;
   Workspace& workspace;
   Error& error;
+  Arbiter* arbiter = nullptr;
 
  private:
   Pool& pool_;
   DeviceScope scope_;
 };
+
+// A kernel of the context's code, by its symbol. Null on failure.
+void* find_kernel(Lease& lease, const char* name);
 
 // Memory of a device, which must be current. The CPU's is host memory. No bytes give null.
 bool allocate(const Device& device, int64 bytes, void*& memory, Error& error);

@@ -13,8 +13,10 @@ bool run_step(Lease& lease, void (*step)(Call&), Span<const View> views) {
   return !lease.error.failed();
 }
 
-bool needs_staging(const View& view, const Device& device) {
-  return device.is_gpu() ? !view.on_device : !view.has_dense_rows();
+bool needs_staging(const View& view, const Lease& lease) {
+  if (!lease.device.is_gpu()) return !view.has_dense_rows();
+  if (!view.on_device) return true;
+  return lease.workspace.arguments.must_be_dense && (!view.is_dense() || reinterpret_cast<uint64>(view.data) % 16 != 0);
 }
 
 // With room for all of a call's host tensors, it waits only once.
@@ -34,7 +36,7 @@ bool stage(Lease& lease) {
   for (int64 index = 0; index < views.count(); ++index) {
     const View& view = views[index];
     View& staged = workspace.staged[index] = view;
-    if (!needs_staging(view, lease.device)) continue;
+    if (!needs_staging(view, lease)) continue;
     if (!lease.reserve(workspace.staging[index], view.bytes())) return false;
     staged = dense_like(view, workspace.staging[index].data, lease.device.is_gpu());
     if (index < workspace.arguments.function->input_count && !transfer(lease, staged, view)) return false;
@@ -46,8 +48,7 @@ bool unstage(Lease& lease) {
   const Workspace& workspace = lease.workspace;
   const List<View>& views = workspace.arguments.views;
   for (int64 index = workspace.arguments.function->input_count; index < views.count(); ++index)
-    if (needs_staging(views[index], lease.device) && !transfer(lease, views[index], workspace.staged[index]))
-      return false;
+    if (needs_staging(views[index], lease) && !transfer(lease, views[index], workspace.staged[index])) return false;
   return true;
 }
 

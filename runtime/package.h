@@ -98,12 +98,14 @@ struct Function {
   Span<const Param> params;
   Span<const char* const> type_names;
   Span<const Variant> variants;
+  bool from_antares = false;  // main.exe then fills the inputs as Antares does
 };
 
 struct Package {
   const char* name;
   Span<const Function> functions;
   Span<const char* const> integrated_targets;  // HIP before 6.2 doesn't say which GPUs are integrated
+  Span<const char* const> kernels = {};        // the declarations of the hand-written ones
 };
 
 // DLPack's DLTensor.

@@ -56,16 +56,20 @@ Lease::~Lease() {
   pool_.give_back(workspace);
 }
 
+bool Lease::wait_for(void* stream) {
+  const Driver& driver = device.driver;
+  if (const int code = driver.synchronize(stream)) {
+    const Text fault = driver.dialect->explain(driver, code);
+    pool_.record_fault(fault);
+    error.fail(Status::device_fault, "{} failed: {}", context.description, fault);
+  }
+  return pool_.check_health(error);
+}
+
 bool Lease::finish() {
   if (workspace.has_queued_work) {
     workspace.has_queued_work = false;
-    const Driver& driver = device.driver;
-    if (const int code = driver.synchronize(workspace.stream)) {
-      const Text fault = driver.dialect->explain(driver, code);
-      pool_.record_fault(fault);
-      error.fail(Status::device_fault, "{} failed: {}", context.description, fault);
-    }
-    pool_.check_health(error);
+    wait_for(workspace.stream);
   }
   if (!error.failed())
     for (const Delivery& delivery : workspace.deliveries)

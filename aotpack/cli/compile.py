@@ -5,27 +5,27 @@ from typing import Any
 
 import click
 
-from aotpack.cli.options import PATH, package_options, report, report_files
+from aotpack.cli.options import PATH, package_options, report, report_package
 
 
-@click.command("compile", short_help="Compile saved sources to kernels.bin and a host project.")
+@click.command("compile", short_help="Compile sources to kernels.bin and a host project.")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, type=PATH)
 @click.argument("out", type=PATH)
 @package_options
 def command(sources: tuple[Path, ...], out: Path, **options: Any) -> None:
-    """Compile saved sources to OUT/kernels.bin, and write a host project that make, nmake or CMake builds.
+    """Compile sources to OUT/kernels.bin, and write a host project that make, nmake or CMake builds.
+
+    A source is one that `aotpack save` wrote, or hand-written HIP or CUDA.
 
     \b
     Examples:
       aotpack compile kernel.cpp out/ --gfx gfx1031
       aotpack compile blur.cpp sharpen.cpp out/ --name filters --gfx rdna2,rdna3
     """
-    from aotpack.packaging.package import BUNDLE
-    from aotpack.packaging.sim import sim_name
     from aotpack.pipeline import Options, compile_package
 
     package = compile_package(sources, out, Options(**options), report)
-    sim = [sim_name(package.name, package.os)] if options["sim"] else []
-    report_files(out, [BUNDLE, f"{package.name}.h", *sim])
-    folder = f'"{out}"' if " " in str(out) else out
-    report(f"next: make -C {folder}")
+    report_package(package, linked=False, sim=options["sim"])
+    if not package.is_program:
+        folder = f'"{out}"' if " " in str(out) else out
+        report(f"next: make -C {folder}")

@@ -2,9 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
+
+from aotpack.cli.completion import complete_targets
+
+if TYPE_CHECKING:
+    from aotpack.packaging.package import Package
 
 Function = TypeVar("Function", bound=Callable[..., None])
 
@@ -15,16 +20,28 @@ tuning_option = click.option(
     "--tuning", multiple=True, type=PATH, metavar="FILE", help="From `aotpack tune`. Repeat it for several targets."
 )
 
+_SOURCE_OPTIONS = (
+    click.option("-I", "include_dirs", multiple=True, type=PATH, metavar="DIR", help="Look for headers here too."),
+    click.option("-D", "defines", multiple=True, metavar="NAME[=VALUE]", help="Define a macro for the sources."),
+    click.option("--std", metavar="STANDARD", help="The C++ standard of hand-written sources.  [default: c++20]"),
+    click.option(
+        "--device-flag", "device_flags", multiple=True, metavar="FLAG", help="Pass this to their device compiler."
+    ),
+)
+
 _OPTIONS = (
     click.option(
         "--gfx",
         multiple=True,
         metavar="LIST",
+        shell_complete=complete_targets,
         help="Targets (gfx1031), families (rdna2), cards, nvidia, native or all; see `aotpack targets`.  "
         "[default: radeon]",
     ),
     click.option(
-        "--name", metavar="NAME", help="Names the DLL, the header and the C API.  [default: the first function's]"
+        "--name",
+        metavar="NAME",
+        help="Names the DLL, the header and the C API.  [default: the first function's, or hand-written file's]",
     ),
     click.option(
         "--os",
@@ -40,8 +57,9 @@ _OPTIONS = (
         show_default=True,
         help="For the kernels. auto takes an installed hipcc if it can build every target.",
     ),
-    click.option("-I", "include_dirs", multiple=True, type=PATH, metavar="DIR", help="Look for headers here too."),
-    click.option("-D", "defines", multiple=True, metavar="NAME[=VALUE]", help="Define a macro for the sources."),
+    *_SOURCE_OPTIONS,
+    click.option("--plugin", multiple=True, metavar="HOST", help="Also build a video plugin: vapoursynth or frei0r."),
+    click.option("--plugin-version", metavar="V", help="The version of the plugin and its wheel; PyPI needs one."),
     click.option("--sim", is_flag=True, help="Also build the stand-in HIP library, to run with no AMD GPU."),
 )
 
@@ -53,8 +71,30 @@ def package_options(function: Function) -> Function:
     return function
 
 
+def source_options(function: Function) -> Function:
+    """Adds an option for each field of `SourceOptions`."""
+    for option in reversed(_SOURCE_OPTIONS):
+        function = option(function)
+    return function
+
+
 def report(line: str) -> None:
     click.echo(f"{line}\n", nl=False)  # one write, since compiles finish on several threads
+
+
+def report_package(package: "Package", linked: bool, sim: bool) -> None:
+    from aotpack.packaging.package import BUNDLE
+    from aotpack.packaging.sim import sim_name
+
+    folder = package.folder
+    paths = package.binaries if linked or package.is_program else []
+    if linked and package.plugins:
+        from aotpack.plugins.hosts import plugin_files
+
+        paths += [*plugin_files(package), *sorted(folder.glob("*.whl"))]
+    names = [*(path.relative_to(folder).as_posix() for path in paths), BUNDLE]
+    names += [f"{package.name}.h"] * (not package.is_program) + [sim_name(package.name, package.os)] * sim
+    report_files(folder, names)
 
 
 def report_files(folder: Path, names: Iterable[str]) -> None:

@@ -98,6 +98,8 @@ class Kernel:
     mangled: str
     unit: int  # the index of its source among the hand-written ones
     parameters: tuple[Parameter, ...]
+    file: str = ""  # relative to the package's folder
+    line: int = 0
 
 
 @dataclass(frozen=True)

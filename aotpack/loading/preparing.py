@@ -2,24 +2,25 @@
 
 import contextlib
 import os
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from aotpack.errors import ArgumentError, Error
+from aotpack.handwritten.interface import Interface
 from aotpack.packaging import linking, staging
-from aotpack.packaging.bundle import write_bundle
-from aotpack.packaging.launches import check_launches
-from aotpack.packaging.package import BUNDLE, read_package
-from aotpack.packaging.project import Project, project_files
+from aotpack.packaging.device_code import read_device_code, survey_of
+from aotpack.packaging.package import BUNDLE, Package, read_package
+from aotpack.packaging.project import project_files
 from aotpack.packaging.sim import build_sim, sim_name
-from aotpack.packaging.sources import gather
+from aotpack.packaging.sources import SourceOptions, gather
 from aotpack.signature import Signature
 from aotpack.targets import Target, select_targets
 from aotpack.toolchains import cache, host
-from aotpack.toolchains.device import EMBEDDED, compile_kernels
+from aotpack.toolchains.device import EMBEDDED
 
 Product = Literal["library", "exe"]
 
@@ -34,6 +35,8 @@ class Prepared:
     signatures: tuple[Signature, ...]
     program: Path  # the library or the exe, with what it needs beside it
     device: str  # as the runtime spells it
+    interface: Interface | None = None  # of hand-written kernels
+    is_program: bool = False  # whether `program` has the author's own main
 
 
 def chosen_device(device: str | None) -> str:
@@ -59,12 +62,15 @@ def exact_device(device: str, built: Sequence[Target] = ()) -> str:
     return f"sim:{_DEFAULT_AMD_TARGET if _DEFAULT_AMD_TARGET in names else names[0]}"
 
 
-def prepare(paths: Sequence[Path], device: str, product: Product) -> Prepared:
+def prepare(paths: Sequence[Path], device: str, product: Product, options: SourceOptions | None = None) -> Prepared:
+    options = options or SourceOptions()
     if folder := next(filter(Path.is_dir, paths), None):
         if len(paths) > 1:
             raise Error(f"{folder} is a folder, which can't be combined with anything else", "load it alone")
+        if options != SourceOptions():
+            raise Error(f"{folder} is built already, so options for its compiler come too late", "name its sources")
         return _from_folder(folder, device, product)
-    return _from_sources(paths, exact_device(device), product)
+    return _from_sources(paths, exact_device(device), product, options)
 
 
 def _from_folder(folder: Path, device: str, product: Product) -> Prepared:
@@ -82,44 +88,69 @@ def _from_folder(folder: Path, device: str, product: Product) -> Prepared:
             raise Error(f"{folder} has no {path.relative_to(folder)}", "build it with make, or with `aotpack build`")
         return path.read_bytes()
 
+    if package.is_program:
+        _require_main(package.exe in package.binaries, product, folder)
     program = package.library if product == "library" else package.exe
     files = {program.name: read(program)}
     if product == "exe":
         files[BUNDLE] = read(folder / BUNDLE)
     if _kind(device) == "sim":
         stand_in = folder / sim_name(package.name, this_os)
-        if stand_in.is_file():
-            files[stand_in.name] = read(stand_in)
-        else:
-            sources = [folder / path for path in package.sources]
-            for source in sources:
-                read(source)
-            include_dirs = [folder / path for path in package.include_dirs]
-            bundle = read(folder / BUNDLE)
-            files[stand_in.name] = build_sim(package.name, sources, bundle, this_os, include_dirs, package.defines)
-    return Prepared(package.name, package.signatures, _install(files) / program.name, device)
+        files[stand_in.name] = read(stand_in) if stand_in.is_file() else _sim_for(package, read)
+    interface = package.handwritten.interface if package.handwritten else None
+    installed = _install(files) / program.name
+    return Prepared(package.name, package.signatures, installed, device, interface, package.is_program)
 
 
-def _from_sources(inputs: Sequence[Path], device: str, product: Product) -> Prepared:
+def _sim_for(package: Package, read: Callable[[Path], bytes]) -> bytes:
+    folder, part, survey = package.folder, package.handwritten, None
+    for path in (*package.sources, *(part.sources if part else ())):
+        read(folder / path)
+    if part:
+        options = SourceOptions((), package.defines, part.std, part.device_flags)
+        survey = survey_of(folder, part.sources, package.include_dirs, package.os, options, package.targets, EMBEDDED)
+    sources, include_dirs = ([folder / path for path in paths] for paths in (package.sources, package.include_dirs))
+    more = {"survey": survey} if survey else {}
+    return build_sim(package.name, sources, read(folder / BUNDLE), package.os, include_dirs, package.defines, **more)
+
+
+def _from_sources(inputs: Sequence[Path], device: str, product: Product, options: SourceOptions) -> Prepared:
     this_os, targets = host.this_os(), targets_for(device)
-    sources = gather(inputs, Path("(generated)"), (), ())  # that folder is only ever named, in messages
+    sources = gather(inputs, Path("(generated)"), options)  # that folder is only ever named, in messages
     program = host.library_name(_NAME, this_os) if product == "library" else host.exe_name(this_os)
     with staging.staged(sources) as stage, ThreadPoolExecutor() as background:
-        paths = [stage / path for path in sources.paths]
-        code = compile_kernels(paths, targets, this_os, EMBEDDED)
-        check_launches(sources, code)
-        bundle = write_bundle(code)
-        stand_in = background.submit(build_sim, _NAME, paths, bundle, this_os) if _kind(device) == "sim" else None
+        code = read_device_code(sources, stage, this_os, options, targets, EMBEDDED, _note)
+        if code.survey and code.is_program:
+            _require_main(code.survey.has_main, product, inputs[0])
+        project = replace(code.project(_NAME), bundle=code.bundle())
+        stand_in = background.submit(code.sim, _NAME, project.bundle) if _kind(device) == "sim" else None
+        if code.survey and code.is_program:
+            from aotpack.programs import build_program
 
-        project = Project(_NAME, this_os, sources.signatures, sources.paths, bundle)
-        staging.add_files(stage, project_files(project), sources)
-        files = linking.link_binaries(project, stage, [program])
+            _, files = build_program(_NAME, code.survey, stage, project.bundle, targets, _note)
+        else:
+            staging.add_files(stage, project_files(project), sources)
+            files = linking.link_binaries(project, stage, [program])
         if product == "exe":
-            files[BUNDLE] = bundle
+            files[BUNDLE] = project.bundle
         if stand_in:
             files[sim_name(_NAME, this_os)] = stand_in.result()
     cache.prune()
-    return Prepared(_NAME, sources.functions, _install(files) / program, device)
+    return Prepared(_NAME, project.functions, _install(files) / program, device, project.interface, code.is_program)
+
+
+def _require_main(has_main: bool, product: Product, origin: Path) -> None:
+    if has_main and product == "library":
+        raise Error(f"{origin} is a program with a main of its own, and can't be loaded", "`aotpack run` runs it")
+    if not has_main:
+        raise Error(
+            f"{origin} has host code of its own and no main, so it builds to a library with its own exports",
+            "build it, and call those; or keep the kernels in a file by themselves",
+        )
+
+
+def _note(line: str) -> None:
+    print(line, file=sys.stderr)
 
 
 def _kind(device: str) -> str:

@@ -3,7 +3,7 @@
 import io
 import re
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,9 +40,10 @@ def read_binary(data: bytes, origin: str) -> Binary:
     return _read_elf(data, origin) if data.startswith(ELF_MAGIC) else _read_pe(data, origin)
 
 
-def audit_imports(data: bytes, file_name: str) -> Binary:
+def audit_imports(data: bytes, file_name: str, also: Sequence[str] = ()) -> Binary:
+    """`also` names more of the system's libraries that it may import."""
     binary = read_binary(data, file_name)
-    allowed = WINDOWS_LIBRARIES if binary.os == "windows" else tuple(GLIBC_LIBRARIES.values())
+    allowed = (*(WINDOWS_LIBRARIES if binary.os == "windows" else GLIBC_LIBRARIES.values()), *also)
     if foreign := [library for library in binary.imports if library.lower() not in map(str.lower, allowed)]:
         raise BuildError(
             f"{file_name} imports {', '.join(foreign)}, and a package may import only {', '.join(allowed)}",

@@ -51,8 +51,6 @@ def describe_functions(package: str, signatures_by_source: Sequence[Sequence[Sig
         for signature in signatures
     ]
     names = [function.signature.name for function in functions]
-    if not names:
-        raise Error("the sources hold no function")
     for name in names:
         if _FIXED_NAMES.fullmatch(name):
             raise Error(

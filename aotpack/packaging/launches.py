@@ -16,7 +16,9 @@ def check_launches(sources: Sources, code_objects: Mapping[str, bytes]) -> None:
     """Names that are computed, and kernels that an #if keeps for other targets, are left to the runtime."""
     if not code_objects:
         return
-    texts = {path: _without_comments(data) for path, data in sources.files.items() if path != sources.generated}
+    # Hand-written code may have a `launch` of its own, and so may the headers that it includes.
+    paths = sources.paths if sources.handwritten else sources.files
+    texts = {path: _without_comments(sources.files[path]) for path in paths if path != sources.generated}
     written = {name for text in texts.values() for name in _FUNCTION.findall(text)}
     compiled: set[str] = set()
     for path, text in texts.items():

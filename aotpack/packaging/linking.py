@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from aotpack.packaging.binaries import audit_imports
-from aotpack.packaging.project import Project, exe_sources, library_sources
+from aotpack.packaging.project import Project, exe_sources, library_sources, runtime_files
 from aotpack.resources import data_folder
 from aotpack.toolchains import host, system_libraries
 from aotpack.toolchains.process import in_parallel
@@ -18,22 +18,25 @@ def product_names(name: str, os: host.OS) -> set[str]:
     return names | {host.exe_name("windows"), host.library_name(name, "windows"), f"{name}.lib"}
 
 
-def compile_runtime(project: Project) -> None:
+def compile_runtime(os: host.OS) -> None:
     """Fills the cache with the objects that are alike in every package, which needn't wait for the kernels."""
     root = data_folder("runtime").parent
-    host.compile_objects(
-        [host.Unit(root / path) for path in exe_sources(project) if path.startswith("runtime/")], project.os
-    )
+    host.compile_objects([host.Unit(root / path) for path in runtime_files("*.cpp", "exe/*.cpp")], os)
+
+
+def compile_sources(project: Project, folder: Path, paths: Sequence[str]) -> list[Path]:
+    """An object for each of these files of the project, which `folder` holds."""
+    include_dirs = (folder, *(folder / path for path in project.include_dirs))
+    units = [host.Unit(folder / path, include_dirs if path == _READS_THE_SOURCES else ()) for path in paths]
+    return host.compile_objects(units, project.os)
 
 
 def link_binaries(project: Project, folder: Path, file_names: Sequence[str]) -> dict[str, bytes]:
     """The exe or the library or both, by their names. `folder` holds the project's files."""
     os, exe = project.os, host.exe_name(project.os)
     sources = {name: exe_sources(project) if name == exe else library_sources(project) for name in file_names}
-    include_dirs = (folder, *(folder / path for path in project.include_dirs))
     paths = list(dict.fromkeys(path for paths in sources.values() for path in paths))
-    units = [host.Unit(folder / path, include_dirs if path == _READS_THE_SOURCES else ()) for path in paths]
-    objects = dict(zip(paths, host.compile_objects(units, os), strict=True))
+    objects = dict(zip(paths, compile_sources(project, folder, paths), strict=True))
 
     def link(file_name: str) -> bytes:
         needed = [objects[path] for path in sources[file_name]]

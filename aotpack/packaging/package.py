@@ -4,9 +4,12 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from aotpack import manifest
 from aotpack.errors import Error
+from aotpack.handwritten import storing
+from aotpack.handwritten.interface import Interface
 from aotpack.signature import Signature
 from aotpack.targets import Target, select_targets
 from aotpack.toolchains.host import OS, TRIPLES, exe_name, library_name
@@ -23,6 +26,17 @@ _RESERVED_NAMES = {
 
 
 @dataclass(frozen=True)
+class Handwritten:
+    """A package's hand-written part."""
+
+    sources: tuple[str, ...]
+    std: str
+    device_flags: tuple[str, ...]
+    interface: Interface
+    builds: str  # "kernels", or for sources with host code of their own, "exe" or "library"
+
+
+@dataclass(frozen=True)
 class Package:
     folder: Path
     name: str
@@ -33,6 +47,18 @@ class Package:
     sources: tuple[str, ...]  # relative to the folder, like the include folders
     include_dirs: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
+    plugins: tuple[str, ...] = ()  # the names of their hosts
+    handwritten: Handwritten | None = None
+
+    @property
+    def is_program(self) -> bool:
+        return self.handwritten is not None and self.handwritten.builds != "kernels"
+
+    @property
+    def binaries(self) -> list[Path]:
+        """The exe and the library. A program is only one of them."""
+        builds = self.handwritten and self.handwritten.builds
+        return [self.exe] if builds == "exe" else [self.library] if builds == "library" else [self.exe, self.library]
 
     @property
     def exe(self) -> Path:
@@ -66,8 +92,12 @@ def manifest_file(package: Package) -> bytes:
         "sources": list(package.sources),
         "include_dirs": list(package.include_dirs),
         "defines": list(package.defines),
+        **({"plugins": list(package.plugins)} if package.plugins else {}),
         **manifest.to_json(package.signatures),
     }
+    if part := package.handwritten:
+        how = {"sources": list(part.sources), "std": part.std, "device_flags": list(part.device_flags)}
+        document["handwritten"] = {**how, "builds": part.builds, **storing.to_json(part.interface)}
     return f"{manifest.dumps(document)}\n".encode("ascii")
 
 
@@ -82,10 +112,14 @@ def read_package(folder: Path) -> Package:
     signatures = manifest.parse(text, str(path))
     document = json.loads(text)
 
-    def strings(key: str) -> tuple[str, ...]:
-        if not isinstance(document[key], list) or not all(isinstance(item, str) for item in document[key]):
+    def strings(key: str, table: dict[str, Any] = document) -> tuple[str, ...]:
+        if not isinstance(table[key], list) or not all(isinstance(item, str) for item in table[key]):
             raise ValueError(f"'{key}' is not a list of strings")
-        return tuple(document[key])
+        return tuple(table[key])
+
+    def handwritten(part: dict[str, Any]) -> Handwritten:
+        sources, flags = strings("sources", part), strings("device_flags", part)
+        return Handwritten(sources, str(part["std"]), flags, storing.from_json(part), str(part["builds"]))
 
     try:
         if document["os"] not in TRIPLES:
@@ -100,7 +134,9 @@ def read_package(folder: Path) -> Package:
             sources=strings("sources"),
             include_dirs=strings("include_dirs"),
             defines=strings("defines"),
+            plugins=strings("plugins") if "plugins" in document else (),
+            handwritten=handwritten(document["handwritten"]) if "handwritten" in document else None,
         )
-    except (Error, ValueError, KeyError, TypeError) as problem:
+    except (Error, ValueError, LookupError, TypeError, AttributeError) as problem:
         reason = f"{problem} is missing" if isinstance(problem, KeyError) else str(problem).splitlines()[0]
         raise Error(f"{path}: the manifest is damaged: {reason}", "build the package again") from None

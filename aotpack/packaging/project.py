@@ -4,15 +4,17 @@ import functools
 import re
 import struct
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 import jinja2
 
 from aotpack.dtypes import DType
 from aotpack.errors import Error
+from aotpack.handwritten.interface import Interface
 from aotpack.packaging import c_api
+from aotpack.quoting import c_string, comment_text
 from aotpack.resources import data_folder
 from aotpack.signature import Signature
 from aotpack.targets import all_targets
@@ -36,40 +38,61 @@ class Project:
     bundle: bytes
     defines: Sequence[str] = ()  # NAME or NAME=VALUE
     include_dirs: Sequence[str | Path] = ()  # absolute, or relative to the project's folder
+    interface: Interface | None = None  # of its hand-written code
+    host_sources: Mapping[str, bytes] = field(default_factory=dict)  # those of `sources` that annotations became
+
+    @property
+    def functions(self) -> tuple[Signature, ...]:
+        return tuple(signature for signatures in self.signatures for signature in signatures)
 
 
 def project_files(project: Project) -> dict[str, bytes]:
     """Every file but kernels.bin, manifest.json and the sources, by its path in the project's folder."""
     values = _template_values(project)
-    generated = (*_GENERATED_SHARED, *_GENERATED_FOR_EXE, *_GENERATED_FOR_LIBRARY, *_BUILD_FILES)
+    generated = (*_GENERATED_SHARED, *_GENERATED_FOR_EXE, *_generated_for_library(project), *_BUILD_FILES)
     templates = {f"{project.name}.h": "header.h", **{path: path for path in generated}}
     if project.include_dirs:
         templates["host/includes.rsp"] = "host/includes.rsp"
     files = {path: _templates().get_template(f"{name}.j2").render(values).encode() for path, name in templates.items()}
-    runtime = data_folder("runtime")
-    return files | {path: (runtime.parent / path).read_bytes() for path in _runtime_files("*.h", "*.cpp", "exe/*")}
+    root = data_folder("runtime").parent
+    runtime = runtime_files("*.h", "*.cpp", "exe/*", *_for_kernels(project, "kernels/*"))
+    return {**files, **project.host_sources, **{path: (root / path).read_bytes() for path in runtime}}
 
 
 def exe_sources(project: Project) -> list[str]:
     """Only host/functions.cpp needs an include folder, the project's. The runtime must not get that one, where
     NAME.h could hide a C header."""
-    return [*_shared_sources(), *_exe_only_sources()]
+    return [*shared_sources(project), *_exe_only_sources()]
 
 
 def library_sources(project: Project) -> list[str]:
     """As `exe_sources`, and most of them are the same."""
-    return [*_shared_sources(), *_GENERATED_FOR_LIBRARY]
+    return [*shared_sources(project), *_library_only_sources(project)]
 
 
-def _shared_sources() -> list[str]:
-    return [*_GENERATED_SHARED, *_runtime_files("*.cpp")]
+def shared_sources(project: Project) -> list[str]:
+    """What any binary that calls the package's functions needs."""
+    launching = _for_kernels(project, "kernels/launch.cpp", "kernels/grid_call.cpp")
+    return [*_GENERATED_SHARED, *runtime_files("*.cpp", *launching)]
+
+
+def _library_only_sources(project: Project) -> list[str]:
+    return [*_generated_for_library(project), *_for_kernels(project, "runtime/kernels/api.cpp")]
+
+
+def _generated_for_library(project: Project) -> list[str]:
+    return [*_GENERATED_FOR_LIBRARY, *_for_kernels(project, "host/kernels.cpp")]
+
+
+def _for_kernels(project: Project, *paths: str) -> tuple[str, ...]:
+    return () if project.interface is None else paths
 
 
 def _exe_only_sources() -> list[str]:
-    return [*_GENERATED_FOR_EXE, *_runtime_files("exe/*.cpp")]
+    return [*_GENERATED_FOR_EXE, *runtime_files("exe/*.cpp")]
 
 
-def _runtime_files(*patterns: str) -> list[str]:
+def runtime_files(*patterns: str) -> list[str]:
     runtime = data_folder("runtime")
     paths = (path for pattern in patterns for path in runtime.glob(pattern))
     return sorted(path.relative_to(runtime.parent).as_posix() for path in paths)
@@ -93,13 +116,28 @@ def _template_values(project: Project) -> dict[str, object]:
         "sources": [_quotable(source) for source in project.sources],
         "include_dirs": [_quotable(folder) for folder in project.include_dirs],
         "defines": [_split_define(define) for define in project.defines],
-        "headers": _runtime_files("*.h", "exe/*.h"),
-        "shared_sources": _shared_sources(),
+        "headers": runtime_files("*.h", "exe/*.h", *_for_kernels(project, "kernels/*.h")),
+        "shared_sources": shared_sources(project),
         "exe_sources": _exe_only_sources(),
-        "library_sources": list(_GENERATED_FOR_LIBRARY),
+        "library_sources": _library_only_sources(project),
         "bundle_words": _words(project.bundle),
         "bundle_size": len(project.bundle),
         "bundle_crc": zlib.crc32(project.bundle),
+        **_kernel_values(project),
+    }
+
+
+def _kernel_values(project: Project) -> dict[str, object]:
+    if project.interface is None:
+        if not project.functions:
+            raise Error("the sources hold no function")
+        return {"kernel_api": None, "kernel_declarations": []}
+    from aotpack.handwritten.naming import declaration
+    from aotpack.packaging.kernel_api import KernelApi
+
+    return {
+        "kernel_api": KernelApi(project.name, project.interface, (each.name for each in project.functions)),
+        "kernel_declarations": list(map(declaration, project.interface.kernels)),
     }
 
 
@@ -143,7 +181,9 @@ def _templates() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {
+        "c_string": c_string,
         "cmake_path": _cmake_path,
+        "comment_text": comment_text,
         "default_text": c_api.default_text,
         "enumerator": c_api.enumerator,
         "nmake_path": _nmake_path,

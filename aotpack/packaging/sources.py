@@ -8,26 +8,55 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aotpack import manifest
+from aotpack.arguments import as_defines, as_paths, as_strings, wrong_type
 from aotpack.errors import Error
 from aotpack.signature import Signature
+from aotpack.text import decode
 from aotpack.toolchains import includes
 
-_SPEC_SUFFIXES = (".yaml", ".yml", ".json")
+_SPEC_SUFFIXES = (".yaml", ".yml", ".json", ".antares")
+_SOURCE_SUFFIXES = (".cpp", ".hip", ".cu", ".cc", ".cxx", ".c")
+_STANDARD = re.compile(r"(c|gnu)\+\+(17|20|23|26)")
 _DEFINE = re.compile(r"[A-Za-z_]\w*(?:\([\w, .]*\))?(?:=.*(?<!\\))?", re.ASCII)
 _OUR_HEADER = '"runtime/call.h"'
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    """How sources are to be read. The last two are for hand-written ones alone."""
+
+    include_dirs: tuple[Path, ...] = ()
+    defines: tuple[str, ...] = ()
+    std: str | None = None
+    device_flags: tuple[str, ...] = ()
+
+    @staticmethod
+    def checked(include_dirs: object, defines: object, std: object, device_flags: object) -> "SourceOptions":
+        """From what a Python caller or the command line gave."""
+        if std is not None and not isinstance(std, str):
+            raise wrong_type(std, "std", "a string")
+        standard = std and (f"c++{std}" if std.isdecimal() else std.lower())
+        if standard is not None and not _STANDARD.fullmatch(standard):
+            raise Error(f"--std {std} is not a standard that we build", "choose c++17, c++20, c++23 or c++26")
+        flags = as_strings(device_flags, "device_flags")
+        if bad := next((flag for flag in flags if not flag.strip() or not flag.isprintable()), None):
+            raise Error(f"--device-flag {bad!r} is not a compiler's option")
+        return SourceOptions(tuple(as_paths(include_dirs, "an include folder")), as_defines(defines), standard, flags)
 
 
 @dataclass(frozen=True)
 class Sources:
     """Paths that are strings are relative to the output folder, with forward slashes."""
 
-    paths: tuple[str, ...]
+    paths: tuple[str, ...]  # of the saved sources
     signatures: tuple[tuple[Signature, ...], ...]  # for each of the paths
     include_dirs: tuple[str, ...]
     files: Mapping[str, bytes]  # the sources and their headers
     origins: Mapping[str, Path]  # where the user knows each of the files
     in_place: frozenset[str]  # what was read from the output folder itself
     generated: str | None = None  # the one that was made from specs, unless a -D could have changed its meaning
+    handwritten: tuple[str, ...] = ()
+    default_name: str = ""  # of the package
 
     @property
     def functions(self) -> tuple[Signature, ...]:
@@ -39,13 +68,10 @@ def is_spec(path: Path) -> bool:
 
 
 def gather(
-    inputs: Sequence[Path],
-    out: Path,
-    include_dirs: Sequence[Path],
-    defines: Sequence[str],
-    save: Callable[[Sequence[Path]], str] | None = None,
+    inputs: Sequence[Path], out: Path, options: SourceOptions, save: Callable[[Sequence[Path]], str] | None = None
 ) -> Sources:
     """Specs among the inputs become one source, which takes the place of the first of them."""
+    include_dirs, defines = options.include_dirs, options.defines
     _check_inputs(inputs, include_dirs, defines)
     given = {path: path.parent.resolve() / path.name for path in inputs if not is_spec(path)}
     found = _read(list(given.values()), include_dirs, defines)
@@ -63,18 +89,35 @@ def gather(
         files[generated], origins[generated] = (save or generate)(specs).encode("utf-8"), out / generated
         path_of |= dict.fromkeys(specs, generated)
 
-    paths = tuple(dict.fromkeys(path_of[path] for path in inputs))
-    signatures = tuple(_signatures(files[path], origins[path]) for path in paths)
-    _check_function_names(signatures, [origins[path] for path in paths])
+    in_order = tuple(dict.fromkeys(path_of[path] for path in inputs))
+    saved = {path: found for path in in_order if (found := _signatures(files[path], origins[path]))}
+    check_function_names(list(saved.values()), [origins[path] for path in saved])
+    handwritten = tuple(path for path in in_order if path not in saved)
+    if not handwritten and (options.std or options.device_flags):
+        option = "--std" if options.std else "--device-flag"
+        raise Error(f"{option} is for hand-written sources, and there are none", "leave it out")
     used_dirs = (places[full] for folder in include_dirs if (full := folder.resolve()) in places)
     return Sources(
-        paths, signatures, tuple(dict.fromkeys(used_dirs)), files, origins, in_place, None if defines else generated
+        paths=tuple(saved),
+        signatures=tuple(saved.values()),
+        include_dirs=tuple(dict.fromkeys(used_dirs)),
+        files=files,
+        origins=origins,
+        in_place=in_place,
+        generated=None if defines else generated,
+        handwritten=handwritten,
+        default_name=saved[in_order[0]][0].name if in_order[0] in saved else _name_from(inputs[0].stem),
     )
+
+
+def _name_from(stem: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9_]+", "_", stem).strip("_")
+    return name if name[:1].isalpha() else f"kernels_{name}".rstrip("_")
 
 
 def _check_inputs(inputs: Sequence[Path], include_dirs: Sequence[Path], defines: Sequence[str]) -> None:
     if not inputs:
-        raise Error("there is nothing to build", "name a spec or a saved source")
+        raise Error("there is nothing to build", "name a spec or a source")
     for path in inputs:
         if not path.exists():
             raise Error(f"{path} doesn't exist")
@@ -127,16 +170,19 @@ def _numbered(pattern: str) -> Iterator[str]:
 
 
 def _signatures(source: bytes, origin: Path) -> tuple[Signature, ...]:
-    signatures = manifest.read_comment_block(source.decode("utf-8-sig", "replace"), str(origin))
-    if not signatures:
-        raise Error(
-            f"{origin} has no `/* aotpack manifest` block with a function in it",
-            f"name a source that `aotpack save` wrote, or a spec ({', '.join(_SPEC_SUFFIXES)})",
-        )
-    return signatures
+    """None in a hand-written source."""
+    text = decode(source, origin)
+    if signatures := manifest.read_comment_block(text, str(origin)):
+        return signatures
+    if manifest.has_comment_block(text):
+        raise Error(f"{origin} has no `/* aotpack manifest` block with a function in it", "save it again")
+    if origin.suffix.lower() not in _SOURCE_SUFFIXES:
+        hint = f"name a source ({', '.join(_SOURCE_SUFFIXES)}) or a spec ({', '.join(_SPEC_SUFFIXES)})"
+        raise Error(f"{origin} is neither a spec nor a source", f"{hint}; headers are found through #include")
+    return ()
 
 
-def _check_function_names(signatures: Sequence[Sequence[Signature]], origins: Sequence[Path]) -> None:
+def check_function_names(signatures: Sequence[Sequence[Signature]], origins: Sequence[Path]) -> None:
     defined_in: dict[str, Path] = {}
     for functions, origin in zip(signatures, origins, strict=True):
         for function in functions:

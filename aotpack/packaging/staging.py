@@ -21,7 +21,7 @@ def staged(sources: Sources) -> Iterator[Path]:
         try:
             yield folder
         except BuildError as problem:
-            message = _with_origins(problem.message, folder, sources)
+            message = with_origins(problem.message, folder, sources)
             ours = sources.generated and re.escape(str(sources.origins[sources.generated]))
             if ours and re.search(rf"^{ours}:\d+:\d+: error:", message, re.MULTILINE):
                 raise InternalError(f"the source that aotpack generated is wrong. {message}") from None
@@ -45,7 +45,7 @@ def _write(folder: Path, files: Mapping[str, bytes]) -> None:
         (folder / path).write_bytes(data)
 
 
-def _with_origins(message: str, folder: Path, sources: Sources) -> str:
+def with_origins(message: str, folder: Path, sources: Sources) -> str:
     """Clang prints a path as it was pieced together, with either slash and with any `..` left in."""
     staged_path = re.escape(folder.as_posix()).replace("/", r"[/\\]") + r"[/\\](.+?)(?=:\d|$)"
 

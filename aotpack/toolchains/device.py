@@ -15,11 +15,13 @@ from aotpack.toolchains.process import in_parallel
 
 Choice = Literal["auto", "hipcc", "embedded"]
 
+CODE_OBJECT_VERSION = 5  # 6 is clang's default, and runtimes before ROCm 6.3 refuse it
+CONTRACTION = "-ffp-contract=fast-honor-pragmas"
+PTX_FEATURE = "+ptx70"
+
 _CHOICES = ("auto", "hipcc", "embedded")
-_CODE_OBJECT_VERSION = 5  # 6 is clang's default, and runtimes before ROCm 6.3 refuse it
 _PTX_VERSION = "7.0"
 _LANGUAGE_FLAGS = ("-std=c++17", "-O3")
-_CONTRACTION = "-ffp-contract=fast-honor-pragmas"
 _UNIT_IN_DIAGNOSTICS = re.compile(r"^In file included from (?:\./)?unit\.hip:\d+:\n|^failed to execute:.*", re.M)
 
 
@@ -36,15 +38,21 @@ class Compiler:
     def description(self) -> str:
         return self.installed.description if self.installed else embedded.DESCRIPTION
 
+    @property
+    def code_object_version(self) -> int:
+        return self.installed.code_object_version if self.installed else CODE_OBJECT_VERSION
+
 
 EMBEDDED = Compiler()
 
 
-def choose_compiler(choice: str, targets: Sequence[Target]) -> Compiler:
+def choose_compiler(choice: str, targets: Sequence[Target], handwritten: bool = False) -> Compiler:
     if choice not in _CHOICES:
         raise Error(f"'{choice}' is not a compiler: choose {', '.join(_CHOICES)}", did_you_mean(choice, _CHOICES))
     if choice == "embedded":
         return EMBEDDED
+    if choice == "auto" and handwritten:
+        return Compiler(None, "hand-written code gets its headers from it" if hipcc.find_programs() else "")
     objections = []
     for program in hipcc.find_programs():
         found = hipcc.probe(program, insist=choice == "hipcc")
@@ -76,7 +84,7 @@ def compile_kernels(
     on_compiled: Callable[[Target], None] | None = None,
 ) -> dict[str, bytes]:
     """The sources as one code object for each target, by its name. PTX ends in a NUL, as its driver needs."""
-    unit = includes.define_lines(defines) + _unit_text(sources)
+    unit = includes.define_lines(defines) + unit_text(sources)
     folders = [folder.absolute() for folder in include_dirs]
     inputs = includes.fingerprint(sources, include_dirs, defines)
     subject = sources[0].name if len(sources) == 1 else "the sources"
@@ -96,8 +104,8 @@ def compile_kernels(
                 else:
                     code = _compile_embedded(target, flags, folders, scratch, failure)
             except BuildError as problem:
-                raise _in_users_terms(problem, several_sources=len(sources) > 1) from None
-            _check(code, target, compiler)
+                raise in_users_terms(problem, several_sources=len(sources) > 1) from None
+            check_code(code, target, compiler)
             if on_compiled:
                 on_compiled(target)
             return code
@@ -107,7 +115,7 @@ def compile_kernels(
     return dict(zip((target.name for target in targets), in_parallel(compile_for, targets), strict=True))
 
 
-def _unit_text(sources: Sequence[Path]) -> str:
+def unit_text(sources: Sequence[Path]) -> str:
     """Each source carries its own copy of the helpers that it uses, so each of several gets a namespace."""
     lines = [f'#include "{source.absolute().as_posix()}"\n' for source in sources]
     if len(lines) == 1:
@@ -118,19 +126,19 @@ def _unit_text(sources: Sequence[Path]) -> str:
 def _hipcc_flags(installed: hipcc.Hipcc, os: OS) -> list[str]:
     version = f"-mcode-object-version={installed.code_object_version}"
     # The host's triple sets the size of `long` and the layout of structs. A unit's ID would hash its path.
-    return [f"--target={TRIPLES[os]}", *_LANGUAGE_FLAGS, "-Xclang", _CONTRACTION, version, "-fuse-cuid=none"]
+    return [f"--target={TRIPLES[os]}", *_LANGUAGE_FLAGS, "-Xclang", CONTRACTION, version, "-fuse-cuid=none"]
 
 
 def _embedded_flags(target: Target, os: OS) -> list[str]:
     """What clang's driver would pass on. The driver itself can't find its linker inside zig."""
     flags = ["-cc1", "-aux-triple", TRIPLES[os], "-fcuda-is-device", "-target-cpu", target.processor]
-    flags += [*_LANGUAGE_FLAGS, _CONTRACTION, "-vectorize-loops", "-vectorize-slp", "-discard-value-names"]
+    flags += [*_LANGUAGE_FLAGS, CONTRACTION, "-vectorize-loops", "-vectorize-slp", "-discard-value-names"]
     flags += ["-fno-threadsafe-statics", "-fgnuc-version=4.2.1", "-ferror-limit", "10", "-disable-llvm-verifier"]
     if target.vendor == "nvidia":
-        flags += ["-triple", "nvptx64-nvidia-cuda", "-target-feature", f"+ptx{_PTX_VERSION.replace('.', '')}"]
+        flags += ["-triple", "nvptx64-nvidia-cuda", "-target-feature", PTX_FEATURE]
         return [*flags, "-mllvm", "-enable-memcpyopt-without-libcalls", "-S", "-x", "cuda"]
-    flags += ["-triple", "amdgcn-amd-amdhsa", f"-mcode-object-version={_CODE_OBJECT_VERSION}"]
-    flags += ["-mllvm", f"--amdhsa-code-object-version={_CODE_OBJECT_VERSION}", "-mllvm", "-amdgpu-internalize-symbols"]
+    flags += ["-triple", "amdgcn-amd-amdhsa", f"-mcode-object-version={CODE_OBJECT_VERSION}"]
+    flags += ["-mllvm", f"--amdhsa-code-object-version={CODE_OBJECT_VERSION}", "-mllvm", "-amdgpu-internalize-symbols"]
     flags += [
         "-mrelocation-model",
         "pic",
@@ -154,7 +162,7 @@ def _compile_embedded(target: Target, flags: list[str], include_dirs: list[Path]
     return (scratch / "unit.co").read_bytes()
 
 
-def _in_users_terms(problem: BuildError, several_sources: bool) -> BuildError:
+def in_users_terms(problem: BuildError, several_sources: bool) -> BuildError:
     message = _UNIT_IN_DIAGNOSTICS.sub("", problem.message).rstrip()
     clash = several_sources and re.search(r"error: (?:redefinition of|conflicting types for) '(\w+)'", message)
     return BuildError(
@@ -162,16 +170,18 @@ def _in_users_terms(problem: BuildError, several_sources: bool) -> BuildError:
     )
 
 
-def _check(code: bytes, target: Target, compiler: Compiler) -> None:
+def check_code(code: bytes, target: Target, compiler: Compiler) -> None:
     """A compiler's success proves little: hipcc, for one, can run nvcc instead, or fail and exit 0."""
     origin = f"the output of {compiler.description} for {target.name}"
     hint = "try --compiler embedded" if compiler.installed else None
     if target.vendor == "nvidia":
         version = _PTX_VERSION
-        if undefined := re.search(rb"^\.extern \.func\s+(?:\([^)]*\)\s*)?(?!vprintf)([\w$]+)", code, re.M):
+        if undefined := re.search(
+            rb"^\.extern \.func\s+(?:\([^)]*\)\s*)?(?!(?:vprintf|__assertfail|malloc|free)\b)([\w$]+)", code, re.M
+        ):
             raise BuildError(f"the code for {target.name} calls {undefined[1].decode()}, which nothing defines")
     else:
-        version = str(compiler.installed.code_object_version if compiler.installed else _CODE_OBJECT_VERSION)
+        version = str(compiler.code_object_version)
     try:
         found = code_object.identify(code, origin)
     except Error as problem:

@@ -10,10 +10,12 @@ from aotpack.errors import BuildError
 from aotpack.toolchains import process
 from aotpack.toolchains.cache import digest
 
+Tool = Literal["clang", "ld.lld", "lld-link", "dlltool", "build-obj"]
+
 DESCRIPTION = "embedded clang 22"
 
 
-def run(tool: Literal["clang", "ld.lld", "lld-link", "dlltool"], *words: str | Path, folder: Path, failure: str) -> str:
+def run(tool: Tool, *words: str | Path, folder: Path, failure: str) -> str:
     return process.run([_program(), tool, *words], folder, failure)
 
 

@@ -86,16 +86,22 @@ def probe(program: Path, insist: bool) -> Hipcc | str:
 def compile_unit(
     program: Path, target: str, flags: Sequence[str], include_dirs: Sequence[Path], folder: Path, failure: str
 ) -> bytes:
-    """Compiles `folder`/unit.hip. hipcc pastes its arguments into a shell command, so no path is among them."""
+    """Compiles `folder`/unit.hip, which needs neither ROCm's headers nor its device libraries."""
+    return compile_with_sdk(program, target, ["-nogpuinc", "-nogpulib", *flags], include_dirs, folder, failure)[0]
+
+
+def compile_with_sdk(
+    program: Path, target: str, flags: Sequence[str], include_dirs: Sequence[Path], folder: Path, failure: str
+) -> tuple[bytes, str]:
+    """The output and the warnings. hipcc pastes its arguments into a shell command, so no path is among them."""
     words = ["--genco"] if _tool_name(program) == "hipcc" else ["--cuda-device-only"]
-    words += [f"--offload-arch={target}", "--no-gpu-bundle-output", "-nogpuinc", "-nogpulib", *flags]
-    words += ["unit.hip", "-o", "unit.bin"]
+    words += [f"--offload-arch={target}", "--no-gpu-bundle-output", *flags, "unit.hip", "-o", "unit.bin"]
     environment = {**_environment(program), "CPATH": os.pathsep.join(map(str, include_dirs))}
     environment |= dict.fromkeys(("TMPDIR", "TMP"), str(folder))  # clang leaves temporary folders behind
     output = process.run([program, *words], folder, failure, environment)
     if not (folder / "unit.bin").is_file():
         raise BuildError(f"{failure}: {program} reported success, but wrote nothing\n{output}".rstrip())
-    return (folder / "unit.bin").read_bytes()
+    return (folder / "unit.bin").read_bytes(), output
 
 
 def _roots() -> Iterator[Path]:

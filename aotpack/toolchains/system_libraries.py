@@ -29,7 +29,19 @@ class _Symbol:
 
 def windows_libraries() -> list[Path]:
     msvcrt = (data_folder("runtime") / "startup" / "msvcrt.def").read_text(encoding="utf-8")
-    return [cached(digest("kernel32", embedded.identity()), _kernel32), import_library(msvcrt)]
+    return [mingw_import_library("kernel32.def.in"), import_library(msvcrt)]
+
+
+def mingw_import_library(name: str) -> Path:
+    """A .lib file from one of MinGW's lists of a system DLL's exports."""
+
+    def make(scratch: Path) -> bytes:
+        mingw = embedded.library_folder() / "libc" / "mingw"
+        words = ("--target=x86_64-w64-windows-gnu", "-E", "-P", "-w", "-x", "c", "-I", mingw / "def-include")
+        definitions = embedded.run("clang", *words, mingw / "lib-common" / name, folder=scratch, failure=_FAILURE)
+        return import_library(definitions + "\n").read_bytes()
+
+    return cached(digest("MinGW import library", embedded.identity(), name), make)
 
 
 def import_library(definitions: str) -> Path:
@@ -52,13 +64,6 @@ def linux_libraries() -> list[Path]:
         return cached(key, lambda scratch: _glibc_stub(library, scratch))
 
     return in_parallel(stub, GLIBC_LIBRARIES)
-
-
-def _kernel32(scratch: Path) -> bytes:
-    mingw = embedded.library_folder() / "libc" / "mingw"
-    words = ("--target=x86_64-w64-windows-gnu", "-E", "-P", "-w", "-x", "c", "-I", mingw / "def-include")
-    definitions = embedded.run("clang", *words, mingw / "lib-common/kernel32.def.in", folder=scratch, failure=_FAILURE)
-    return import_library(definitions + "\n").read_bytes()
 
 
 def _glibc_stub(library: str, scratch: Path) -> bytes:

@@ -1,0 +1,105 @@
+"""Finds and reads annotations: a spec in a comment above a kernel, with further keys that say how to launch it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from aotpack.handwritten.interface import Kernel, Scalar
+from aotpack.handwritten.naming import flat_name
+from aotpack.language import document, syntax
+from aotpack.language.document import Table
+from aotpack.language.source import Source, Span, SpecError, Text
+from aotpack.language.spec import KEYS, Spec, entries, fields, identifier, spec_from
+from aotpack.language.syntax import Name
+from aotpack.text import plain
+
+LAUNCH_KEYS = ("block", "threads", "grid", "shared", "cooperative", "arguments", "initial")
+
+_PIECE = re.compile(
+    r"""(?P<block> /\*[*!]?[ \t]*aotpack[ \t]*\n .*? \*/ )
+      | (?P<lines> //[/!]?[ \t]*aotpack[ \t]*\n (?:[ \t]*//[^\n]*\n)* )
+      | //[^\n]* | /\*.*?\*/ | "(?:\\.|[^"\\\n])*" | '\\?"' """,
+    re.VERBOSE | re.DOTALL,
+)
+_MARGINS = {"block": re.compile(r"^[ \t]*\*(?= |$)|\*/\Z", re.M), "lines": re.compile(r"^[ \t]*//[/!]?", re.M)}
+
+
+@dataclass(frozen=True)
+class Annotation:
+    spec: Spec
+    has_reference: bool  # whether the spec's statements are the author's
+    launch: Mapping[str, document.Node]  # by LAUNCH_KEYS
+    kernels: tuple[Kernel, ...]  # several for a template
+    span: Span  # of its first line
+
+
+def read_annotations(text: str, origin: Path, kernels: Sequence[Kernel]) -> Iterator[Annotation]:
+    """`kernels` are those that the compiler found in this file."""
+    for piece in (each for each in _PIECE.finditer(text) if each.lastgroup):
+        assert piece.lastgroup is not None
+        heading, _, body = piece[0].partition("\n")
+        # Blanks stand for all else, so that lines and columns hold.
+        above = "\n" * text.count("\n", 0, piece.start())
+        body = _MARGINS[piece.lastgroup].sub(lambda margin: re.sub(r"\S", " ", margin[0]), body)
+        source = Source(origin, plain(f"{above}\n{body}").expandtabs(4))
+        span = Span(Source(origin, above + heading), len(above), len(above) + len(heading))
+        yield _read(document.read_document(source), _kernels_after(text, piece.end(), kernels, span), span)
+
+
+def _kernels_after(text: str, position: int, kernels: Sequence[Kernel], span: Span) -> tuple[Kernel, ...]:
+    """Those whose head is the next thing in the text."""
+    head = re.match(r"[^;{]*", _PIECE.sub(lambda piece: "\n" * piece[0].count("\n"), text[position:]))
+    assert head is not None
+    first = text.count("\n", 0, position) + 1
+    if found := tuple(each for each in kernels if first <= each.line <= first + head[0].count("\n")):
+        return found
+    hint = "put it just above the definition of a __global__ function"
+    if re.search(r"\btemplate\b", head[0]):
+        hint = "instantiate the template, as in `template __global__ void scale<float>(float*, int);`"
+    raise SpecError(span, "no kernel follows this annotation", hint)
+
+
+def _read(root: document.Node, kernels: tuple[Kernel, ...], span: Span) -> Annotation:
+    keys = fields(root, (*KEYS, *LAUNCH_KEYS), "an annotation")
+    assert isinstance(root, Table)
+    has_reference = "compute" in keys
+    if not has_reference and not isinstance(keys.get("outputs"), Table):
+        raise SpecError(span, "the annotation has no 'outputs'", "give each a type and a shape: `dst: float32[H, W]`")
+    of_spec = [(key, value) for key, value in root.entries if key.value.lower() in keys.keys() & KEYS]
+    if not has_reference:
+        of_spec.append((_text("compute", span), _text("nothing[] = 0", span)))
+    name = identifier(flat_name(kernels[0].name.partition("<")[0].rpartition("::")[2]))
+    spec = spec_from(Table(tuple(of_spec), root.span), name)
+    if not has_reference:
+        spec = replace(spec, statements=tuple(_placeholders(spec)))
+    launch = {key: value for key, value in keys.items() if key in LAUNCH_KEYS}
+    return Annotation(_with_kernels_types(spec, kernels, launch), has_reference, launch, kernels, span)
+
+
+def _text(value: str, span: Span) -> Text:
+    return Text(value, span, (span.start,) * len(value))
+
+
+def _placeholders(spec: Spec) -> Iterator[syntax.Statement]:
+    """Statements that let the spec's checker work out the signature. They are never run."""
+    for output in spec.outputs:
+        span = output.name.span
+        if output.dtype is None or output.shape is None:
+            message = f"the output '{output.name.name}' needs a type and a shape"
+            raise SpecError(span, message, "write float32[H, W], or float32[] for a scalar")
+        axes = tuple(Name(f"aotpack_axis{axis}", span) for axis in range(len(output.shape)))
+        yield syntax.Statement(syntax.Subscript(output.name, axes, span), "=", syntax.Literal(0, span), (), span)
+
+
+def _with_kernels_types(spec: Spec, kernels: Sequence[Kernel], launch: Mapping[str, document.Node]) -> Spec:
+    """A param with no type of its own has that of the kernel's parameter that takes it."""
+    given = {key.name: node.value.strip() for key, node in entries(launch.get("arguments")) if isinstance(node, Text)}
+    params = []
+    for param in spec.params:
+        takers = (each for kernel in kernels for each in kernel.parameters)
+        types = {each.type for each in takers if given.get(each.name, each.name) == param.name.name}
+        if param.dtype is None and len(types) == 1 and isinstance(type_ := types.pop(), Scalar):
+            param = replace(param, dtype=Name(type_.dtype.value, param.name.span))
+        params.append(param)
+    return replace(spec, params=tuple(params))

@@ -1,0 +1,114 @@
+"""Compiles a package that has hand-written code. Its units are linked as IR, so calls across files are inlined."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from aotpack.errors import BuildError
+from aotpack.handwritten import llvm, units
+from aotpack.handwritten.interface import Interface
+from aotpack.handwritten.survey import Survey
+from aotpack.handwritten.symbols import settled
+from aotpack.handwritten.units import Settings, Unit
+from aotpack.targets import Target
+from aotpack.toolchains import code_object, device, embedded
+from aotpack.toolchains.cache import cached, digest
+from aotpack.toolchains.device import EMBEDDED, Compiler
+from aotpack.toolchains.process import in_parallel
+
+_UNDEFINED = re.compile(r"undefined (?:\w+ )?symbol: (.+)")
+_UNDEFINED_IN_PTX = re.compile(rb"^\.extern \.(?:global|const) [^;]*?([\w$]+)(?:\[\d*\])?;", re.M)
+_MISSING = "define it in a __device__ function or variable, and name that source too"
+
+
+def compile_device_code(
+    survey: Survey,
+    saved: Sequence[Path],
+    targets: Sequence[Target],
+    compiler: Compiler,
+    on_compiled: Callable[[Target], None] | None = None,
+) -> dict[str, bytes]:
+    """As `toolchains.device.compile_kernels`, for the hand-written units together with any saved sources."""
+    settings, installed = survey.settings, compiler.installed
+    inputs = units.fingerprint([*(unit.path for unit in survey.units), *saved], settings, compiler)
+
+    def compile_for(target: Target) -> bytes:
+        def make(scratch: Path) -> bytes:
+            if installed and len(survey.units) + len(saved) == 1:
+                code, _ = units.run_hipcc(survey.units[0], settings, target, installed, ["-fuse-cuid=none"])
+            else:
+                code = _generate(_translate(survey, saved, target, compiler), settings, target, compiler, scratch)
+            device.check_code(code, target, compiler)
+            _check_arguments(code, survey.interface, target)
+            if on_compiled:
+                on_compiled(target)
+            return code
+
+        return cached(digest("hand-written code object", inputs, target.name), make).read_bytes()
+
+    return dict(zip((target.name for target in targets), in_parallel(compile_for, targets), strict=True))
+
+
+def device_modules(survey: Survey, target: Target, compiler: Compiler = EMBEDDED, *flags: str) -> list[str]:
+    """Each unit's unoptimised IR, under the names that the code object has. It's empty for one with no device code."""
+
+    def translate(unit: Unit) -> str:
+        return units.device_ir(unit, survey.settings, target, compiler, "-w", *flags).ir if unit.has_device_code else ""
+
+    return settled(in_parallel(translate, survey.units), {each.mangled for each in survey.interface.variables})
+
+
+def _translate(survey: Survey, saved: Sequence[Path], target: Target, compiler: Compiler) -> list[str]:
+    modules = list(filter(None, device_modules(survey, target, compiler)))
+    if saved or not modules:  # a program with no kernels still loads a code object
+        modules.append(units.saved_ir(saved, survey.settings, target, compiler))
+    kernels = [each.name for ir in modules for each in llvm.symbols(ir) if each.is_kernel and not each.is_shared]
+    if twice := next((name for name in kernels if kernels.count(name) > 1 and not name.startswith("_Z")), None):
+        raise BuildError(f"two kernels are named '{twice}', and a package's kernels need different names", "rename one")
+    return modules
+
+
+def _generate(modules: Sequence[str], settings: Settings, target: Target, compiler: Compiler, scratch: Path) -> bytes:
+    failure = f"the device code can't be compiled for {target.name}"
+    if target.vendor == "nvidia":
+        flags = ["--target=nvptx64-nvidia-cuda", f"-march={target.name}", f"--cuda-feature={device.PTX_FEATURE}"]
+        flags += ["--cuda-path-ignore-env", "-mllvm", "-enable-memcpyopt-without-libcalls", "-S"]
+    else:
+        flags = ["--target=amdgcn-amd-amdhsa", f"-mcpu={target.name}", "-mllvm", "-amdgpu-internalize-symbols"]
+        flags += [f"-mcode-object-version={compiler.code_object_version}", "-fPIC", "-c"]
+    flags += ["--no-default-config", "-nogpulib", "-w", "-O3", "-Xclang", device.CONTRACTION, *settings.device_flags]
+
+    def clang(*words: str) -> None:
+        embedded.run("clang", *flags, "-x", "ir", *words, folder=scratch, failure=failure)
+
+    linked: list[str] = []
+    for index, ir in enumerate(modules):
+        (scratch / f"{index}.ll").write_text(ir, encoding="utf-8", errors="surrogateescape")
+        if index > 0:  # only bitcode can be linked in
+            clang(f"{index}.ll", "-Xclang", "-emit-llvm-bc", "-Xclang", "-disable-llvm-passes", "-o", f"{index}.bc")
+            linked += ["-Xclang", "-mlink-bitcode-file", "-Xclang", f"{index}.bc"]
+    clang("0.ll", *linked, "-o", "code.o")
+    if target.vendor == "nvidia":
+        code = (scratch / "code.o").read_bytes()
+        if missing := _UNDEFINED_IN_PTX.search(code):
+            raise BuildError(f"the device code uses {missing[1].decode()}, which nothing defines", _MISSING)
+        return code + b"\0"
+    try:
+        embedded.run("ld.lld", "-shared", "--no-undefined", "code.o", "-o", "code.co", folder=scratch, failure=failure)
+    except BuildError as problem:
+        if names := _UNDEFINED.findall(problem.message):
+            raise BuildError(f"the device code uses {', '.join(names)}, which nothing defines", _MISSING) from None
+        raise
+    return (scratch / "code.co").read_bytes()
+
+
+def _check_arguments(code: bytes, interface: Interface, target: Target) -> None:
+    """The driver copies as many bytes of each argument as the code object says, whatever the host has put there."""
+    compiled = {kernel.name: kernel.arguments for kernel in code_object.read_kernels(code)}
+    for kernel in (each for each in interface.kernels if each.symbol in compiled):
+        found = [argument.size for argument in compiled[kernel.symbol] if not argument.kind.startswith("hidden")]
+        if found != (expected := [parameter.size for parameter in kernel.parameters]):
+            raise BuildError(
+                f"the arguments of {kernel.name} take {found} bytes on {target.name}, and the host passes {expected}",
+                "a kernel's parameters must be laid out alike on every target: don't size them by the wave or the GPU",
+            )

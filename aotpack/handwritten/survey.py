@@ -1,0 +1,152 @@
+"""Asks the compiler what hand-written sources hold: kernels, device variables, and host code."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from aotpack.errors import BuildError, Error
+from aotpack.handwritten import llvm, storing, units
+from aotpack.handwritten.interface import Interface, Kernel, Parameter, Variable
+from aotpack.handwritten.layouts import Layouts, is_const
+from aotpack.handwritten.symbols import unit_symbol
+from aotpack.handwritten.units import Settings, Translation, Unit
+from aotpack.targets import Target
+from aotpack.toolchains.cache import cached, digest
+from aotpack.toolchains.device import EMBEDDED, Compiler
+from aotpack.toolchains.process import in_parallel
+
+_DEBUG_FLAGS = ("-g", "-fstandalone-debug", "-O3")
+_GLOBAL, _CONSTANT = 1, 4  # address spaces, on AMD and NVIDIA alike
+_OUR_NAMESPACE = "aotpack::"
+_ROOT = "\0"  # stands for the sources' folder in cached warnings
+
+
+@dataclass(frozen=True)
+class Survey:
+    units: tuple[Unit, ...]
+    settings: Settings
+    interface: Interface
+    warnings: tuple[str, ...] = ()  # the compiler's
+
+    @property
+    def is_program(self) -> bool:
+        return any(unit.has_host_code for unit in self.units)
+
+    @property
+    def has_main(self) -> bool:
+        return any(unit.has_main for unit in self.units)
+
+
+def survey(paths: Sequence[Path], settings: Settings, target: Target, compiler: Compiler = EMBEDDED) -> Survey:
+    """As the sources are for one target. Each target's code is later held against this."""
+
+    def read(path: Path) -> tuple[Unit, Interface, str]:
+        unit = Unit(path, units.dialect_of(path, settings))
+        key = digest("survey", units.fingerprint([path], settings, compiler), target.name)
+        found = json.loads(cached(key, lambda _: _examine(unit, settings, target, compiler)).read_bytes())
+        return (
+            replace(unit, **found["unit"]),
+            storing.from_json(found),
+            found["warnings"].replace(_ROOT, str(settings.root)),
+        )
+
+    found = in_parallel(read, paths)
+    interface = _merged([interface for _, interface, _ in found])
+    return Survey(tuple(unit for unit, _, _ in found), settings, interface, tuple(w for _, _, w in found if w))
+
+
+def _examine(unit: Unit, settings: Settings, target: Target, compiler: Compiler) -> bytes:
+    device = Translation("", "") if unit.is_c else units.device_ir(unit, settings, target, compiler, *_DEBUG_FLAGS)
+    defined, info, layouts = list(llvm.symbols(device.ir)), llvm.DebugInfo(device.ir), Layouts()
+    interface = Interface(
+        tuple(_kernel(symbol, info, layouts, settings.root) for symbol in defined if symbol.is_kernel),
+        tuple(_variables(defined, info, layouts)),
+    )
+    host = _host_functions(unit, settings, compiler) - {symbol.name for symbol in defined}
+    has_device_code = bool(interface.variables) or any(not each.is_private and not _is_ours(each) for each in defined)
+    found = {
+        "unit": {"has_host_code": bool(host), "has_main": "main" in host, "has_device_code": has_device_code},
+        "warnings": device.warnings.replace(str(settings.root), _ROOT),
+    }
+    return json.dumps(found | storing.to_json(interface)).encode("ascii")
+
+
+def _is_ours(symbol: llvm.Symbol) -> bool:
+    """Our headers define a few things in every unit."""
+    return symbol.is_shared and not symbol.is_kernel and ("aotpack" in symbol.name or symbol.name.startswith("__"))
+
+
+def _host_functions(unit: Unit, settings: Settings, compiler: Compiler) -> set[str]:
+    """Those that other code could call."""
+    try:
+        ir = units.host_ir(unit, settings)
+    except BuildError:
+        if compiler.installed:  # it needs ROCm's headers, so only its kernels can be built
+            return set()
+        raise
+    functions = (symbol for symbol in llvm.symbols(ir) if symbol.is_function and "__device_stub__" not in symbol.name)
+    return {symbol.name for symbol in functions if not symbol.is_private and not symbol.is_shared}
+
+
+def _kernel(symbol: llvm.Symbol, info: llvm.DebugInfo, layouts: Layouts, root: Path) -> Kernel:
+    node = info.describing(symbol)
+    if node is None:
+        raise Error(
+            f"the compiler doesn't describe the kernel {symbol.name}", "remove `nodebug`, or a -g0 among the flags"
+        )
+    declared = {each.number("arg"): each for each in node.items("retainedNodes") if each.number("arg")}
+    signature = node.get("type")
+    assert signature is not None
+    # A packed struct may look like any other, but for the alignment that the kernel's head gives it.
+    stated = dict(
+        enumerate(re.findall(r"(?:by(?:ref|val)\((?:\"[^\"]*\"|[^)])*\) align (\d+) )?%\d+[,)]", symbol.rest))
+    )
+    parameters, offset = [], 0
+    for index, type_node in enumerate(signature.items("types")):
+        type_ = layouts.of(type_node)
+        assert type_ is not None
+        offset += -offset % int(stated.get(index) or type_.alignment)
+        name = declared[index + 1].name if index + 1 in declared else ""
+        parameters.append(Parameter(name or f"argument{index}", type_, offset))
+        offset += type_.size
+    # Until the units are merged, an empty symbol marks a kernel that they all share.
+    own = "" if symbol.is_shared else symbol.name
+    return Kernel(node.qualified_name, own, symbol.name, 0, tuple(parameters), _file(node, root), node.number("line"))
+
+
+def _file(node: llvm.Node, root: Path) -> str:
+    file = node.get("file")
+    assert file is not None
+    folder, name = (llvm.unquoted(file.fields[field]).replace("\\", "/") for field in ("directory", "filename"))
+    path = Path(name if name.startswith(".") else posixpath.join(folder, name))
+    return posixpath.normpath((path.relative_to(root) if path.is_relative_to(root) else path).as_posix())
+
+
+def _variables(defined: Sequence[llvm.Symbol], info: llvm.DebugInfo, layouts: Layouts) -> Iterator[Variable]:
+    """Not what is const, which the compiler has built into the code, nor a function's own statics."""
+    for symbol in (each for each in defined if not each.is_function and each.address_space in (_GLOBAL, _CONSTANT)):
+        node = info.describing(symbol)
+        if node is None or not node.name or is_const(node.get("type")) or symbol.name.startswith("_ZZ"):
+            continue
+        if (type_ := layouts.of(node.get("type"))) and not node.qualified_name.startswith(_OUR_NAMESPACE):
+            own = "" if symbol.is_shared else symbol.name
+            yield Variable(node.qualified_name, own, symbol.name, 0, type_, symbol.address_space == _CONSTANT)
+
+
+def _merged(interfaces: Sequence[Interface]) -> Interface:
+    owned = [each.symbol for interface in interfaces for each in (*interface.kernels, *interface.variables)]
+    kernels: dict[str, Kernel] = {}
+    variables: dict[str, Variable] = {}
+
+    def symbol(each: Kernel | Variable, unit: int) -> str:
+        return unit_symbol(each.mangled, unit) if each.symbol and owned.count(each.symbol) > 1 else each.mangled
+
+    for unit, interface in enumerate(interfaces):
+        for kernel in interface.kernels:
+            kernels.setdefault(symbol(kernel, unit), replace(kernel, symbol=symbol(kernel, unit), unit=unit))
+        for variable in interface.variables:
+            variables.setdefault(symbol(variable, unit), replace(variable, symbol=symbol(variable, unit), unit=unit))
+    return Interface(tuple(kernels.values()), tuple(variables.values()))

@@ -1,0 +1,158 @@
+"""From staged sources to what is made of them: device code, a host project's description, and sim."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from aotpack.errors import Error
+from aotpack.packaging import staging
+from aotpack.packaging.bundle import write_bundle
+from aotpack.packaging.launches import check_launches
+from aotpack.packaging.project import Project
+from aotpack.packaging.sim import build_sim
+from aotpack.packaging.sources import SourceOptions, Sources, check_function_names
+from aotpack.targets import Target, select_targets
+from aotpack.text import decode
+from aotpack.toolchains.device import Compiler, compile_kernels
+from aotpack.toolchains.host import OS
+
+if TYPE_CHECKING:
+    from aotpack.handwritten.survey import Survey
+
+_ANNOTATIONS = "host/annotations.cpp"
+_ANY_TARGET = "gfx1031"
+
+
+@dataclass(frozen=True)
+class DeviceCode:
+    sources: Sources
+    stage: Path  # holds them
+    os: OS
+    defines: tuple[str, ...]
+    targets: Sequence[Target]
+    compiler: Compiler
+    survey: "Survey | None"  # of the hand-written ones
+
+    @property
+    def is_program(self) -> bool:
+        return self.survey is not None and self.survey.is_program
+
+    def project(self, name: str) -> Project:
+        """With no bundle yet."""
+        sources = self.sources
+        project = Project(name, self.os, sources.signatures, sources.paths, b"", self.defines, sources.include_dirs)
+        if self.survey is None or self.survey.is_program:
+            return project
+        return _with_annotations(replace(project, interface=self.survey.interface), sources)
+
+    def bundle(self, on_compiled: Callable[[Target], None] | None = None) -> bytes:
+        if self.survey:
+            from aotpack.handwritten.compiling import compile_device_code
+
+            code = compile_device_code(self.survey, self._saved, self.targets, self.compiler, on_compiled)
+        else:
+            folders = self._include_dirs
+            code = compile_kernels(
+                self._saved, self.targets, self.os, self.compiler, folders, self.defines, on_compiled
+            )
+        check_launches(self.sources, code)
+        return write_bundle(code)
+
+    def sim(self, name: str, bundle: bytes) -> bytes:
+        more = {"survey": self.survey} if self.survey else {}
+        return build_sim(name, self._saved, bundle, self.os, self._include_dirs, self.defines, **more)
+
+    @property
+    def _saved(self) -> list[Path]:
+        return [self.stage / path for path in self.sources.paths]
+
+    @property
+    def _include_dirs(self) -> list[Path]:
+        return [self.stage / path for path in self.sources.include_dirs]
+
+
+def read_device_code(
+    sources: Sources,
+    stage: Path,
+    os: OS,
+    options: SourceOptions,
+    targets: Sequence[Target],
+    compiler: Compiler,
+    report: Callable[[str], None],
+) -> DeviceCode:
+    code = DeviceCode(sources, stage, os, options.defines, targets, compiler, None)
+    if not sources.handwritten:
+        return code
+    from aotpack.toolchains.porting import spinlock_warnings
+
+    found = survey_of(stage, sources.handwritten, sources.include_dirs, os, options, targets, compiler)
+    for warning in found.warnings:
+        report(staging.with_origins(warning, stage, sources))
+    for path in (path for path in sources.files if path not in sources.paths):
+        for warning in spinlock_warnings(str(sources.origins[path]), sources.files[path].decode("utf-8", "replace")):
+            report(warning)
+
+    first = sources.origins[sources.handwritten[0]]
+    if found.is_program and sources.paths:
+        host = next(path for path, unit in zip(sources.handwritten, found.units, strict=True) if unit.has_host_code)
+        raise Error(
+            f"{sources.origins[host]} has host code of its own, so it can't share a package with specs",
+            "build the specs as a package, and call that through its C API",
+        )
+    if not found.is_program and not found.interface.kernels:
+        raise Error(
+            f"{first} has no __global__ function, no host code and no `/* aotpack manifest` block",
+            "a template counts once it's instantiated, as in `template __global__ void scale<float>(float*, int);`",
+        )
+    return replace(code, survey=found)
+
+
+def survey_of(
+    folder: Path,
+    paths: Sequence[str],
+    include_dirs: Sequence[str],
+    os: OS,
+    options: SourceOptions,
+    targets: Sequence[Target],
+    compiler: Compiler,
+) -> "Survey":
+    """Of hand-written sources in a package's folder, which the paths and the include folders are relative to."""
+    from aotpack.handwritten.survey import survey
+    from aotpack.handwritten.units import DEFAULT_STANDARD, Settings
+
+    root, std = folder.resolve(), options.std or DEFAULT_STANDARD
+    settings = Settings(os, root, tuple(root / p for p in include_dirs), options.defines, std, options.device_flags)
+    target = min(targets or select_targets(_ANY_TARGET), key=lambda target: target.vendor != "amd")
+    return survey([root / path for path in paths], settings, target, compiler)
+
+
+def _with_annotations(project: Project, sources: Sources) -> Project:
+    assert project.interface is not None
+    kernels = project.interface.kernels
+    paths = dict.fromkeys([*sources.handwritten, *(kernel.file for kernel in kernels if kernel.file in sources.files)])
+    if not any(b"aotpack" in sources.files[path] for path in paths):
+        return project
+    from aotpack.handwritten.annotations import read_annotations
+    from aotpack.handwritten.host_section import host_source
+
+    annotations = [
+        annotation
+        for path in paths
+        for annotation in read_annotations(
+            decode(sources.files[path], path), sources.origins[path], [each for each in kernels if each.file == path]
+        )
+    ]
+    if not annotations:
+        return project
+    text, signatures = host_source(annotations)
+    check_function_names(
+        [*sources.signatures, *([signature] for signature in signatures)],
+        [*(sources.origins[path] for path in sources.paths), *(each.span.source.path for each in annotations)],
+    )
+    return replace(
+        project,
+        signatures=(*project.signatures, signatures),
+        sources=(*project.sources, _ANNOTATIONS),
+        host_sources={_ANNOTATIONS: text.encode()},
+    )

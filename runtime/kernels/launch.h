@@ -1,0 +1,29 @@
+// Launches of hand-written kernels. Drivers refuse a bad one with a number that differs by version, or not at all, so
+// each is checked here first.
+#pragma once
+
+#include "../context.h"
+#include "api.h"
+
+namespace aotpack {
+
+// A kernel that is loaded on a device, which must be current.
+struct LoadedKernel {
+  const Device& device;
+  void* handle;
+  const char* name;
+};
+
+// Checks the sizes and the shared memory, and for a cooperative launch that the device can run all of it at once.
+// No extent may be 0.
+bool check_launch(const LoadedKernel& kernel, const Launch& launch, Error& error);
+
+// How many of the launch's blocks one multiprocessor holds at a time. The grid is ignored.
+bool blocks_per_multiprocessor(const LoadedKernel& kernel, const Launch& launch, int& blocks, Error& error);
+
+// Checks the launch, and queues it on its stream.
+bool queue_launch(const LoadedKernel& kernel, const Launch& launch, void** arguments, Error& error);
+
+bool queue_fill(Lease& lease, void* memory, unsigned char value, int64 bytes);
+
+}  // namespace aotpack

@@ -1,0 +1,90 @@
+"""Links a program, and builds more of the libraries for as long as the linker asks for what they may have."""
+
+import re
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from aotpack.errors import BuildError
+from aotpack.programs import libraries
+from aotpack.programs.libraries import Part
+from aotpack.resources import data_folder
+from aotpack.toolchains import embedded, host
+from aotpack.toolchains.cache import cached, digest
+from aotpack.toolchains.host import OS
+
+_UNDEFINED = re.compile(r"error: undefined (?:hidden |protected )?symbol: (.+)")
+_WINDOWS_FLAGS = (
+    *("-lldmingw", "-machine:x64", "-nodefaultlib", "-opt:ref", "-opt:safeicf", "-Brepro", "-noimplib"),
+    *("-errorlimit:0", "-alternatename:__image_base__=__ImageBase"),
+)
+_LINUX_FLAGS = (
+    *("--gc-sections", "--icf=safe", "--strip-all", "--no-undefined", "--as-needed", "--eh-frame-hdr"),
+    *("-z", "now", "-z", "noexecstack", "--error-limit=0"),
+)
+
+
+class Progress:
+    """Says once for each part of the libraries that it's being built."""
+
+    def __init__(self, os: OS, report: Callable[[str], None]) -> None:
+        self._os, self._report = os.capitalize(), report
+        self._said: set[str] = set()
+        self._lock = threading.Lock()
+
+    def __call__(self, part: Part) -> None:
+        with self._lock:
+            if part.name not in self._said:
+                self._said.add(part.name)
+                self._report(f"building the C++ library for {self._os}, once: {part.name}")
+
+
+def link(objects: Sequence[Path], os: OS, file_name: str, is_exe: bool, report: Callable[[str], None]) -> bytes:
+    progress = Progress(os, report)
+    always = [*libraries.build_parts([libraries.startup_part(os, is_exe)], os, progress), *objects]
+    loader = host.compile_objects([host.Unit(path) for path in sorted(data_folder("runtime").glob("*.cpp"))], os)
+    parts = libraries.basic_parts(os)
+    while True:
+        optional = [*loader, *libraries.build_parts(parts, os, progress)]
+        try:
+            return _link(always, optional, os, file_name, is_exe)
+        except BuildError as problem:
+            missing = _UNDEFINED.findall(problem.message)
+            more = dict.fromkeys(filter(None, (libraries.part_for(symbol, os, parts) for symbol in missing)))
+            if not more:
+                raise _explained(problem, missing, file_name) from None
+            parts += more
+
+
+def _link(always: Sequence[Path], optional: Sequence[Path], os: OS, file_name: str, is_exe: bool) -> bytes:
+    """An optional object is taken only if something refers to it, as from an archive."""
+    words: list[str | Path]
+    if os == "windows":
+        kind = ["-subsystem:console", "-entry:mainCRTStartup", "-stack:8388608"]
+        words = [*_WINDOWS_FLAGS, *(kind if is_exe else ["-dll", "-entry:DllMainCRTStartup"]), f"-out:{file_name}"]
+    else:
+        kind = ["-pie", "--dynamic-linker", "/lib64/ld-linux-x86-64.so.2"]
+        shared = ["-shared", "-Bsymbolic", f"--soname={file_name}", "--version-script", "hidden.map"]
+        words = [*_LINUX_FLAGS, *(kind if is_exe else shared), "-o", file_name]
+    archives = [path for path in optional if path.read_bytes().startswith(b"!<arch>")] + libraries.system_parts(os)
+    words += [*always, "-start-lib", *(path for path in optional if path not in archives), "-end-lib", *archives]
+    hidden = (data_folder("runtime") / "programs/startup/hidden.map").read_bytes()
+
+    def make(scratch: Path) -> bytes:
+        (scratch / "hidden.map").write_bytes(hidden)
+        linker = "lld-link" if os == "windows" else "ld.lld"
+        embedded.run(linker, *words, folder=scratch, failure=f"{file_name} doesn't link")
+        return (scratch / file_name).read_bytes()
+
+    names = (word.name if isinstance(word, Path) else word for word in words)  # a cached file is named for its content
+    return cached(digest("link program", embedded.identity(), hidden, *names), make).read_bytes()
+
+
+def _explained(problem: BuildError, missing: Sequence[str], file_name: str) -> BuildError:
+    if not missing:
+        return problem
+    names = "\n".join(f"  {symbol}" for symbol in missing)
+    return BuildError(
+        f"{file_name} doesn't link: no source defines\n{names}",
+        "name all of the program's sources in one command; only the C, C++ and system libraries are linked",
+    )

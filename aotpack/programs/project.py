@@ -1,0 +1,86 @@
+"""The files that are written for a program: the table that its runtime reads, and its Makefile."""
+
+import functools
+import hashlib
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+
+from aotpack.handwritten.survey import Survey
+from aotpack.resources import data_folder
+from aotpack.targets import Target, all_targets
+from aotpack.toolchains import includes
+from aotpack.version import __version__
+
+
+def unit_id(index: int) -> str:
+    """For clang's -cuid."""
+    return f"unit{index}"
+
+
+def table_source(name: str, survey: Survey, bundle: bytes) -> str:
+    interface = survey.interface
+    shareable = [each for each in interface.variables if each.symbol == each.mangled and len(survey.units) > 1]
+    return _render(
+        "program.cpp",
+        name=name,
+        os=survey.settings.os,
+        is_exe=survey.has_main,
+        markers=[_marker(index) for index in range(len(survey.units))],
+        kernels=interface.kernels,
+        variables=interface.variables,
+        shared_variables=shareable,
+        integrated_targets=[target.name for target in all_targets() if target.integrated],
+        bundle_size=len(bundle),
+    )
+
+
+def makefile(name: str, survey: Survey, targets: Sequence[Target], products: Sequence[str]) -> str:
+    settings, sources = survey.settings, [unit.path for unit in survey.units]
+
+    def place(path: Path) -> str:
+        return Path(os.path.relpath(path, settings.root)).as_posix()
+
+    read = includes.scan(sources, settings.include_dirs, settings.defines).files
+    options = ["--name", name, "--os", settings.os, "--gfx", ",".join(target.name for target in targets)]
+    options += [f"--std={settings.std}", *(f"-I{place(folder)}" for folder in settings.include_dirs)]
+    options += [*(f"-D{define}" for define in settings.defines)]
+    options += [f"--device-flag={flag}" for flag in settings.device_flags]
+    return _render(
+        "Makefile",
+        goal="exe" if survey.has_main else "dll",
+        product=products[0],
+        products=products,
+        sources=map(place, sources),
+        files=[place(file.path) for file in read if file.path.is_relative_to(settings.root)],
+        options=options,
+    )
+
+
+def _marker(index: int) -> str:
+    """The symbol that clang takes for a source's GPU code: its suffix is the low half of the -cuid's MD5."""
+    hashed = hashlib.md5(unit_id(index).encode(), usedforsecurity=False).digest()
+    return f"__hip_fatbin_{int.from_bytes(hashed[:8], 'little'):x}"
+
+
+def _render(template: str, **values: object) -> str:
+    return _templates().get_template(f"{template}.j2").render(values, version=__version__)
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(data_folder("templates") / "program"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "make_word": lambda word: shlex.quote(word).replace("$", "$$").replace("#", r"\#"),
+        "make_file": lambda path: re.sub(r"[ #:;*?\[]", r"\\\g<0>", path).replace("$", "$$"),
+    }
+    return environment

@@ -1,0 +1,34 @@
+// Something for a stream to do. It owns all that it needs, so it can be queued now, or kept in a graph for later.
+#pragma once
+
+#include <functional>
+
+#include "cards.h"
+
+namespace aotpack::programs {
+
+struct Work {
+  hipGraphNodeType type;
+  std::function<void(const Current&, hipStream_t)> queue;
+};
+
+// Each checks what it's given.
+Work launch_work(const hipKernelNodeParams& launch, bool cooperative = false);
+Work copy_work(const hipMemcpy3DParms& copy);
+Work copy_work(void* to, const void* from, size_t bytes, hipMemcpyKind kind);
+Work fill_work(const hipMemsetParams& fill);
+Work host_work(const hipHostNodeParams& call);
+Work record_work(hipEvent_t event);
+Work wait_work(hipEvent_t event);
+
+inline Work no_work(hipGraphNodeType type) {
+  return {type, [](const Current&, hipStream_t) {}};
+}
+
+// Queues it, or adds it to the graph that the stream is capturing.
+void submit(hipStream_t stream, Work work);
+
+// What the driver calls a stream. Not every HIP knows hipStreamLegacy.
+inline hipStream_t driver_stream(hipStream_t stream) { return stream == hipStreamLegacy ? nullptr : stream; }
+
+}  // namespace aotpack::programs

@@ -3,11 +3,11 @@
 import hashlib
 import os
 import re
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from aotpack.antares.files import holds_program
 from aotpack.choices import kernel_lines, lower_with_warnings
 from aotpack.codegen.source import emit
 from aotpack.errors import BuildError, Error
@@ -15,6 +15,7 @@ from aotpack.ir.loops import Body
 from aotpack.ir.program import Program
 from aotpack.language.check import check
 from aotpack.language.spec import read_spec
+from aotpack.recursion import deep_recursion
 from aotpack.scheduling.lower import Lowered
 from aotpack.targets import Target
 from aotpack.tuning import files
@@ -26,8 +27,6 @@ _HEADING = """\
 // `aotpack save` replaces it only while the rest has the digest {digest}.
 """
 _SAVED = re.compile(rb"// Saved by aotpack \S+ .*\n// .* digest (?P<digest>[0-9a-f]+)\.\n")
-# The passes recurse over expressions, whose depth the parser and the inliner limit.
-_RECURSION_LIMIT = 20_000
 
 
 @dataclass(frozen=True)
@@ -37,9 +36,13 @@ class Saved:
     notes: tuple[str, ...]  # warnings, and what came of each tuning file
 
 
+@deep_recursion()
 def programs_of(spec: Path) -> Sequence[Program]:
     """One for each choice of the generic types."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+    if holds_program(spec):
+        from aotpack.antares.translate import read_program
+
+        return [read_program(spec)]
     return check(read_spec(spec))
 
 
@@ -47,8 +50,17 @@ def generate(specs: Sequence[Path]) -> str:
     return translate(specs).text
 
 
-def translate(specs: Sequence[Path], tuning: Sequence[Path] = (), targets: Sequence[Target] | None = None) -> Saved:
-    """Every tuning file must be for one of the specs, and for one of the targets if those are known."""
+@deep_recursion()
+def translate(
+    specs: Sequence[Path],
+    tuning: Sequence[Path] = (),
+    targets: Sequence[Target] | None = None,
+    amdgfx: str | None = None,
+) -> Saved:
+    """Every tuning file must be for one of the specs, and for one of the targets if those are known.
+
+    `amdgfx` is recorded as the default of `compile`, as Antares records it.
+    """
     functions = [programs_of(path) for path in specs]
     _require_distinct([programs[0].name for programs in functions], specs)
     tunings = _tunings_by_program(dict(zip(specs, functions, strict=True)), tuning, targets) if tuning else {}
@@ -69,14 +81,22 @@ def translate(specs: Sequence[Path], tuning: Sequence[Path] = (), targets: Seque
                 tuned.setdefault(program, {})[each.target] = applied.lowered.plan
                 kernels += kernel_lines(f"{name} on {each.target}", applied.lowered)
 
-    body = "\n" + emit([[lowered[program] for program in programs] for programs in functions], tuned)
+    body = f"// AMDGFX: {amdgfx}\n\n" if amdgfx else "\n"
+    body += emit([[lowered[program] for program in programs] for programs in functions], tuned)
     text = _HEADING.format(version=__version__, digest=_digest(body.encode())) + body
     return Saved(text, tuple(kernels), tuple(dict.fromkeys(notes)))
 
 
-def save(specs: Sequence[Path], destination: Path, *, force: bool = False, tuning: Sequence[Path] = ()) -> Saved:
+def save(
+    specs: Sequence[Path],
+    destination: Path,
+    *,
+    force: bool = False,
+    tuning: Sequence[Path] = (),
+    amdgfx: str | None = None,
+) -> Saved:
     """Replaces an earlier save that was left unedited, and any other file only when forced."""
-    saved = translate(specs, tuning)
+    saved = translate(specs, tuning, amdgfx=amdgfx)
     _store(saved.text.encode(), destination, specs, force)
     return saved
 

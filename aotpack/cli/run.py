@@ -3,12 +3,17 @@
 import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
 from aotpack.arguments import as_paths
+from aotpack.cli import antares
+from aotpack.cli.completion import complete_devices
+from aotpack.cli.options import source_options
 from aotpack.errors import Error
 from aotpack.loading.preparing import chosen_device, prepare
+from aotpack.packaging.sources import SourceOptions
 from aotpack.toolchains.cache import scratch_folder
 
 _NPY_MAGIC = b"\x93NUMPY"
@@ -16,9 +21,12 @@ _FORMATS = (".npy", ".png")
 
 
 @click.command("run")
-@click.argument("paths", metavar="SPEC...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("paths", metavar="[SPEC]...", nargs=-1, type=click.Path(path_type=Path))
 @click.option(
-    "--device", metavar="D", help="auto, cpu, hip[:N], cuda[:N] or sim[:TARGET]. Default: $AOTPACK_DEVICE, else auto."
+    "--device",
+    metavar="D",
+    shell_complete=complete_devices,
+    help="auto, cpu, hip[:N], cuda[:N] or sim[:TARGET]. Default: $AOTPACK_DEVICE, else auto.",
 )
 @click.option("--function", metavar="F", help="Which function to run. Default: the first.")
 @click.option("--size", "sizes", metavar="NAME=N", multiple=True, help="A size that no input file gives.")
@@ -27,9 +35,15 @@ _FORMATS = (".npy", ".png")
 )
 @click.option("--out", "outputs", metavar="NAME=FILE", multiple=True, help="Write an output as .npy or .png.")
 @click.option("--type", "types", metavar="T=DTYPE", multiple=True, help="Choose a generic type.")
+@click.option(
+    "--fill",
+    type=click.Choice(["random", "antares"], case_sensitive=False),
+    help="For inputs with no --in. Default: antares, which also prints digests, for Antares' programs; else random.",
+)
 @click.option("--check", is_flag=True, help="Compare the results with the cpu device's.")
 @click.option("--bench", is_flag=True, help="Time the function.")
 @click.option("--list", "listing", is_flag=True, help="Show the functions, and this machine's GPU runtimes and GPUs.")
+@source_options
 def command(
     paths: Sequence[Path],
     device: str | None,
@@ -38,13 +52,16 @@ def command(
     inputs: Sequence[str],
     outputs: Sequence[str],
     types: Sequence[str],
+    fill: str | None,
     check: bool,
     bench: bool,
     listing: bool,
+    **reading: Any,
 ) -> None:
     """Build a spec for this machine and run it.
 
-    SPEC may also be a saved source, or a folder that was built for this OS. Inputs that aren't given get a seeded fill.
+    SPEC may also be a source, or a folder that was built for this OS. Inputs that aren't given get a seeded fill.
+    With no SPEC, it takes Antares' program in COMPUTE_V1.
 
     \b
     Examples:
@@ -53,7 +70,10 @@ def command(
       aotpack run matmul.yaml --size M=4096 --bench
     """
     _check_formats(inputs, outputs)
-    package = prepare(as_paths(paths, "SPEC"), chosen_device(device), "exe")
+    paths = as_paths(antares.specs_or_program(paths, "SPEC..."), "SPEC")
+    package = prepare(
+        paths, antares.device_for(paths, chosen_device(device).lower()), "exe", SourceOptions.checked(**reading)
+    )
     signature = next((each for each in package.signatures if function in (None, each.name)), None)
     with scratch_folder() as scratch:
         pictures = None
@@ -64,7 +84,7 @@ def command(
             inputs, outputs = list(map(pictures.input, inputs)), list(map(pictures.output, outputs))
 
         options = {"--function": [] if function is None else [function], "--size": sizes, "--type": types}
-        options |= {"--device": [package.device], "--in": inputs, "--out": outputs}
+        options |= {"--device": [package.device], "--in": inputs, "--out": outputs, "--fill": [fill] if fill else []}
         words = [word for option, values in options.items() for value in values for word in (option, value)]
         words += ["--check"] * check + ["--bench"] * bench + ["--list"] * listing
         if status := _execute(package.program, words, pictures.in_users_terms if pictures else None):

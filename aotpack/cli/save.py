@@ -3,13 +3,18 @@
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
+from aotpack.cli import antares
 from aotpack.cli.options import tuning_option
+from aotpack.errors import Error
 from aotpack.saving import save
+
+_FORMS = "write `aotpack save SPEC -o FILE`, or set COMPUTE_V1 to a program of Antares"
 
 
 @click.command("save")
-@click.argument("specs", metavar="SPEC...", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False))
+@click.argument("specs", metavar="[SPEC]...", nargs=-1, type=click.Path(path_type=Path, readable=False))
 @click.option(
     "-o",
     "--output",
@@ -24,12 +29,21 @@ from aotpack.saving import save
 def command(specs: tuple[Path, ...], output: Path, force: bool, tuning: tuple[Path, ...]) -> None:
     """Writes specs as one readable HIP source, good for every target.
 
+    With no SPEC, it takes Antares' program in COMPUTE_V1, and a lone source's name is then the file to write.
+
     \b
     Examples:
       aotpack save unsharp.yaml
       aotpack save blur.yaml sharpen.yaml -o filters.cpp
+      COMPUTE_V1='- einstein_v2(...)' aotpack save kernel.cpp
     """
-    saved = save(specs, output, force=force, tuning=tuning)
+    has_output = click.get_current_context().get_parameter_source("output") is not ParameterSource.DEFAULT
+    if len(specs) == 1 and specs[0].suffix.lower() in antares.SOURCE_SUFFIXES and not has_output:
+        if not antares.has_program():
+            raise Error(f"{specs[0]} names a source, and there is no spec to save", _FORMS)
+        specs, output = (), specs[0]
+    specs = antares.specs_or_program(specs, "SPEC...")
+    saved = save(specs, output, force=force, tuning=tuning, amdgfx=antares.target_to_record(specs))
     # On standard error, since FILE may be the standard output.
     for line in (*saved.kernels, *saved.notes):
         click.echo(line, err=True)

@@ -107,6 +107,44 @@ Differences differences(const View& got, const View& want, DType precision, cons
   return found;
 }
 
+// Where `=.` writes an element more than once, any writer may win. So the reference takes the one nearest to what the
+// device gave, and the statements after it see the same.
+struct Writers : Arbiter {
+  const Arrays& tensors;
+  const Arrays* device;  // null until it has run: the last writer wins
+  int64 first_output;
+  Error& error;
+  Arrays written = {};  // bool, for the outputs that are scattered into
+  bool repeated = false;
+
+  static bool choose(Arbiter& base, const void* place, const void* value) {
+    Writers& self = static_cast<Writers&>(base);
+    for (int64 index = self.first_output; index < self.tensors.count(); ++index) {
+      const View& view = self.tensors[index];
+      const uint64 offset = bit_cast<uint64>(place) - bit_cast<uint64>(view.data);
+      if (offset < static_cast<uint64>(view.bytes())) return self.prefers(index, offset / size_of(view.dtype), value);
+    }
+    return true;
+  }
+
+  bool prefers(int64 index, int64 element, const void* value) {
+    View model = tensors[index];
+    if (!written[index].data) {
+      model.dtype = DType::bool_;
+      if (!written.allocate_like(index, model, error)) return true;
+      fill_with(written[index], 0);
+    }
+    const bool is_first = !load(written[index], element);
+    store(written[index], element, 1);
+    repeated |= !is_first;
+    if (is_first || !device) return true;
+    model.data = static_cast<char*>(const_cast<void*>(value));
+    const uint64 got = load((*device)[index], element);
+    const double before = distance(model.dtype, load(tensors[index], element), got);
+    return !is_finite(before) || distance(model.dtype, load(model, 0), got) <= before;
+  }
+};
+
 Text describe_index(const View& view, int64 flat) {
   int64 index[max_rank] = {};
   for (int axis = view.rank - 1; axis >= 0; flat /= view.shape[axis--]) index[axis] = flat % view.shape[axis];
@@ -119,15 +157,22 @@ Text describe_index(const View& view, int64 flat) {
 bool Check::run_reference(Arrays& tensors) {
   if (!tensors.resize(job_.tensors.count(), error_)) return false;
   for (int64 index = job_.function->input_count; index < tensors.count(); ++index) {
-    if (!tensors.allocate_like(index, job_.tensors[index], error_)) return false;
+    if (!tensors[index].data && !tensors.allocate_like(index, job_.tensors[index], error_)) return false;
     fill_with(tensors[index], tensors[index].dtype == DType::bool_ ? 1 : 0x7f7f7f7f7f7f7f7f);
   }
+  Writers writers = {
+      {Writers::choose}, tensors, has_run_device_ ? &job_.tensors : nullptr, job_.function->input_count, error_};
+  if (!writers.written.resize(tensors.count(), error_)) return false;
   Lease lease(cpu_, error_);
-  return tensors.call(lease, reference_ ? *reference_ : *job_.function, job_.params.begin(), &job_.tensors);
+  lease.arbiter = &writers;
+  if (!tensors.call(lease, reference_ ? *reference_ : *job_.function, job_.params.begin(), &job_.tensors)) return false;
+  has_repeated_writes_ |= writers.repeated;
+  return true;
 }
 
 bool Check::run(Context& context) {
   const Function& function = *job_.function;
+  has_run_device_ = false;
   if (!run_reference(wanted_)) return false;
   for (int64 index = function.input_count; index < wanted_.count(); ++index)
     poison(job_.tensors[index], wanted_[index]);
@@ -137,7 +182,8 @@ bool Check::run(Context& context) {
   if (!upload_job(lease, job_, resident) || !resident.call(lease, function, job_.params.begin())) return false;
   for (int64 index = function.input_count; index < resident.count(); ++index)
     if (!transfer(lease, job_.tensors[index], resident[index])) return false;
-  return lease.finish();
+  has_run_device_ = true;
+  return lease.finish() && (!has_repeated_writes_ || run_reference(wanted_));
 }
 
 // Where a sum cancels or a function is steep, one rounding in an input moves the answer by more than the tolerance.
@@ -205,7 +251,9 @@ bool Check::compare() {
       print_line("note: {} elements of {} pass only because nudging the inputs by one ULP moves them about as far",
                  past_tolerance, name);
   }
-  if (!reference_) print_line("check: passed");
+  if (reference_) return true;
+  if (has_repeated_writes_) print_line("note: `=.` writes some elements more than once, and any writer is accepted");
+  print_line("check: passed");
   return true;
 }
 

@@ -25,6 +25,8 @@ class Check {
   const Job& job_;
   Error& error_;
   const Function* const reference_;
+  bool has_run_device_ = false;
+  bool has_repeated_writes_ = false;
   Arrays wanted_;
   Arrays sensitivity_;  // float64: how far nudging the inputs has moved each element of an output
 };

@@ -2,6 +2,7 @@
 
 #include "../formula.h"
 #include "../transfer.h"
+#include "antares.h"
 #include "npy.h"
 #include "numbers.h"
 
@@ -169,7 +170,9 @@ bool fill_job(const Options& options, Job& job, Error& error) {
     if (!job.tensors.allocate_like(index, view, error)) return false;
     if (index >= job.function->input_count) continue;
     uint64 bits = 0;
-    if (!options.tensors[index]) {
+    if (!options.tensors[index] && options.fills_as_antares) {
+      fill_as_antares(view, index);
+    } else if (!options.tensors[index]) {
       fill_randomly(view, Random{static_cast<uint64>(index)}.next());
     } else if (parse_value(options.tensors[index], view.dtype, bits)) {
       fill_with(view, bits);

@@ -12,6 +12,14 @@ struct Assignment {
   const char* value;
 };
 
+char lower_case(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter; }
+
+// `lower` is in lower case, and the user's `word` in any.
+bool spells(const char* word, const char* lower) {
+  while (*lower && lower_case(*word) == *lower) ++word, ++lower;
+  return !*word && !*lower;
+}
+
 const char* label(const char* name) { return name; }
 
 template <typename T>
@@ -93,7 +101,7 @@ class Assigner {
     if (index < 0) return unknown(given, "generic type", list_names(function_.type_names));
     if (options_.types[index] != DType::none) return repeated(given);
     for (const Variant& variant : function_.variants)
-      if (equal(name_of(variant.types[index]), given.value)) options_.types[index] = variant.types[index];
+      if (spells(given.value, name_of(variant.types[index]))) options_.types[index] = variant.types[index];
     return options_.types[index] != DType::none ||
            error_.refuse("the type {} is '{}', and must be one of {}", given.name, given.value,
                          list_choices(function_, index));
@@ -110,7 +118,7 @@ class Assigner {
     const int64 index = find(outputs_of(function_), given.name);
     if (index < 0) return unknown(given, "output", list_names(outputs_of(function_)));
     const char* const suffix = strrchr(given.value, '.');
-    if (!suffix || (!equal(suffix, ".npy") && !equal(suffix, ".NPY")))
+    if (!suffix || !spells(suffix, ".npy"))
       return error_.refuse("the file for '{}' is {}, and its name must end in .npy", given.name, given.value);
     for (int64 other = function_.input_count; other < function_.tensors.count; ++other)
       if (const char* const file = options_.tensors[other]; file && equal(file, given.value))
@@ -171,8 +179,9 @@ const char* type_of(const Function& function, int64 tensor) {
 }  // namespace
 
 bool parse_options(const Package& package, const List<const char*>& words, Options& options, Error& error) {
-  constexpr const char* valued[] = {"--function", "--device", "--size", "--in", "--out", "--type"};
-  const char* function = package.functions[0].name;
+  constexpr const char* valued[] = {"--function", "--device", "--size", "--in", "--out", "--type", "--fill"};
+  const char* function = package.functions.count > 0 ? package.functions[0].name : "";
+  const char* fill = nullptr;
   List<Assignment> assignments;
   for (int64 next = 0; next < words.count();) {
     const char* const word = words[next++];
@@ -190,17 +199,31 @@ bool parse_options(const Package& package, const List<const char*>& words, Optio
     if (equal(option, "--function")) {
       function = value;
     } else if (equal(option, "--device")) {
-      options.device = value;
+      List<char>& text = options.device_text;
+      if (!text.resize(static_cast<int64>(strlen(value)) + 1)) return error.out_of_memory();
+      for (int64 i = 0; i < text.count(); ++i) text[i] = lower_case(value[i]);
+      options.device = text.begin();
+    } else if (equal(option, "--fill")) {
+      fill = value;
+      if (!spells(fill, "random") && !spells(fill, "antares"))
+        return error.refuse("--fill takes random or antares, and got '{}'", fill);
     } else if (!sign || !sign[1]) {
       return error.refuse("{} takes NAME=VALUE, and got '{}'", option, value);
     } else if (!assignments.push({option, {value, sign - value}, sign + 1})) {
       return error.out_of_memory();
     }
   }
+  if (package.functions.count == 0)
+    return options.help || options.list ||
+           error.refuse(
+               "{} has only kernels with no annotation, which don't say how to launch them\n"
+               "  call them through {}.h or from Python, or annotate one",
+               package.name, package.name);
   const int64 index = find(package.functions, function);
   if (index < 0)
     return error.refuse("{} has no function '{}'; it has {}", package.name, function, list_names(package.functions));
   options.function = &package.functions[index];
+  options.fills_as_antares = fill ? spells(fill, "antares") : options.function->from_antares;
   return Assigner(options, error).assign_all(assignments);
 }
 
@@ -211,10 +234,12 @@ Runs one function once, and summarises its outputs.
   --function F      the function; by default the first
   --device D        auto, cpu, hip[:N], cuda[:N] or sim[:TARGET]; by default $AOTPACK_DEVICE, else auto
   --size H=9        a size that no --in file gives
-  --in NAME=FILE    an input, from a .npy file; an input with no --in gets a seeded random fill
+  --in NAME=FILE    an input, from a .npy file
   --in NAME=VALUE   a param, or one value for all of an input
   --out NAME=FILE   write an output to a .npy file
   --type T=uint16   a generic type that no --in file gives
+  --fill F          for inputs with no --in: random, which is seeded; or antares, which also prints Antares' digests,
+                    and is the default for Antares' programs
   --check           compare the outputs with those of the cpu device
   --bench           time the function on tensors that stay on the device
   --list            show the functions, the targets, and this machine's GPU runtimes and GPUs

@@ -11,7 +11,9 @@ struct Options {
   bool list = false;
   bool check = false;
   bool bench = false;
-  const char* device = nullptr;
+  bool fills_as_antares = false;
+  const char* device = nullptr;  // in `device_text`, which has it in lower case
+  List<char> device_text;
   const Function* function = nullptr;
 
   // These follow the function's own lists.

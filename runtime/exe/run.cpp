@@ -1,5 +1,6 @@
 // main.exe, from its command line to its exit status.
 #include "../formula.h"
+#include "antares.h"
 #include "bench.h"
 #include "check.h"
 #include "npy.h"
@@ -52,8 +53,10 @@ struct OpenContext {
 };
 
 void print_functions(const Package& package) {
-  print_line("functions of {}:", package.name);
+  if (package.functions.count > 0) print_line("functions of {}:", package.name);
   for (const Function& function : package.functions) print_line("    {}", describe_function(function));
+  if (package.kernels.count > 0) print_line("kernels of {}:", package.name);
+  for (const char* const kernel : package.kernels) print_line("    {}", kernel);
 }
 
 void print_list(const Package& package, const List<Code>& codes) {
@@ -78,6 +81,8 @@ bool report_outputs(const Options& options, const Job& job, Error& error) {
     print_line("{}: {}", job.function->tensors[index].name, summarise(job.tensors[index]));
     if (options.tensors[index] && !write_npy(options.tensors[index], job.tensors[index], error)) return false;
   }
+  for (int64 index = job.function->input_count; index < job.tensors.count() && options.fills_as_antares; ++index)
+    print_line("K/{} = {}", index - job.function->input_count, antares_digest(job.tensors[index]));
   return true;
 }
 

@@ -1,0 +1,121 @@
+"""Gives a kernel file that Antares saved a function, as an annotation would: it launches all the kernels in order."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from aotpack import manifest
+from aotpack.antares.declarations import Array
+from aotpack.antares.kernel_files import KernelFile, Launch, read_kernel_file
+from aotpack.antares.translate import translate
+from aotpack.codegen.layout import indented, wrapped
+from aotpack.codegen.literals import literal
+from aotpack.codegen.source import emit
+from aotpack.errors import Error, did_you_mean
+from aotpack.handwritten.interface import Kernel, Parameter, Pointer, Scalar
+from aotpack.ir import build
+from aotpack.ir.expr import Tensor
+from aotpack.ir.program import Program, Stage, Write
+from aotpack.language.source import SpecError
+from aotpack.language.spec import identifier
+from aotpack.quoting import c_string
+from aotpack.recursion import deep_recursion
+from aotpack.scheduling import plain
+from aotpack.scheduling.lower import lower
+from aotpack.signature import Signature
+
+_HEADING = "// Launches the kernels that Antares saved. host/functions.cpp includes this. Written by aotpack."
+
+
+@deep_recursion()
+def host_source(data: bytes, path: Path, kernels: Sequence[Kernel]) -> tuple[str, Signature]:
+    """The `cpu` device, which is --check's reference, comes from the file's COMPUTE_V1."""
+    file, name = read_kernel_file(data, path), identifier(path.stem)
+    try:
+        program, refusal = _reference(file, name), None
+    except Error as error:
+        refusal = f"{name} has no code for the cpu, which is also --check's reference: {error.message}"
+        program = _without_meaning(file, name)
+    whole = lower(program, schedules=[plain.schedule])
+    text = emit([[replace(whole, plan=(), cpu=() if refusal else whole.cpu)]])
+    (signature,) = manifest.read_comment_block(text, "") or ()
+    (variant,) = signature.variants
+
+    # Antares' evaluator starts every output as zeros, and only a scatter or an atomic needs that.
+    needs_zeros = any(launch.has_atomics for launch in file.launches) or any(
+        stage.write is not Write.DEFINE for stage in program.stages
+    )
+    cpu = f"call.refuse({c_string(refusal)});" if refusal else f"{variant.namespace}::cpu(call);"
+    lines = [
+        f"namespace launch_{variant.namespace} {{\n\nusing aotpack::GridCall;\n",
+        "inline void check(aotpack::Call& call) { GridCall::require_dense(call); }\n",
+        "inline void plan(aotpack::Call& call) {",
+        *indented(_plan(file, kernels, needs_zeros or refusal is not None)),
+        "}\n\ninline void cpu(aotpack::Call& call) {",
+        f"  {cpu}\n}}\n\n}}  // namespace launch_{variant.namespace}\n",
+    ]
+    source = "\n".join([_HEADING, manifest.without_comment_block(text), *(x for line in lines for x in wrapped(line))])
+    return source, replace(signature, variants=(replace(variant, namespace=f"launch_{variant.namespace}"),))
+
+
+def _reference(file: KernelFile, name: str) -> Program:
+    if file.program is None:
+        raise Error("the file has no `// COMPUTE_V1:` line")
+    try:
+        program = translate(file.program, name, frozen=True)
+    except SpecError as error:
+        raise Error(f"in its COMPUTE_V1, {error.message}") from None
+    for tensors, arrays in ((program.inputs, file.inputs), (program.outputs, file.outputs)):
+        if [(t.name, t.dtype, t.shape) for t in tensors] != [(t.name, t.dtype, t.shape) for t in map(_tensor, arrays)]:
+            raise Error("its COMPUTE_V1 has other tensors than its GLOBALS")
+    return program
+
+
+def _without_meaning(file: KernelFile, name: str) -> Program:
+    inputs, outputs = tuple(map(_tensor, file.inputs)), tuple(map(_tensor, file.outputs))
+    stages = tuple(Stage.filling(output, (output.name,)) for output in outputs)
+    return Program(name, (), (), {}, (), {}, inputs, outputs, stages, (), (), from_antares=True)
+
+
+def _tensor(array: Array) -> Tensor:
+    assert array.declared_type
+    return Tensor(array.name, array.declared_type, tuple(build.const(extent.value) for extent in array.shape))
+
+
+def _plan(file: KernelFile, kernels: Sequence[Kernel], needs_zeros: bool) -> Iterator[str]:
+    arguments = file.inputs + file.outputs
+    pointers = {array: f"tensor{index}" for index, array in enumerate(arguments + file.scratch)}
+    for index, (array, pointer) in enumerate(pointers.items()):
+        size = math.prod(extent.value for extent in array.shape) * _tensor(array).dtype.size
+        memory = f"tensor<void>({index})" if index < len(arguments) else f"scratch<char>({size})"
+        yield f"[[maybe_unused]] void* const {pointer} = call.{memory};  // {array.name}"
+    for number, launch in enumerate(file.launches):
+        kernel = _kernel_of(launch, kernels)
+        block, grid = (f"{{{', '.join(map(str, extents))}}}" for extents in (launch.block, launch.grid))
+        yield f"GridCall kernel{number}(call, {{{c_string(kernel.name)}, {c_string(kernel.symbol)}}}, {block});"
+        if number == 0 and needs_zeros:
+            yield from (f"kernel0.zero({index});" for index in range(len(file.inputs), len(arguments)))
+        values = (_value(parameter, file, launch) for parameter in kernel.parameters[len(launch.arguments) :])
+        yield f"kernel{number}.launch({', '.join([grid, *(pointers[array] for array in launch.arguments), *values])});"
+
+
+def _kernel_of(launch: Launch, kernels: Sequence[Kernel]) -> Kernel:
+    names = [kernel.name for kernel in kernels]
+    if launch.kernel not in names:
+        hint = did_you_mean(launch.kernel, names) or f"the file's kernels are: {', '.join(names) or 'none'}"
+        raise SpecError(launch.span, f"there is no kernel '{launch.kernel}'", hint)
+    kernel = kernels[names.index(launch.kernel)]
+    taken = [isinstance(parameter.type, Pointer) for parameter in kernel.parameters]
+    if sum(taken) != len(launch.arguments) or not all(taken[: len(launch.arguments)]):
+        message = f"this line lists {len(launch.arguments)} tensors, and {kernel.name} takes {sum(taken)} pointers"
+        raise SpecError(launch.span, message, "the kernel takes one pointer for each, in order, before anything else")
+    return kernel
+
+
+def _value(parameter: Parameter, file: KernelFile, launch: Launch) -> str:
+    if not isinstance(parameter.type, Scalar) or parameter.name not in file.values:
+        hint = f"give a number, on a line such as `// VAMAP: {parameter.name}:64`"
+        raise SpecError(launch.span, f"{launch.kernel} also takes '{parameter.name}', which has no value", hint)
+    dtype = parameter.type.dtype
+    return literal(build.const(file.values[parameter.name], dtype).value, dtype)

@@ -119,6 +119,8 @@ def _call(expr: Op, names: Identifiers) -> str:
         return _conversion(args[0], expr.dtype, names)
     if name.startswith("."):
         return f"{cpp(args[0], names)}{name}({', '.join(cpp(arg, names) for arg in args[1:])})"
+    if name.startswith('"'):
+        return name
     if name == "wave_size":
         return "ap::wave_size"
     if name in ("min", "max", "wrap_add", "wrap_mul") and isinstance(args[0], Const):

@@ -89,10 +89,9 @@ class Printer:
                     if shared
                     else [f"ap::Pack<{type_name(buffer.dtype)}, {count}> {self.declare(buffer)};"]
                 )
-            case loops.LoadPack(buffer, count, first, once):
-                return [
-                    f"const auto {self.declare(buffer)} = ap::load{'_once' * once}<{count}>({self._address(first)});"
-                ]
+            case loops.LoadPack(buffer, count, first, once, aligned):
+                load = "load" + "_once" * once if aligned else "load_anywhere"
+                return [f"const auto {self.declare(buffer)} = ap::{load}<{count}>({self._address(first)});"]
             case loops.StorePack(first, pack, aligned):
                 return [f"ap::store{'' if aligned else '_anywhere'}({self._address(first)}, {self.identifiers[pack]});"]
             case loops.AllocateWindow(buffer, rows, width):

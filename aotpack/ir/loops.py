@@ -16,6 +16,10 @@ CALL_FAILED = Op("call.failed", (), DType.BOOL)
 Body = tuple["Statement", ...]
 
 
+def runs_on(processor: str) -> Expr:
+    return Op("call.runs_on", (Op(f'"{processor}"', (), DType.BOOL),), DType.BOOL)
+
+
 @dataclass(frozen=True)
 class Let:
     var: Var
@@ -46,12 +50,13 @@ class Allocate:
 
 @dataclass(frozen=True)
 class LoadPack:
-    """Makes an array in registers with one access. `first` is aligned to the whole pack."""
+    """Makes an array in registers with one access, or if `first` isn't aligned to the whole pack, with few."""
 
     buffer: Buffer
     count: int
     first: Load
     once: bool = False  # nothing will read it again, so it needn't push anything out of the cache
+    aligned: bool = True
 
 
 @dataclass(frozen=True)
@@ -186,7 +191,7 @@ class Launch:
 
 @dataclass(frozen=True)
 class Evaluate:
-    """For arithmetic that refuses the call when it overflows."""
+    """A call to the runtime, made for its effect: arithmetic that refuses an overflow, say."""
 
     value: Expr
 

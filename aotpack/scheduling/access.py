@@ -83,15 +83,13 @@ def packed_stop(host: Block, accesses: Sequence[Read], lanes: int, extents: Exte
 
 
 def load_packs(
-    block: Block, accesses: Sequence[Read], first: Expr, lanes: int, loops: Sequence[Axis] = ()
+    block: Block, accesses: Sequence[Read], first: Expr, lanes: int, *, once: bool = False, aligned: bool = True
 ) -> dict[Read, Buffer]:
-    """Given all the `loops` around it, a lone stream that is read once is marked so. Two are slower for the mark."""
-    once = len(accesses) == 1 and bool(loops) and all(axis.var in accesses[0].indices for axis in loops)
     packs = {}
     for access in accesses:
         packs[access] = Buffer(f"{access.tensor.name}_pack", access.dtype)
         indices = [*map(block.evaluate, access.indices[:-1]), first]
-        block.emit(LoadPack(packs[access], lanes, block.memory.element(access.tensor, indices), once))
+        block.emit(LoadPack(packs[access], lanes, block.memory.element(access.tensor, indices), once, aligned))
     return packs
 
 

@@ -69,7 +69,7 @@ def schedule(job: Job, chain: Chain) -> None:
         ):
             locate(each_row, build.add(row, build.mul(step, team)), shared, extents)
             with each_row.loops(unrolled) as point:
-                loaded = access.load_packs(point, packed, first, lanes, (*chain.outer, *chain.inner))
+                loaded = access.load_packs(point, packed, first, lanes)
                 with point.lanes(lanes) as (each, lane):
                     each.emit(Let(along.var, build.add(first, lane)))
                     with each.when(build.TRUE if packed else in_row) as inside:

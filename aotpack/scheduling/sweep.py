@@ -34,7 +34,7 @@ class Sweep:
     packs: Expr  # in a line
     packed_stop: Expr
     in_flight: int  # packs that a thread asks for before it waits
-    loops: Sequence[Axis]  # the stage's axes, and these
+    streams_once: bool  # a lone source, no element of which is read twice
 
     @staticmethod
     def plan(job: Job, axes: Sequence[Axis], extents: access.Extents, roots: Sequence[Expr], ordered: bool) -> "Sweep":
@@ -54,20 +54,8 @@ class Sweep:
         packed_stop = access.packed_stop(host, sources, lanes, merged, length)
         wanted = job.choose("packs_in_flight", 2, (1, 4, 8))
         in_flight = min(wanted, _most_points(job, roots) // lanes)
-        return Sweep(
-            across,
-            joined,
-            along,
-            sources,
-            lanes,
-            merged,
-            lines,
-            length,
-            packs,
-            packed_stop,
-            in_flight,
-            (*job.stage.axes, *axes),
-        )
+        once = len(sources) == 1 and all(axis.var in sources[0].indices for axis in (*job.stage.axes, *axes))
+        return Sweep(across, joined, along, sources, lanes, merged, lines, length, packs, packed_stop, in_flight, once)
 
     @property
     def accesses(self) -> Expr:
@@ -96,13 +84,10 @@ class Sweep:
     def _write_dense(self, block: Block, first: Var, step: Expr, visit: Visit) -> None:
         block.emit(*(Let(axis.var, build.const(0)) for axis in self.joined))
         if self.lanes > 1 and self.in_flight > 1:
-            stop = block.let("batches_stop", build.sub(self.packed_stop, build.mul(step, self.in_flight - 1)))
-            ahead = Var("ahead")
-            with (
-                block.loop(first, None, stop, build.mul(step, self.in_flight)) as batch,
-                batch.loop(ahead, build.const(0), build.const(self.in_flight)) as each,
-            ):
-                self._visit_pack(each, each.let("start", build.add(first, build.mul(ahead, step))), visit)
+            aligned, unaligned = block.nested(), block.nested()
+            self._write_batches(aligned, first, step, visit, aligned=True)
+            self._write_batches(unaligned, first, step, visit, aligned=False)
+            block.branch(build.less(0, self.packed_stop), aligned, unaligned)
         if self.lanes > 1:
             with block.loop(first, None, self.packed_stop, step) as whole:
                 self._visit_pack(whole, first, visit)
@@ -110,6 +95,17 @@ class Sweep:
             each.emit(Let(self.along.var, build.add(first, lane)))
             with each.when(build.less(self.along.var, self.length) if self.lanes > 1 else build.TRUE) as inside:
                 visit(inside, {})
+
+    def _write_batches(self, block: Block, first: Var, step: Expr, visit: Visit, *, aligned: bool) -> None:
+        """Only these loads are marked as read once: short lines, and several streams, are slower for the mark."""
+        reach = build.add(build.mul(step, self.in_flight - 1), self.lanes - 1)
+        stop, ahead = block.let("batches_stop", build.sub(self.length, reach)), Var("ahead")
+        with (
+            block.loop(first, None, stop, build.mul(step, self.in_flight)) as batch,
+            batch.loop(ahead, build.const(0), build.const(self.in_flight)) as each,
+        ):
+            start = each.let("start", build.add(first, build.mul(ahead, step)))
+            self._visit_pack(each, start, visit, once=self.streams_once, aligned=aligned)
 
     def _write_padded(self, block: Block, first: Var, step: Expr, visit: Visit) -> None:
         width = self.extents[self.along.var]
@@ -132,8 +128,8 @@ class Sweep:
                 with inside.when(build.equal(column, width)) as wrapped:
                     wrapped.emit(Assign(column, build.const(0)), Assign(row, build.add(row, 1)))
 
-    def _visit_pack(self, block: Block, first: Expr, visit: Visit) -> None:
-        loaded = access.load_packs(block, self.sources, first, self.lanes, self.loops)
+    def _visit_pack(self, block: Block, first: Expr, visit: Visit, *, once: bool = False, aligned: bool = True) -> None:
+        loaded = access.load_packs(block, self.sources, first, self.lanes, once=once, aligned=aligned)
         with block.lanes(self.lanes) as (each, lane):
             each.emit(Let(self.along.var, build.add(first, lane)))
             visit(each, access.lane_of(loaded, lane))

@@ -45,6 +45,22 @@ AP_FN Pack<T, Lanes> load_once(const T* first) {
 #endif
 
 #ifndef AOTPACK_HOST
+template <int32 Lanes, typename T>
+AP_FN Pack<T, Lanes> load_anywhere(const T* first) {
+  if constexpr (sizeof(T) * Lanes < 4) {
+    Pack<T, Lanes> pack;
+#pragma unroll
+    for (int32 lane = 0; lane < Lanes; ++lane) pack[lane] = first[lane];
+    return pack;
+  } else {
+    Pack<uint32, sizeof(T) * Lanes / 4> words;
+    load_words<sizeof(words) / 4>(words.lanes, first);
+    return bit_cast<Pack<T, Lanes>>(words);
+  }
+}
+#endif
+
+#ifndef AOTPACK_HOST
 template <typename T, int32 Lanes>
 AP_FN void store(T* first, Pack<T, Lanes> pack) {
   if constexpr (sizeof(pack) < 4) {

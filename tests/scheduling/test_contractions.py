@@ -74,6 +74,27 @@ def test_matmul_is_right_at_awkward_sizes(workloads, name, m, k, n):
     np.testing.assert_array_equal(workloads[name](a.astype(dtype), b.astype(dtype)), (a @ b).astype(dtype))
 
 
+def count_launches(source, device, name, m, k, n, monkeypatch, capfd):
+    """Of a product that must be right."""
+    monkeypatch.setenv("AOTPACK_SIM_TRACE", "1")
+    rng, dtype = np.random.default_rng(0), "float16" if name.endswith("16") else "float32"
+    a, b = (rng.integers(-2, 3, shape).astype("float64") for shape in ((m, k), (k, n)))
+    with aotpack.load(source, device) as library:
+        np.testing.assert_array_equal(library[name](a.astype(dtype), b.astype(dtype)), a @ b)
+    return capfd.readouterr().err.count("hipModuleLaunchKernel")
+
+
+@pytest.mark.parametrize("name", ["matmul", "matmul_f16"])
+@pytest.mark.parametrize(("m", "n", "launches"), [(512, 1024, 1), (509, 1032, 2), (517, 1016, 2)])
+def test_a_thin_fringe_goes_to_the_smaller_tile(source, name, m, n, launches, monkeypatch, capfd):
+    assert count_launches(source, "sim:gfx90c", name, m, 8, n, monkeypatch, capfd) == launches
+
+
+@pytest.mark.parametrize(("device", "launches"), [("sim:gfx1031", 1), ("sim:gfx1100", 2)])
+def test_units_with_more_registers_are_filled_by_splitting_the_sum(source, device, launches, monkeypatch, capfd):
+    assert count_launches(source, device, "matmul", 576, 256, 576, monkeypatch, capfd) == launches
+
+
 @pytest.mark.parametrize(
     "sizes", [(2, 5, 7, 6, 9), (1, 2, 64, 16, 127), (1, 40, 3, 4, 4), (3, 1, 2, 1, 1), (1, 0, 4, 3, 3)]
 )

@@ -13,11 +13,12 @@ from aotpack.dtypes import DType
 from aotpack.ir import build
 from aotpack.ir.expr import Expr
 from aotpack.ir.loops import COMPUTE_UNITS
-from aotpack.scheduling import plain, reductions
+from aotpack.scheduling import limits, plain, reductions
 from aotpack.scheduling.block import Block
 from aotpack.scheduling.contractions import tiles
 from aotpack.scheduling.contractions.aligning import align_operands
 from aotpack.scheduling.contractions.indexing import Sizes, fits
+from aotpack.scheduling.contractions.parts import Part, divide_output, is_better
 from aotpack.scheduling.contractions.pattern import Contraction, recognise
 from aotpack.scheduling.contractions.results import Results
 from aotpack.scheduling.contractions.shapes import Counts, Shape, shapes
@@ -62,43 +63,50 @@ def _plan(job: Job, contraction: Contraction, counts: Counts, variants: Sequence
         contraction, aligned = align_operands(job, contraction, counts, packed, variants[-1])
     sizes = Sizes.define(job, contraction, counts)
     suits = {
-        shape: host.let(f"suits_{shape.name}", _is_better(counts, shape, smaller))
+        shape: host.let(f"suits_{shape.name}", is_better(counts, shape, smaller))
         for shape, smaller in itertools.pairwise(preferred)
     }
 
     # The unaligned tile splits as the one that it stands in for would, so that both give the same bits.
-    splits = _splits(job, contraction, counts, preferred[-1])
+    room = _resident_threads(job)
+    splits = _splits(job, contraction, counts, preferred[-1], room)
     for shape in reversed(suits):
-        splits = build.select(suits[shape], _splits(job, contraction, counts, shape), splits)
+        splits = build.select(suits[shape], _splits(job, contraction, counts, shape, room), splits)
     results = Results.allocate(job, contraction, counts, host.let("splits", splits))
 
-    def launch_first(outer: Block, shape: Shape, *others: Shape) -> None:
+    def launch_first(outer: Block, part: Part, shape: Shape, *others: Shape) -> None:
         chosen, rest = outer.nested(), outer.nested()
-        tiles.launch(job.on(chosen), results, sizes, packed, shape)
+        tiles.launch(job.on(chosen), results, sizes, packed, shape, part)
         if others:
-            launch_first(rest, *others)
+            launch_first(rest, Part(counts), *others)
         outer.branch(build.all_of(aligned, suits.get(shape, build.TRUE)) if others else build.TRUE, chosen, rest)
 
-    launch_first(host, *variants)
+    part = Part(counts)
+    if len(variants) > 1:
+        large, *variants = variants
+        wanted = host.let("takes_large", build.all_of(aligned, suits[large]))
+        main, part = divide_output(host, counts, large, variants[0], wanted)
+        with host.when(wanted) as chosen:
+            tiles.launch(job.on(chosen), results, sizes, packed, large, main)
+        suits[variants[0]] = build.any_of(wanted, suits.get(variants[0], build.TRUE))
+    launch_first(host, part, *variants)
     results.join()
 
 
-def _is_better(counts: Counts, shape: Shape, smaller: Shape) -> Expr:
-    """A larger tile is taken to be half as fast again, which it may spend on padding or on idle units."""
-    covered = counts.tiles(shape)
-    if not shape.may_split:
-        covered = build.mul(build.ceil_div(covered, COMPUTE_UNITS), COMPUTE_UNITS)
-    work = build.mul(covered, shape.rows * shape.columns * 2)
-    return build.at_most(work, build.mul(counts.tiles(smaller), smaller.rows * smaller.columns * 3))
+def _resident_threads(job: Job) -> Expr:
+    """Registers limit them, so a unit with more holds more."""
+    per_unit = job.choose("tile_threads_per_unit", 512, (256, 1024, 2048))
+    kib = job.host.let("register_kib", build.mul(COMPUTE_UNITS, job.host.let("unit_kib", limits.unit_kib())))
+    return job.host.let("resident_threads", build.quotient(build.mul(kib, per_unit), limits.LEAST_UNIT_KIB))
 
 
-def _splits(job: Job, contraction: Contraction, counts: Counts, shape: Shape) -> Expr:
+def _splits(job: Job, contraction: Contraction, counts: Counts, shape: Shape, room: Expr) -> Expr:
     """Enough to fill the device, while each is deep enough to be worth its partial results. None is empty."""
     if not shape.may_split:
         return build.const(1)
     # Never as little as a window, which has to keep its order.
     least = job.choose("depth_per_split", 1024 if contraction.element is DType.FLOAT16 else 128, (128, 256, 512, 1024))
-    blocks = build.mul(COMPUTE_UNITS, job.choose("tile_threads_per_unit", 512, (256, 1024, 2048)) // shape.threads)
+    blocks = build.quotient(room, shape.threads)
     steps = job.host.let("steps", counts.steps(shape))
     most = build.minimum(build.quotient(blocks, counts.tiles(shape)), build.quotient(steps, least // shape.depth))
     return build.ceil_div(steps, job.host.let("share", build.ceil_div(steps, build.maximum(most, 1))))

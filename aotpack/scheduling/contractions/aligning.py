@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from aotpack.ir import build
 from aotpack.ir.expr import Axis, Buffer, Expr, Load, Read, Tensor
 from aotpack.ir.loops import Allocate, Assign, StorePack
+from aotpack.scheduling import access
 from aotpack.scheduling.contractions.indexing import MAX_OFFSET
 from aotpack.scheduling.contractions.pattern import Contraction, Operand
 from aotpack.scheduling.contractions.shapes import PACK_BYTES, Counts, Shape
@@ -84,9 +85,13 @@ class _Copy:
         number, row = divide(job.own_item(kernel, items), packs)
         locate(kernel, kernel.let("row", row), outer, extents)
         first, pack = kernel.let("first", build.mul(number, lanes)), Buffer("pack", self.source.dtype)
-        kernel.emit(Allocate(pack, lanes))
-        with kernel.lanes(lanes) as (each, lane):
+        place, whole, last = kernel.memory.element(self.padded, [*row_indices, first]), kernel.nested(), kernel.nested()
+        (loaded,) = access.load_packs(whole, [self.source], first, lanes, aligned=False).values()
+        whole.emit(StorePack(place, loaded))
+        last.emit(Allocate(pack, lanes))
+        with last.lanes(lanes) as (each, lane):
             within = build.minimum(build.add(first, lane), build.sub(extents[along.var], 1))
             each.emit(Assign(Load(pack, lane), each.memory.element(self.source.tensor, [*row_indices, within])))
-        kernel.emit(StorePack(kernel.memory.element(self.padded, [*row_indices, first]), pack))
+        last.emit(StorePack(place, pack))
+        kernel.branch(build.at_most(build.add(first, lanes), extents[along.var]), whole, last)
         job.launch(kernel, job.blocks_for(items), f"align_{name}", f"Copies {name} into aligned rows.")

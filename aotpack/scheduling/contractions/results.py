@@ -23,6 +23,12 @@ def run_length(contraction: Contraction) -> int:
     return min(PACK_BYTES // contraction.element.size, 4)
 
 
+def _stores_anywhere(job: Job, contraction: Contraction) -> bool:
+    """An unaligned run of small elements takes fewer stores as words than one by one."""
+    size = job.stage.target.dtype.size
+    return size < 4 and size * run_length(contraction) % 4 == 0
+
+
 @dataclass(frozen=True)
 class Corner:
     """Where a block's tile starts."""
@@ -51,6 +57,7 @@ class Results:
         aligned: Expr = build.FALSE
         if contraction.right.lines[-1] is stage.axes[-1]:
             aligned = access.is_aligned(host, [Read(stage.target, stage.indices)], run, dict(counts.extents))
+            aligned = build.TRUE if _stores_anywhere(job, contraction) else aligned
         return Results(job, contraction, counts, splits, partials, host.let("aligned", aligned))
 
     def write(self, kernel: Block, tile: Var, sizes: Sizes, corner: Corner, split: Expr | None) -> None:
@@ -101,7 +108,7 @@ class Results:
             return block.memory.element(stage.target, indices)
 
         whole, single = block.nested(), block.nested()
-        whole.emit(StorePack(place(int32(0)), pack))
+        whole.emit(StorePack(place(int32(0)), pack, aligned=not _stores_anywhere(self.job, self.contraction)))
         with (
             register_loop(single, "lane", run) as (each, lane),
             each.when(build.less(build.add(first, lane), width)) as one,

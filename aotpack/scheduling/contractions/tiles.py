@@ -1,13 +1,15 @@
 """The kernel: a block multiplies one tile, a step of the depth at a time, while it fetches the next step."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from aotpack.dtypes import DType
 from aotpack.ir import build
-from aotpack.ir.expr import Expr, Var
+from aotpack.ir.expr import Axis, Expr, Var
 from aotpack.ir.loops import Barrier, Construct, Invoke, Template
 from aotpack.scheduling.block import Block
 from aotpack.scheduling.contractions.indexing import Sizes, int32, int64, point_at
+from aotpack.scheduling.contractions.parts import Part
 from aotpack.scheduling.contractions.results import Corner, Results
 from aotpack.scheduling.contractions.shapes import Shape
 from aotpack.scheduling.contractions.staging import Stager, Step, matrix_type
@@ -18,9 +20,9 @@ _PREFETCH_STEPS = 2
 _PAIRED = DType.FLOAT32, 256, 128 * 128, 8  # of such threads, totals and depth, two blocks just fit a unit's registers
 
 
-def launch(job: Job, results: Results, sizes: Sizes, packed: Sequence[Expr], shape: Shape) -> None:
+def launch(job: Job, results: Results, sizes: Sizes, packed: Sequence[Expr], shape: Shape, part: Part) -> None:
     """`packed` has each operand's `is_packed`."""
-    host, contraction, counts = job.host, results.contraction, results.counts
+    host, contraction, counts = job.host, results.contraction, part.counts
     tiles = host.let("tiles", int32(counts.tiles(shape)))
     steps = host.let("steps", int32(counts.steps(shape)))
     taps = host.let("tap_count", int32(counts.taps))
@@ -36,7 +38,7 @@ def launch(job: Job, results: Results, sizes: Sizes, packed: Sequence[Expr], sha
         number, split = kernel.let("number", number), kernel.let("split", split)
         start = kernel.let("start", build.mul(split, share))
         stop = kernel.let("stop", build.minimum(build.add(start, share), steps))
-    corner = _corner(host, kernel, number, results, sizes, shape)
+    corner = _corner(host, kernel, number, contraction.batch, part, sizes, shape)
     left = Stager(contraction, contraction.left, shape, sizes, shape.rows, packed[0])
     right = Stager(contraction, contraction.right, shape, sizes, shape.columns, packed[1])
     left.start(kernel, corner.row)
@@ -63,12 +65,9 @@ def launch(job: Job, results: Results, sizes: Sizes, packed: Sequence[Expr], sha
         with each.when(build.less(build.add(count, 1), stop)) as more:
             following = step_at(more, build.add(count, 1))
             fetch(more, following)
-            if not shape.may_split:
-                later = Step(
-                    following.copy, build.add(following.first, _PREFETCH_STEPS * shape.depth), following.around
-                )
-                left.prefetch(more, later, build.quotient(corner.column, shape.columns))
-                right.prefetch(more, later, build.quotient(corner.row, shape.rows))
+            later = replace(following, first=build.add(following.first, _PREFETCH_STEPS * shape.depth))
+            left.prefetch(more, later, build.quotient(corner.column, shape.columns))
+            right.prefetch(more, later, build.quotient(corner.row, shape.rows))
         each.emit(Invoke(tile, "multiply", (left.panel, right.panel, step.copy)))
     results.write(kernel, tile, sizes, corner, split)
 
@@ -89,8 +88,10 @@ def _fill_panels(block: Block, tile: Var, stagers: Sequence[Stager], step: Step,
     block.emit(Barrier())
 
 
-def _corner(host: Block, kernel: Block, number: Expr, results: Results, sizes: Sizes, shape: Shape) -> Corner:
-    counts, batch_axes = results.counts, results.contraction.batch
+def _corner(
+    host: Block, kernel: Block, number: Expr, batch_axes: Sequence[Axis], part: Part, sizes: Sizes, shape: Shape
+) -> Corner:
+    counts = part.counts
     down = host.let("tiles_down", int32(build.ceil_div(counts.rows, shape.rows)))
     across = host.let("tiles_across", int32(build.ceil_div(counts.columns, shape.columns)))
     batch = int32(0)
@@ -103,6 +104,6 @@ def _corner(host: Block, kernel: Block, number: Expr, results: Results, sizes: S
     return Corner(
         batch,
         point_at(kernel, batch, batch_axes, sizes.extents),
-        kernel.let("first_row", build.mul(build.add(top, row), shape.rows)),
-        kernel.let("first_column", build.mul(column, shape.columns)),
+        kernel.let("first_row", build.add(build.mul(build.add(top, row), shape.rows), int32(part.first_row))),
+        kernel.let("first_column", build.add(build.mul(column, shape.columns), int32(part.first_column))),
     )

@@ -1,6 +1,7 @@
 """A block loads a tile along one axis into shared memory, and stores it along the other.
 
-The tile's area is compiled in and the plan picks its sides, so that skinny tensors fill it too.
+The tile's area is compiled in and the plan picks its sides, so that skinny tensors fill it too. A call that is over in
+a few microseconds has a small tile with fixed sides instead: more blocks hide the latency, and each starts sooner.
 """
 
 import contextlib
@@ -11,7 +12,7 @@ from dataclasses import dataclass
 from aotpack.dtypes import DType
 from aotpack.ir import build
 from aotpack.ir.expr import Buffer, Expr, Load, Read, Var
-from aotpack.ir.loops import THREAD_ID, Allocate, Assign, Barrier, Let, StorePack
+from aotpack.ir.loops import COMPUTE_UNITS, THREAD_ID, Allocate, Assign, Barrier, Let, StorePack
 from aotpack.ir.program import Stage
 from aotpack.scheduling import access, limits
 from aotpack.scheduling.block import Block
@@ -37,6 +38,17 @@ class Side:
     lanes: int = 1
 
 
+@dataclass(frozen=True)
+class _Size:
+    threads: int
+    area: int
+    side: int | None = None  # along the loaded axis, where the plan doesn't pick it
+
+
+_SMALL_SIDE = 32
+_SMALL = _Size(64, _SMALL_SIDE**2, _SMALL_SIDE)
+
+
 def variants(job: Job, transpose: Transpose, extents: access.Extents) -> Iterator[Variant]:
     """With packs and without. Matrices that would leave a tile nearly empty suit neither."""
     stage, loaded, stored = job.stage, transpose.loaded.var, transpose.stored.var
@@ -54,10 +66,19 @@ def variants(job: Job, transpose: Transpose, extents: access.Extents) -> Iterato
     rest = build.substitute(stage.value, {part: Var("part", part.dtype) for part in transpose.parts})
     packed = packed_side(loaded, transpose.parts), packed_side(stored, [rest, Read(stage.target, stage.indices)])
     large = job.host.let("fills_tiles", build.at_most(_MIN_AREA, build.mul(extents[loaded], extents[stored])))
-    if 1 < max(side.lanes for side in packed) <= _area(job, transpose, *packed) // _threads(job):
-        suits = build.all_of(large, *(fits(side) for side in packed if side.lanes > 1))
-        yield Variant(suits, functools.partial(_launch, transpose, extents, *packed))
-    yield Variant(large, functools.partial(_launch, transpose, extents, Side(loaded), Side(stored)))
+    size, lanes = _usual_size(job, transpose, *packed), [side.lanes for side in packed]
+    if 1 < max(lanes) <= size.area // size.threads:
+        suits = job.host.let("packed", build.all_of(large, *(fits(side) for side in packed if side.lanes > 1)))
+        if min(lanes) > 1 and _point_bytes(transpose) * _SMALL.area <= _SHARED_BYTES:
+            points = build.product(extents[axis.var] for axis in stage.axes)
+            per_unit = job.choose("small_points_per_unit", 1 << 15, (0, 1 << 17))
+            brief = build.less(points, build.mul(COMPUTE_UNITS, per_unit))
+            wide = (build.at_most(_SMALL_SIDE, extents[var]) for var in (loaded, stored))
+            launch = functools.partial(_launch, transpose, extents, _SMALL, *packed)
+            yield Variant(build.all_of(suits, brief, *wide), launch)
+        yield Variant(suits, functools.partial(_launch, transpose, extents, size, *packed))
+    single = Side(loaded), Side(stored)
+    yield Variant(large, functools.partial(_launch, transpose, extents, _usual_size(job, transpose, *single), *single))
 
 
 def _threads(job: Job) -> int:
@@ -68,14 +89,14 @@ def _point_bytes(transpose: Transpose) -> int:
     return sum(part.dtype.size for part in transpose.parts) * transpose.depth
 
 
-def _area(job: Job, transpose: Transpose, loading: Side, storing: Side) -> int:
+def _usual_size(job: Job, transpose: Transpose, loading: Side, storing: Side) -> _Size:
     wanted = job.choose("tile_bytes", 16 * 1024, (4096, 8192, _SHARED_BYTES)) // _point_bytes(transpose)
     unrolled = _threads(job) * _MAX_SLOTS * min(loading.lanes, storing.lanes) // transpose.depth
-    return max(power_of_two_within(min(wanted, unrolled)), _threads(job))
+    return _Size(_threads(job), max(power_of_two_within(min(wanted, unrolled)), _threads(job)))
 
 
-def _launch(transpose: Transpose, extents: access.Extents, loading: Side, storing: Side, job: Job) -> None:
-    host, threads, area = job.host, _threads(job), _area(job, transpose, loading, storing)
+def _launch(transpose: Transpose, extents: access.Extents, size: _Size, loading: Side, storing: Side, job: Job) -> None:
+    host, threads, area = job.host, size.threads, size.area
     area_bits = area.bit_length() - 1
     padding = max(_BANK_BYTES // min(part.dtype.size for part in transpose.parts), 1) if storing.lanes > 1 else 1
     shortest = max(loading.lanes, 4 * padding)
@@ -84,7 +105,8 @@ def _launch(transpose: Transpose, extents: access.Extents, loading: Side, storin
     square = area_bits // 2 + job.choose("tile_stretch", 0, (-1, 1)) - (storing.lanes == 1)
     row_bits = build.maximum(build.sub(area_bits, ceil_log2(extents[storing.var])), square)
     row_bits = build.maximum(build.minimum(row_bits, ceil_log2(extents[loading.var])), shortest.bit_length() - 1)
-    row_bits = host.let("row_bits", _int32(build.minimum(row_bits, area_bits + 1 - storing.lanes.bit_length())))
+    row_bits = build.minimum(row_bits, area_bits + 1 - storing.lanes.bit_length())
+    row_bits = host.let("row_bits", _int32(build.const(size.side.bit_length() - 1) if size.side else row_bits))
     bits = {loading.var: row_bits, storing.var: host.let("column_bits", build.sub(area_bits, row_bits))}
     if job.choose("stores_adjoin", 1, (0,)):  # or else neighbouring blocks' loads do
         bits = dict(reversed(bits.items()))
@@ -93,14 +115,16 @@ def _launch(transpose: Transpose, extents: access.Extents, loading: Side, storin
 
     kernel = job.new_kernel()
     origins, left = {}, {}
-    number = kernel.let("block", BLOCK_NUMBER)
+    index = _int32 if size.side else _int64
+    number = kernel.let("block", index(BLOCK_NUMBER))
     for position, var in enumerate(bits):
-        place, rest = divide(number, counts[var]) if transpose.others or position == 0 else (number, number)
-        origins[var] = kernel.let(f"{var.name}_origin", build.op("shl", place, _int64(bits[var])))
-        left[var] = kernel.let(f"{var.name}_left", _int32(build.minimum(build.sub(extents[var], origins[var]), area)))
+        place, rest = divide(number, index(counts[var])) if transpose.others or position == 0 else (number, number)
+        origins[var] = kernel.let(f"{var.name}_origin", build.op("shl", place, index(bits[var])))
+        to_edge = build.sub(index(extents[var]), origins[var])
+        left[var] = kernel.let(f"{var.name}_left", _int32(build.minimum(to_edge, area)))
         number = kernel.let("rest", rest)
-    locate(kernel, number, transpose.others, extents)
-    rows = area // shortest
+    locate(kernel, _int64(number), transpose.others, extents)
+    rows = area // (size.side or shortest)
     layer = area + (rows + (rows >> _BANK_BITS)) * padding
     shared = {part: Buffer("tile", part.dtype) for part in transpose.parts}
     kernel.emit(*(Allocate(array, layer * transpose.depth, shared=True) for array in shared.values()))
@@ -116,9 +140,8 @@ def _launch(transpose: Transpose, extents: access.Extents, loading: Side, storin
         f"Tiles of {area} through shared memory: loaded along {loading.var.name}, {loading.lanes} at a time, "
         f"and stored along {storing.var.name}, {storing.lanes} at a time."
     )
-    job.launch(
-        kernel, blocks, "transpose" if loading.lanes == storing.lanes == 1 else "packed_transpose", summary, threads
-    )
+    kind = "small_" if size.side else "" if loading.lanes == storing.lanes == 1 else "packed_"
+    job.launch(kernel, blocks, f"{kind}transpose", summary, threads)
 
 
 @dataclass(frozen=True)
@@ -189,8 +212,12 @@ class _Tile:
 
     def _locate(self, block: Block, side: Side, other: Var, along: Expr, across: Expr) -> Expr:
         """Defines the other axis, and returns the pack's first index along this one."""
-        block.emit(Let(other, build.add(self.origins[other], _int64(across))))
-        return block.let("first", build.add(self.origins[side.var], _int64(along)))
+
+        def index(var: Var, step: Expr) -> Expr:
+            return _int64(build.add(self.origins[var], build.convert(step, self.origins[var].dtype)))
+
+        block.emit(Let(other, index(other, across)))
+        return block.let("first", index(side.var, along))
 
 
 def _int32(value: Expr) -> Expr:

@@ -13,7 +13,7 @@ struct Row {
 
   AP_FN T operator[](uint32 column) const {
     if constexpr (sizeof(T) == 1) {
-      return T(uint8(words[column / 4] >> column % 4 * 8));
+      return T(byte_of(words[column / 4], column % 4));
     } else if constexpr (sizeof(T) == 2) {
       return bit_cast<T>(uint16(words[column / 2] >> column % 2 * 16));
     } else if constexpr (sizeof(T) == 4) {

@@ -2,6 +2,8 @@
 
 namespace ap {
 
+AP_FN uint32 byte_of(uint32 word, uint32 index) { return word >> 8 * index & 0xff; }
+
 #ifndef AOTPACK_HOST
 template <int32 Count, typename T>
 AP_FN void load_words(uint32* words, const T* first) {

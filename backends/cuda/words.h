@@ -2,6 +2,9 @@
 
 namespace ap {
 
+// One instruction, where a shift and a mask are two.
+AP_FN uint32 byte_of(uint32 word, uint32 index) { return __nvvm_prmt(word, 0, 0x4440 + index); }
+
 // The word that starts `bytes` into the pair.
 AP_FN uint32 funnel(uint32 low, uint32 high, uint32 bytes) { return __nvvm_prmt(low, high, 0x3210 + 0x1111 * bytes); }
 

@@ -39,6 +39,8 @@ def describe(programs: Sequence[Program], namespaces: Sequence[str]) -> Signatur
             )
             for program, namespace in zip(programs, namespaces, strict=True)
         ),
+        video=first.video,
+        from_antares=first.from_antares,
     )
 
 

@@ -38,9 +38,11 @@ def wrapped(line: str) -> list[str]:
 
 
 def _best_break(line: str, earliest: int) -> int | None:
-    options = []
+    options: list[tuple[int, int, int, int]] = []
     depth, quoted = 0, False
     for position, character in enumerate(line):
+        if position > WIDTH and options:  # later breaks only overflow further
+            break
         quoted ^= character == '"'
         if quoted:
             continue

@@ -32,6 +32,9 @@ from aotpack.scheduling.narrowing import narrow
 
 # Index arithmetic with fewer nodes than this reads better repeated than named.
 _WORTH_A_NAME = 12
+# GPUs have no integer division, so the compiler writes one out, with branches, wherever it stands.
+_DIVISIONS = frozenset({"floor_div", "floor_mod", "quotient", "remainder", "reflect", "symmetric"})
+_DIVISION_NODES = 20
 
 
 @dataclass
@@ -189,7 +192,7 @@ class Block:
         totals = {each: self.variable(name, build.identity(each.fold, each.dtype)) for each, name in names.items()}
         axes = next(iter(names)).axes
         lengths = [build.integer(build.sub(axis.stop, axis.start)) or 0 for axis in axes]
-        size = len(list(walk(next(iter(names)).term)))
+        size = _unrolled_size(next(iter(names)).term)
         rolled = sum(math.prod(lengths[depth:]) * size > self.max_unrolled_nodes for depth in range(len(axes)))
         with self.loops(axes[:rolled], unroll=False) as outer, outer.loops(axes[rolled:]) as inner:
             for each, total in totals.items():
@@ -210,6 +213,19 @@ class Block:
             block.emit(Assign(result, side))
         self.branch(build.negate(condition) if choice.name == "or" else condition, *blocks)
         return result
+
+
+def _unrolled_size(term: Expr) -> int:
+    """In nodes, with the reductions inside it unrolled."""
+
+    def size(node: Expr) -> int:
+        if not isinstance(node, Reduce):
+            divides = isinstance(node, Op) and node.name in _DIVISIONS and build.integer(node.args[1]) is None
+            return 1 + _DIVISION_NODES * divides
+        lengths = (build.integer(build.sub(axis.stop, axis.start)) or 1 for axis in node.axes)
+        return math.prod(lengths) * _unrolled_size(node.term)
+
+    return sum(map(size, walk(term, enter=lambda node: () if isinstance(node, Reduce) else children(node))))
 
 
 def _shape_of(reduction: Reduce) -> tuple[object, ...]:

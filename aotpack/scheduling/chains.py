@@ -4,6 +4,7 @@ A row is what a reduction joins into one value, however it lies in memory. Each 
 per row or a value per element, and reads the chain's earlier stages only at its own row and element.
 """
 
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from aotpack.ir.program import Stage, Write, text_of
 from aotpack.ir.simplify import extent, simplify
 from aotpack.scheduling import access
 from aotpack.scheduling.block import Block
-from aotpack.scheduling.fusion import long_reduction
+from aotpack.scheduling.fusion import long_reduction, tensors_read
 from aotpack.scheduling.grid import Job
 
 MAX_TOTAL_BYTES = 32  # per thread, in registers and again in shared memory
@@ -54,11 +55,11 @@ class Chain:
         """The inner axes, where one of them runs along memory."""
         return [*(axis for axis in self.inner if axis != self.along), self.along]
 
-    @property
+    @functools.cached_property
     def reductions(self) -> tuple[Reduce, ...]:
         return self._reductions_in(*(stage.value for stage in self.stages))
 
-    @property
+    @functools.cached_property
     def passes(self) -> list[Pass]:
         """Everything is done in the first pass that has the values it needs."""
         known_from: dict[Tensor, int] = {}
@@ -131,8 +132,7 @@ def starting_at(job: Job) -> list[Chain]:
     for count, stage in enumerate(stages[:_MAX_STAGES], 1):
         if (joined := _joined(job, chain, stage, ahead)) is None:
             break
-        later = reads(*(root for other in job.following[count - 1 :] for root in other.expressions))
-        wanted = {*job.program.outputs, *(read.tensor for read in later)}
+        wanted = set(job.program.outputs).union(*map(tensors_read, job.following[count - 1 :]))
         members = (*chain.stages, joined)
         chain = replace(chain, stages=members, stored=frozenset(wanted & {member.target for member in members}))
         if any(total_bytes(each.reductions) > MAX_TOTAL_BYTES for each in chain.passes):

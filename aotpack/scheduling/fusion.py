@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from aotpack.ir import build
-from aotpack.ir.expr import Axis, Expr, Named, Op, Read, Reduce, Var, always_evaluated, children, reads, walk
-from aotpack.ir.program import Program, Stage, Write
+from aotpack.ir.expr import Axis, Expr, Named, Op, Read, Reduce, Tensor, Var, always_evaluated, children, reads, walk
+from aotpack.ir.program import Program, Stage, Write, text_of
 from aotpack.ir.simplify import simplify
 from aotpack.scheduling.separating import separated
 
@@ -23,6 +23,8 @@ _SLOW_OPS = frozenset(
 )
 # Inlining stops here whatever it would save, so that code size and build time stay in bounds.
 _MAX_INLINED_NODES = 400
+# A value per tap of each point, this many times the size of any argument, is never stored: it could take gigabytes.
+_MAX_GROWTH = 16
 
 
 def fuse(program: Program) -> list[Stage]:
@@ -30,10 +32,9 @@ def fuse(program: Program) -> list[Stage]:
     kept = []
     while pending:
         producer = pending.pop(0)
-        readers = [
-            stage for stage in pending if any(read.tensor is producer.target for read in reads(*stage.expressions))
-        ]
-        if producer.target not in program.outputs and _should_inline(producer, readers, program):
+        readers = [stage for stage in pending if producer.target in tensors_read(stage)]
+        is_a_value = producer.write is Write.DEFINE and producer.target not in program.outputs
+        if is_a_value and _should_inline(producer, readers, program):
             pending = [inline(producer, stage, program) if stage in readers else stage for stage in pending]
         else:
             kept.append(producer)
@@ -45,9 +46,14 @@ def needed_stages(program: Program) -> list[Stage]:
     stages = []
     for stage in reversed(program.stages):
         if stage.target in wanted:
-            wanted.update(read.tensor for read in reads(*stage.expressions))
+            wanted |= tensors_read(stage)
             stages.append(stage)
     return stages[::-1]
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def tensors_read(stage: Stage) -> frozenset[Tensor]:
+    return frozenset(read.tensor for read in reads(*stage.expressions))
 
 
 def is_window(reduction: Reduce) -> bool:
@@ -87,11 +93,24 @@ def _should_inline(producer: Stage, readers: Sequence[Stage], program: Program) 
         return (
             once and stage.write is Write.DEFINE and read in always_evaluated(stage.value) and not long_reduction(stage)
         )
+    if _is_per_tap(producer, program):
+        return True
     elements = max(program.points(producer.axes), 1)
     evaluations = sum(program.points(axes) for _, _, axes in uses)
     cost = cost_of(producer.value, program)
     stored = elements * (cost + _COST_PER_BYTE * producer.target.dtype.size) + evaluations * _READ_COST
     return evaluations * cost <= stored
+
+
+def _is_per_tap(producer: Stage, program: Program) -> bool:
+    """As a bilateral filter's weights are."""
+    taps = math.prod(length for length in map(_fixed_length, producer.axes) if length <= _MAX_WINDOW)
+    return taps > _MAX_GROWTH and program.points(producer.axes) > _MAX_GROWTH * largest_argument(program)
+
+
+def largest_argument(program: Program) -> int:
+    """In elements, at the typical sizes."""
+    return max(program.points(Stage.filling(tensor, ()).axes) for tensor in (*program.inputs, *program.outputs))
 
 
 def _uses(expr: Expr, axes: tuple[Axis, ...]) -> Iterator[tuple[Read, tuple[Axis, ...]]]:
@@ -135,7 +154,8 @@ def inline(producer: Stage, reader: Stage, program: Program) -> Stage:
 
     facts = program.facts.within(reader.axes)
     guard, *indices, value = (simplify(build.rewrite(root, expand), facts) for root in reader.expressions)
-    text = sorted({*producer.text, *reader.text}, key=[line for stage in program.stages for line in stage.text].index)
+    lines = {*producer.text, *reader.text}
+    text = [line for line in text_of(program.stages) if line in lines]
     return replace(reader, guard=guard, indices=tuple(indices), value=value, text=tuple(text))
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from aotpack.dtypes import DType
 from aotpack.ir import build, loops
-from aotpack.ir.expr import Axis, Expr
+from aotpack.ir.expr import Axis, Expr, Op
 from aotpack.ir.facts import Facts
-from aotpack.ir.loops import Assign, AtomicAdd, Kernel, Launch, Let, Return
+from aotpack.ir.loops import Assign, AtomicAdd, Evaluate, Kernel, Launch, Let, Return
 from aotpack.ir.program import Program, Stage, Write
 from aotpack.ir.simplify import extent
 from aotpack.scheduling.access import Extents
@@ -102,7 +102,9 @@ def store(block: Block, stage: Stage, given: dict[Expr, Expr] | None = None) -> 
     with block.when(block.evaluate(stage.guard, shared)) as inside:
         place = block.memory.element(stage.target, [inside.evaluate(index, shared) for index in stage.indices])
         value = inside.evaluate(stage.value, given)
-        if stage.write is not Write.SCATTER_ADD:
+        if stage.write is Write.SCATTER and not block.on_gpu:  # so that --check learns of every writer
+            inside.emit(Evaluate(Op("call.scatter", (place, value), value.dtype)))
+        elif stage.write is not Write.SCATTER_ADD:
             inside.emit(Assign(place, value))
         elif block.on_gpu:
             inside.emit(AtomicAdd(place, value))

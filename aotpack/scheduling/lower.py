@@ -8,7 +8,17 @@ from aotpack.ir import build, folding, loops
 from aotpack.ir.expr import Const, Expr, Op, children, walk
 from aotpack.ir.loops import Body, Evaluate, Refuse, Return, Section
 from aotpack.ir.program import Program, Stage, Write, text_of
-from aotpack.scheduling import contractions, histograms, maps, plain, reductions, reference, stencils, transposes
+from aotpack.scheduling import (
+    contractions,
+    histograms,
+    lookups,
+    maps,
+    plain,
+    reductions,
+    reference,
+    stencils,
+    transposes,
+)
 from aotpack.scheduling.block import Block
 from aotpack.scheduling.fusion import fuse, needed_stages
 from aotpack.scheduling.grid import Job
@@ -20,6 +30,7 @@ Schedule = Callable[[Job], int]
 SCHEDULES: tuple[Schedule, ...] = (
     contractions.schedule,
     transposes.schedule,
+    lookups.schedule,
     stencils.schedule,
     reductions.schedule,
     histograms.schedule,

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from aotpack.ir import build
-from aotpack.ir.expr import Axis, Const, Expr, Reduce, Tensor, reads, walk
+from aotpack.ir.expr import Axis, Const, Expr, Reduce, Tensor, children, reads, walk
 from aotpack.ir.facts import is_geometric
 from aotpack.ir.program import Program, Stage, Write
-from aotpack.scheduling.fusion import inline, long_reduction, tree_size
+from aotpack.scheduling.fusion import inline, long_reduction, tensors_read, tree_size
 from aotpack.scheduling.grid import Job
 
 _MAX_STAGES = 24
@@ -42,7 +42,7 @@ def groups(job: Job) -> Iterator[Group]:
     run = list(_inlined(itertools.takewhile(_is_local, later[:_MAX_STAGES]), job.program))
     for count in range(len(run), 0, -1):
         last, recomputes = run[count - 1]
-        wanted = {*job.program.outputs, *(read.tensor for stage in later[count:] for read in reads(*stage.expressions))}
+        wanted = set(job.program.outputs).union(*map(tensors_read, later[count:]))
         stored = [stage for stage, _ in run[:count] if stage.target in wanted]
         if stored and all(_extents(stage) == _extents(last) for stage in stored):
             values = {
@@ -71,6 +71,7 @@ def _inlined(stages: Iterable[Stage], program: Program) -> Iterator[tuple[Stage,
             not all(is_geometric(index) for read in uses for index in read.indices)
             or any(program.points(source.axes) * _MAX_UPSAMPLING < program.points(stage.axes) for source in sources)
             or sum(tree_size(source.value) for source in sources) > _MAX_NODES
+            or (sources and _taps(stage.value) * max(_taps(source.value) for source in sources) > _MAX_TAPS)
         ):
             return
         recomputes |= any(read.indices != stage.indices for read in uses)
@@ -78,6 +79,12 @@ def _inlined(stages: Iterable[Stage], program: Program) -> Iterator[tuple[Stage,
             stage = inline(source, stage, program)
         producers[stage.target] = stage
         yield stage, recomputes
+
+
+def _taps(expr: Expr) -> int:
+    """Windows inside windows multiply."""
+    nodes = walk(expr, enter=lambda node: () if isinstance(node, Reduce) else children(node))
+    return max((count_points(node.axes) * _taps(node.term) for node in nodes if isinstance(node, Reduce)), default=1)
 
 
 def _extents(stage: Stage) -> list[Expr]:

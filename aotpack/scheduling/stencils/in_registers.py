@@ -14,6 +14,7 @@ from aotpack.ir.loops import Allocate, AllocateWindow, Assign, LoadRow, StorePac
 from aotpack.scheduling import limits
 from aotpack.scheduling.block import Block
 from aotpack.scheduling.grid import Job
+from aotpack.scheduling.lookups import gathers_windows
 from aotpack.scheduling.stencils.frame import Frame
 from aotpack.scheduling.stencils.group import Group, count_points
 from aotpack.scheduling.stencils.interior import Window
@@ -55,7 +56,8 @@ def _choose_tile(job: Job, plane: Plane) -> Tile | None:
     pixel_sizes = [tensor.dtype.size * count_points(plane.channels) for tensor in group.values]
     # A tile's rows are whole words, and whole periods of the indices.
     unit = math.lcm(plane.period(plane.across), *(4 // math.gcd(size, 4) for size in pixel_sizes))
-    width = max(min(_ROW_BYTES // max(pixel_sizes), _MAX_WIDTH) // unit, 1) * unit
+    widest, tallest = (2, 1) if gathers_windows(group.values.values()) else (_MAX_WIDTH, _MAX_HEIGHT)
+    width = max(min(_ROW_BYTES // max(pixel_sizes), widest) // unit, 1) * unit
     width = job.choose("tile_width", width, [each for each in (2, 4, 8, 16) if each % unit == 0])
     heights = [plane.period(plane.down) << doubling for doubling in range(5 if plane.down else 1)]
     tiles = {height: plane.tile(job.program, width, height, starts_every=width) for height in heights}
@@ -73,7 +75,7 @@ def _choose_tile(job: Job, plane: Plane) -> Tile | None:
     most_words = max(_WORDS, 1.5 * least.words)
     good = [h for h in possible if tiles[h].words <= most_words and tiles[h].operations <= _OPERATIONS]
     shares_work = halo and least.operations > _LIGHT_OPERATIONS * width * heights[0] * sum(pixel_sizes)
-    default = max((h for h in good if h <= (_MAX_HEIGHT if shares_work else 2)), default=possible[0])
+    default = max((h for h in good if h <= min(tallest, _MAX_HEIGHT if shares_work else 2)), default=possible[0])
     if tiles[default].reuse < (_LEAST_REUSE_OF_LONG if group.has_long_reduction else _LEAST_REUSE):
         return None
     return tiles[job.choose("tile_height", default, possible)]

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import aotpack
 
-LAYERS = ["ir", "language", "scheduling", "codegen", "toolchains", "packaging", "loading"]
-LAYERS += ["tuning", "shipping", "diagnosis", "cli"]
+LAYERS = ["ir", "language", "scheduling", "codegen", "toolchains", "handwritten", "antares", "packaging"]
+LAYERS += ["plugins", "programs", "loading", "tuning", "shipping", "diagnosis", "cli"]
 
 
 def test_each_package_imports_only_earlier_ones():

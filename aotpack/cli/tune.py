@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from aotpack.cli.completion import complete_targets
 from aotpack.cli.options import PATH, report
 from aotpack.toolchains.host import OS, this_os
 
@@ -22,7 +23,13 @@ _NOT_WITH_PACK = {"seconds": "--seconds", "device": "--device", "sizes": "--size
 @click.option("--start", metavar="FILE", type=PATH, help="Start from a tuning file, of any target.")
 @click.option("--compiler", type=click.Choice(["auto", "hipcc", "embedded"]), default="auto", help="As for build.")
 @click.option("--pack", is_flag=True, help="Write the search as FUNCTION-tuner.exe, to run on another machine.")
-@click.option("--gfx", multiple=True, metavar="LIST", help="With --pack: that machine's GPU, as for build.")
+@click.option(
+    "--gfx",
+    multiple=True,
+    metavar="LIST",
+    shell_complete=complete_targets,
+    help="With --pack: that machine's GPU, as for build.",
+)
 @click.option("--os", type=click.Choice(["windows", "linux"]), default="windows", help="With --pack: its OS.")
 @click.option(
     "--candidates", "count", type=click.IntRange(2, 1024), default=64, metavar="N", help="With --pack.  [default: 64]"

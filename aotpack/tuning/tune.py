@@ -16,6 +16,7 @@ import click
 
 from aotpack.errors import BuildError, Error
 from aotpack.ir.program import Program
+from aotpack.recursion import deep_recursion
 from aotpack.saving import programs_of, write_atomically
 from aotpack.toolchains import cache
 from aotpack.tuning import files
@@ -38,6 +39,7 @@ class Subject:
     start: Candidate
 
 
+@deep_recursion()
 def subject_of(spec: Path, types: Mapping[str, str], start: Path | None, report: Report) -> Subject:
     """The start may be from another target: a similar card's settings are a good guess."""
     program = _choose_variant(programs_of(spec), types)
@@ -49,6 +51,7 @@ def subject_of(spec: Path, types: Mapping[str, str], start: Path | None, report:
     return Subject(key, space, space.at(tuning.settings))
 
 
+@deep_recursion()
 def write_tuner(subject: Subject, count: int, build: Build, path: Path, report: Report) -> int:
     """Returns how many candidates it holds."""
     if path.exists() and not (path.is_file() and _TUNER_MARK in path.read_bytes()):
@@ -59,6 +62,7 @@ def write_tuner(subject: Subject, count: int, build: Build, path: Path, report: 
     return packed.candidates
 
 
+@deep_recursion()
 def tune_here(
     subject: Subject, seconds: int, build: Build, words: Sequence[str], path: Path | None, report: Report
 ) -> Path:

@@ -6,17 +6,24 @@ from typing import Any
 
 from aotpack import manifest
 from aotpack.errors import Error
-from aotpack.packaging import bundle
+from aotpack.handwritten import storing
+from aotpack.handwritten.interface import Interface
+from aotpack.handwritten.naming import declaration, spelling
+from aotpack.packaging import bundle, staging
 from aotpack.packaging.binaries import PE_MAGIC, read_binary
+from aotpack.packaging.device_code import read_device_code
 from aotpack.packaging.package import BUNDLE, MANIFEST, read_package
+from aotpack.packaging.sources import SourceOptions, gather, is_source
+from aotpack.text import decode
 from aotpack.toolchains import code_object
+from aotpack.toolchains.device import EMBEDDED
 from aotpack.toolchains.host import library_name
 
 Description = dict[str, Any]
 
 
 def inspect(path: Path) -> Description:
-    """Has `kind` and `path`, and whichever of `functions`, `targets`, `imports`, `exports` and `binaries` apply."""
+    """Has `kind` and `path`, and whichever of `functions`, `kernels`, `targets`, `binaries` and the like apply."""
     if not path.exists():
         raise Error(f"{path} doesn't exist")
     if path.is_dir() or path.name == MANIFEST:
@@ -28,11 +35,14 @@ def inspect(path: Path) -> Description:
         return {"kind": "code object", "path": origin, "bytes": len(data), "targets": [_target(data, origin)]}
     if data.startswith((PE_MAGIC, code_object.ELF_MAGIC)):
         return _binary(data, origin) | {"targets": _embedded_targets(data, origin)}
-    if signatures := manifest.read_comment_block(data.decode("utf-8-sig", "replace"), origin):
+    text = decode(data, origin) if is_source(path) else data.decode("utf-8-sig", "replace")
+    if signatures := manifest.read_comment_block(text, origin):
         return {"kind": "source", "path": origin, "functions": manifest.to_json(signatures)["functions"]}
+    if is_source(path):
+        return _handwritten_source(path)
     raise Error(
         f"{path} is not something that inspect reads",
-        "name a package's folder, a kernels.bin, a code object, a saved source, an exe or a library",
+        "name a package's folder, a kernels.bin, a code object, a source, an exe or a library",
     )
 
 
@@ -40,18 +50,46 @@ def _package(folder: Path) -> Description:
     package = read_package(folder)
     if not (kernels := folder / BUNDLE).is_file():
         raise Error(f"{kernels} is missing", "build the package again")
-    binaries = (package.exe, package.library, folder / library_name(f"{package.name}_sim", package.os))
+    binaries = [*package.binaries, folder / library_name(f"{package.name}_sim", package.os)]
+    if package.plugins:
+        from aotpack.plugins.hosts import plugin_files
+
+        binaries += plugin_files(package)
+    part = package.handwritten
     return {
         "kind": "package",
         "path": str(folder),
         "name": package.name,
         "os": package.os,
         "compiler": package.compiler,
-        "sources": list(package.sources),
+        "sources": [*package.sources, *(part.sources if part else ())],
+        **({"plugins": list(package.plugins)} if package.plugins else {}),
         "functions": manifest.to_json(package.signatures)["functions"],
+        **(_interface(part.interface) if part else {}),
         "targets": _targets(kernels.read_bytes(), str(kernels)),
         "binaries": [_binary(path.read_bytes(), str(path)) for path in binaries if path.is_file()],
     }
+
+
+def _handwritten_source(path: Path) -> Description:
+    """As it is for the default OS."""
+    sources = gather([path], Path("(generated)"), SourceOptions())
+    with staging.staged(sources) as stage:
+        code = read_device_code(sources, stage, "windows", SourceOptions(), (), EMBEDDED, lambda _: None)
+        functions = manifest.to_json(code.project("package").functions)["functions"]
+    assert code.survey is not None
+    kind = "program" if code.is_program else "hand-written source"
+    return {"kind": kind, "path": str(path), "functions": functions, **_interface(code.survey.interface)}
+
+
+def _interface(interface: Interface) -> Description:
+    """As manifest.json has it, with a declaration of each for people."""
+    described = storing.to_json(interface)
+    for entry, kernel in zip(described["kernels"], interface.kernels, strict=True):
+        entry["declaration"] = declaration(kernel)
+    for entry, variable in zip(described["variables"], interface.variables, strict=True):
+        entry["declaration"] = f"{spelling(variable.type)} {variable.name}"
+    return described
 
 
 def _targets(data: bytes, origin: str) -> list[Description]:

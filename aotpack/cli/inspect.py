@@ -27,7 +27,7 @@ _KERNEL_COLUMNS = {
 @click.argument("path", type=PATH)
 @click.option("--json", "as_json", is_flag=True, help="Print everything, as JSON.")
 def command(path: Path, as_json: bool) -> None:
-    """Describe a package's folder, a kernels.bin, a code object, a saved source, an exe or a library.
+    """Describe a package's folder, a kernels.bin, a code object, a source, an exe or a library.
 
     For each target and kernel it shows the registers, the bytes of shared memory and of scratch, and the arguments.
 
@@ -47,13 +47,20 @@ def _lines(thing: dict[str, Any]) -> Iterator[str]:
     yield f"{thing['path']}: {_summary(thing)}"
     for function in thing.get("functions", ()):
         yield from (f"  {_signature(function, variant)}" for variant in function["variants"])
+    yield from (f"  __global__ {kernel['declaration']}" for kernel in thing.get("kernels", ()))
+    for variable in thing.get("variables", ()):
+        yield f"  {'__constant__' if variable['constant'] else '__device__'} {variable['declaration']}"
+    if thing.get("plugins"):
+        yield _wrapped("plugins", thing["plugins"])
     for library, symbols in thing.get("imports", {}).items():
         yield _wrapped(f"imports {library}", symbols)
     if thing.get("exports"):
         yield _wrapped("exports", thing["exports"])
+    names = {kernel["symbol"]: kernel["name"] for kernel in thing.get("kernels", ())}
     for target in thing.get("targets", ()):
         yield f"\n{target['name']}: {target['format']} version {target['version']}, {target['bytes']:,} bytes"
-        rows = [[*(kernel[key] for key in _KERNEL_COLUMNS), _arguments(kernel)] for kernel in target["kernels"]]
+        kernels = [kernel | {"name": names.get(kernel["name"], kernel["name"])} for kernel in target["kernels"]]
+        rows = [[*(kernel[key] for key in _KERNEL_COLUMNS), _arguments(kernel)] for kernel in kernels]
         yield from table([[*_KERNEL_COLUMNS.values(), "arguments"], *rows], indent="  ")
     for binary in thing.get("binaries", ()):
         yield ""

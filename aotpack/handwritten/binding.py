@@ -1,15 +1,15 @@
 """Gives each of an annotated kernel's parameters its value, as C++ against runtime/kernels/grid_call.h."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from aotpack import formula
-from aotpack.codegen.literals import literal, type_name
 from aotpack.dtypes import DType
 from aotpack.errors import Error, did_you_mean
 from aotpack.handwritten.annotations import Annotation
-from aotpack.handwritten.interface import Array, Enum, Field, Kernel, Parameter, Pointer, Scalar, Struct, Type
-from aotpack.handwritten.naming import declaration, spelling
+from aotpack.handwritten.interface import Array, Enum, Field, Kernel, Parameter, Pointer, Scalar, Struct, Type, elements
+from aotpack.handwritten.naming import builtin_type, declaration, spelling
 from aotpack.language import document, syntax
 from aotpack.language.source import Span, SpecError, Text
 from aotpack.language.spec import entries
@@ -69,7 +69,7 @@ class Binder:
         integers = {size.name: f"call.size({index})" for index, size in enumerate(self.signature.sizes)}
         for index, param in enumerate(self.signature.params):
             if not param.dtype.is_float:
-                integers[param.name] = f"static_cast<long long>(call.param<{type_name(param.dtype)}>({index}))"
+                integers[param.name] = f"static_cast<long long>(call.param<{builtin_type(param.dtype)}>({index}))"
         for name, node in self.annotation.spec.constants:
             if isinstance(node, syntax.Literal) and isinstance(node.value, int):
                 integers[name.name] = str(int(node.value))
@@ -133,7 +133,7 @@ class Binder:
         if tensor not in self.tensors:
             hint = did_you_mean(tensor, self.tensors) or f"the tensors are {', '.join(self.tensors)}"
             raise SpecError(span, f"'{name}' is a pointer, and '{tensor}' is not a tensor", hint)
-        if _elements(pointer.target) - {self.dtype_of(tensor)}:
+        if elements(pointer.target) - {self.dtype_of(tensor)}:
             message = f"'{tensor}' is {self.dtype_of(tensor)}, and the kernel takes '{name}' as {spelling(pointer)}"
             raise SpecError(span, message, "make the two agree")
         if pointer.to_const and self.tensors[tensor] >= len(self.signature.inputs):
@@ -141,15 +141,15 @@ class Binder:
         return self.address_of(tensor)
 
     def _number(self, name: str, type_: Scalar | Enum, text: str, span: Span) -> str:
-        dtype, spelt = type_.dtype, type_name(type_.dtype)
+        dtype, spelt = type_.dtype, builtin_type(type_.dtype)
         if dtype in (DType.FLOAT16, DType.BFLOAT16):
             raise SpecError(span, f"'{name}' is {dtype}, which C can't pass", "take it as a float")
         for index, param in enumerate(self.signature.params):
             if param.name == text and (param.dtype is dtype or dtype.is_float):
-                return f"static_cast<{spelt}>(call.param<{type_name(param.dtype)}>({index}))"
+                return f"static_cast<{spelt}>(call.param<{builtin_type(param.dtype)}>({index}))"
         words = {"false": 0, "true": 1, **(dict(type_.values) if isinstance(type_, Enum) else {})}
         if dtype.is_float and (real := _real(text)) is not None:
-            return literal(real, dtype)
+            return f"static_cast<{spelt}>({real!r})"
         value = self._formula(text, span, {word: str(value) for word, value in words.items()} | self._integers())
         return (
             f"static_cast<{spelt}>({value})" if dtype.is_float else f"kernel.narrow<{spelt}>({value}, {c_string(name)})"
@@ -158,20 +158,6 @@ class Binder:
 
 def _real(text: str) -> float | None:
     try:
-        return float(text)
+        return float(text) if math.isfinite(float(text)) else None
     except ValueError:
         return None
-
-
-def _elements(type_: Type | None) -> set[DType | None]:
-    """The kinds of number that it's made of: a float4 is float32's, and void is any."""
-    match type_:
-        case Scalar(dtype) | Enum(_, dtype):
-            return {dtype}
-        case Array(element):
-            return _elements(element)
-        case Struct(fields=fields):
-            return {dtype for field in fields for dtype in _elements(field.type)}
-        case Pointer():
-            return {None}
-    return set()

@@ -9,9 +9,9 @@ from aotpack.handwritten import llvm, units
 from aotpack.handwritten.interface import Interface
 from aotpack.handwritten.survey import Survey
 from aotpack.handwritten.symbols import settled
-from aotpack.handwritten.units import Settings, Unit
+from aotpack.handwritten.units import Unit
 from aotpack.targets import Target
-from aotpack.toolchains import code_object, device, embedded
+from aotpack.toolchains import code_object, device, embedded, porting
 from aotpack.toolchains.cache import cached, digest
 from aotpack.toolchains.device import EMBEDDED, Compiler
 from aotpack.toolchains.process import in_parallel
@@ -37,7 +37,7 @@ def compile_device_code(
             if installed and len(survey.units) + len(saved) == 1:
                 code, _ = units.run_hipcc(survey.units[0], settings, target, installed, ["-fuse-cuid=none"])
             else:
-                code = _generate(_translate(survey, saved, target, compiler), settings, target, compiler, scratch)
+                code = _generate(_translate(survey, saved, target, compiler), survey, target, compiler, scratch)
             device.check_code(code, target, compiler)
             _check_arguments(code, survey.interface, target)
             if on_compiled:
@@ -68,7 +68,7 @@ def _translate(survey: Survey, saved: Sequence[Path], target: Target, compiler: 
     return modules
 
 
-def _generate(modules: Sequence[str], settings: Settings, target: Target, compiler: Compiler, scratch: Path) -> bytes:
+def _generate(modules: Sequence[str], survey: Survey, target: Target, compiler: Compiler, scratch: Path) -> bytes:
     failure = f"the device code can't be compiled for {target.name}"
     if target.vendor == "nvidia":
         flags = ["--target=nvptx64-nvidia-cuda", f"-march={target.name}", f"--cuda-feature={device.PTX_FEATURE}"]
@@ -76,10 +76,14 @@ def _generate(modules: Sequence[str], settings: Settings, target: Target, compil
     else:
         flags = ["--target=amdgcn-amd-amdhsa", f"-mcpu={target.name}", "-mllvm", "-amdgpu-internalize-symbols"]
         flags += [f"-mcode-object-version={compiler.code_object_version}", "-fPIC", "-c"]
-    flags += ["--no-default-config", "-nogpulib", "-w", "-O3", "-Xclang", device.CONTRACTION, *settings.device_flags]
+    flags += ["--no-default-config", "-nogpulib", "-w", "-O3", "-Xclang", device.CONTRACTION]
+    flags += survey.settings.device_flags
 
     def clang(*words: str) -> None:
-        embedded.run("clang", *flags, "-x", "ir", *words, folder=scratch, failure=failure)
+        try:
+            embedded.run("clang", *flags, "-x", "ir", *words, folder=scratch, failure=failure)
+        except BuildError as problem:
+            raise BuildError(problem.message, porting.advice(problem.message, survey.units[0].dialect)) from None
 
     linked: list[str] = []
     for index, ir in enumerate(modules):

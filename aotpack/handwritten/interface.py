@@ -1,5 +1,6 @@
 """What a caller must know about hand-written device code. Headers and the Python loader are made from this alone."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from aotpack.dtypes import DType
@@ -122,3 +123,31 @@ class Variable:
 class Interface:
     kernels: tuple[Kernel, ...] = ()
     variables: tuple[Variable, ...] = ()
+
+
+def elements(type_: Type | None) -> set[DType | None]:
+    """The kinds of number that it's made of, with None for a pointer. A float4 is made of float32, and void of none."""
+    match type_:
+        case Scalar(dtype) | Enum(_, dtype):
+            return {dtype}
+        case Array(element):
+            return elements(element)
+        case Struct(fields=fields):
+            return {dtype for field in fields for dtype in elements(field.type)}
+        case Pointer():
+            return {None}
+    return set()
+
+
+def structs_in(types: Iterable[Type]) -> list[Struct]:
+    """Those that the types are, hold or point to."""
+    found: dict[Struct, None] = {}
+    pending: list[Type | None] = list(types)
+    for type_ in pending:  # grows as it goes
+        match type_:
+            case Pointer(inner) | Array(inner):
+                pending.append(inner)
+            case Struct(fields=fields) if type_ not in found:
+                found[type_] = None
+                pending += (field.type for field in fields)
+    return list(found)

@@ -1,6 +1,7 @@
 """Types as the compiler laid them out, from its debug information."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -34,7 +35,7 @@ class Layouts:
             node = node.get("baseType")
         if node is None or node.has_flag("FwdDecl") or node.kind == "DISubroutineType":
             return None
-        name, size = node.qualified_name if node.name else alias, node.number("size") // 8
+        name, size = _familiar(node.qualified_name) if node.name else alias, node.number("size") // 8
         if dtype := _SMALL_FLOATS.get(node.name) or _dtype(node):
             return Scalar(dtype)
         if node.kind in _POINTERS:
@@ -94,6 +95,12 @@ def is_const(node: Node | None) -> bool:
     while node and node.kind != "const_type" and node.kind in (*_ALIASES, "array_type"):
         node = node.get("baseType")
     return node is not None and node.kind == "const_type"
+
+
+def _familiar(name: str) -> str:
+    """HIP's float4 and its kin are a template's instances."""
+    vector = re.fullmatch(r"HIP_vector_type<([a-z ]+), (\d)U>", name)
+    return vector[1].replace("unsigned ", "u").replace("signed ", "").replace(" ", "") + vector[2] if vector else name
 
 
 def _dtype(node: Node) -> DType | None:

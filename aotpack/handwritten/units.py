@@ -88,7 +88,8 @@ def device_ir(unit: Unit, settings: Settings, target: Target, compiler: Compiler
     else:
         device_pass: headers.Pass = "ptx" if target.vendor == "nvidia" else "amd"
         flags += _device_flags(target, compiler)
-        flags += headers.arguments(unit.dialect, device_pass, settings.os, target.wave_size)
+        wave_size = 64 if "-mwavefrontsize64" in settings.device_flags else target.wave_size
+        flags += headers.arguments(unit.dialect, device_pass, settings.os, wave_size)
         ir, warnings = _run_embedded(unit, settings, [*flags, *settings.device_flags, *more_flags], target.name)
     return Translation(_text(ir), warnings)
 

@@ -4,26 +4,34 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 from aotpack.errors import did_you_mean
+from aotpack.handwritten.interface import Interface
+from aotpack.handwritten.naming import declaration
 from aotpack.loading import device_array
 from aotpack.loading.context import Context
 from aotpack.loading.device_array import DeviceArray
 from aotpack.loading.documentation import usage
 from aotpack.loading.function import Function
+from aotpack.loading.kernels import Variables, kernels_of, struct_types
 from aotpack.signature import Signature
 
 
 class Library:
-    """A package, open on a device. Its functions are attributes, and items by name.
+    """A package, open on a device. Its functions and hand-written kernels are attributes, and items by name.
 
     A function hides a method of the same name, as a morphological `close` would. `Library.close(library)` still works.
     """
 
-    def __init__(self, context: Context, signatures: Iterable[Signature]) -> None:
+    def __init__(self, context: Context, signatures: Iterable[Signature], interface: Interface | None = None) -> None:
+        interface = interface or Interface()
+        self.kernels = kernels = kernels_of(context, interface)  # all of them, though a function may have one's name
+        self.variables = Variables(context, interface.variables)
+        self.types = struct_types(interface)  # NumPy's layouts of the kernels' structs
         functions = {signature.name: Function(context, signature) for signature in signatures}
-        vars(self).update(functions)
         self.__context = context
-        self.__functions = functions
-        lines = (usage(function.signature) for function in functions.values())
+        self.__functions: dict[str, Any] = {**kernels, **functions}
+        vars(self).update(self.__functions)
+        lines = [usage(function.signature) for function in functions.values()]
+        lines += (f"{name}[grid, block]: {declaration(kernel.description)}" for name, kernel in kernels.items())
         self.__doc__ = "\n    ".join([f"A package that is open on {context.device}. Its functions:", *lines])
 
     def device(self) -> str:
@@ -51,10 +59,10 @@ class Library:
     def __iter__(self) -> Iterator[str]:
         return iter(self.__functions)
 
-    def __getitem__(self, name: str) -> Function:
+    def __getitem__(self, name: str) -> Any:
         return self.__functions[name]
 
-    def __getattr__(self, name: str) -> Function:
+    def __getattr__(self, name: str) -> Any:
         functions = vars(self).get("_Library__functions", ())
         hint = did_you_mean(name, functions) or f"it has {', '.join(functions)}"
         raise AttributeError(f"the package has no function '{name}'; {hint}")

@@ -8,6 +8,7 @@ from typing import Literal
 from aotpack import formula
 from aotpack.dtypes import DType
 from aotpack.errors import Error
+from aotpack.handwritten.naming import builtin_type
 from aotpack.identifiers import Names
 from aotpack.signature import Param, Signature
 
@@ -20,7 +21,6 @@ _FIXED_NAMES = re.compile(
 )
 # What the bodies of entry points refer to.
 _TAKEN_NAMES = ("context", "error", "tensors", "params", "Tensor", "Context", "ErrorText")
-_INTEGER_TYPES = {8: "char", 16: "short", 32: "int", 64: "long long"}
 _LINE_WIDTH = 120
 
 
@@ -118,8 +118,8 @@ def _describe(package: str, signature: Signature, source: int) -> Function:
         signature,
         source,
         arguments,
-        parameters(f"{package}_tensor_t", [_c_type(param.dtype) for param in signature.params]),
-        parameters("Tensor", [_builtin_type(param.dtype) for param in signature.params]),
+        parameters(f"{package}_tensor_t", [c_type(param.dtype) for param in signature.params]),
+        parameters("Tensor", [builtin_type(param.dtype) for param in signature.params]),
         type_choices,
         {dimension: _terms(dimension, signature) for tensor in tensors for dimension in tensor.shape},
     )
@@ -146,14 +146,8 @@ def _type_name(dtypes: list[DType], signature: Signature) -> str:
     return "(" + " | ".join(map(str, dict.fromkeys(dtypes))) + ")"
 
 
-def _c_type(dtype: DType) -> str:
-    return f"{dtype}_t" if dtype.is_integer else _builtin_type(dtype)
-
-
-def _builtin_type(dtype: DType) -> str:
-    if dtype.is_integer:
-        return ("signed " if dtype.is_signed else "unsigned ") + _INTEGER_TYPES[dtype.bits]
-    return {DType.BOOL: "bool", DType.FLOAT32: "float", DType.FLOAT64: "double"}[dtype]
+def c_type(dtype: DType) -> str:
+    return f"{dtype}_t" if dtype.is_integer else builtin_type(dtype)
 
 
 def _terms(dimension: str, signature: Signature) -> list[str]:

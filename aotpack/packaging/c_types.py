@@ -6,12 +6,11 @@ from aotpack.dtypes import DType
 from aotpack.handwritten.interface import Array, Enum, Pointer, Scalar, Struct, Type
 from aotpack.handwritten.naming import flat_name
 from aotpack.identifiers import Names
+from aotpack.packaging.c_api import c_type
 from aotpack.quoting import comment_text
 
 # What the header has already, between the package's prefix and `_t`.
 _TAKEN = ("context", "tensor", "error", "gpu", "dim3", "launch")
-_SCALARS = {DType.BOOL: "bool", DType.FLOAT32: "float", DType.FLOAT64: "double"}
-_SCALARS |= dict.fromkeys((DType.FLOAT16, DType.BFLOAT16), "uint16_t")  # their bits
 
 
 class CTypes:
@@ -86,4 +85,4 @@ class CTypes:
 
 
 def _scalar(dtype: DType) -> str:
-    return _SCALARS.get(dtype, f"{dtype}_t")
+    return c_type(DType.UINT16 if dtype in (DType.FLOAT16, DType.BFLOAT16) else dtype)  # C has only their bits

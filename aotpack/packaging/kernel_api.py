@@ -66,8 +66,8 @@ class KernelApi:
             self._call("kernel_launch", [*kernel, "void** arguments"], "kernel, ours(launch), arguments"),
             self._call("kernel_occupancy", [*kernel, *counts], "kernel, ours(launch), per_multiprocessor, resident"),
         ]
-        place = ["int variable", "void** address", "unsigned long long* bytes"]
-        self.variable_calls = [self._call("variable_locate", place, "variable, address, bytes")] * bool(self.accessors)
+        place = ["int variable", "void** address"]
+        self.variable_calls = [self._call("variable_locate", place, "variable, address")] * bool(self.accessors)
         self._check_names(package, functions)
 
     def _call(self, name: str, parameters: list[str], arguments: str, to: str = "", result: str = "int") -> Call:

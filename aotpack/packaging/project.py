@@ -13,6 +13,7 @@ import jinja2
 from aotpack.dtypes import DType
 from aotpack.errors import Error
 from aotpack.handwritten.interface import Interface
+from aotpack.handwritten.naming import declaration
 from aotpack.packaging import c_api
 from aotpack.quoting import c_string, comment_text
 from aotpack.resources import data_folder
@@ -132,7 +133,6 @@ def _kernel_values(project: Project) -> dict[str, object]:
         if not project.functions:
             raise Error("the sources hold no function")
         return {"kernel_api": None, "kernel_declarations": []}
-    from aotpack.handwritten.naming import declaration
     from aotpack.packaging.kernel_api import KernelApi
 
     return {

@@ -67,6 +67,10 @@ def is_spec(path: Path) -> bool:
     return path.suffix.lower() in _SPEC_SUFFIXES
 
 
+def is_source(path: Path) -> bool:
+    return path.suffix.lower() in _SOURCE_SUFFIXES
+
+
 def gather(
     inputs: Sequence[Path], out: Path, options: SourceOptions, save: Callable[[Sequence[Path]], str] | None = None
 ) -> Sources:
@@ -176,7 +180,7 @@ def _signatures(source: bytes, origin: Path) -> tuple[Signature, ...]:
         return signatures
     if manifest.has_comment_block(text):
         raise Error(f"{origin} has no `/* aotpack manifest` block with a function in it", "save it again")
-    if origin.suffix.lower() not in _SOURCE_SUFFIXES:
+    if not is_source(origin):
         hint = f"name a source ({', '.join(_SOURCE_SUFFIXES)}) or a spec ({', '.join(_SPEC_SUFFIXES)})"
         raise Error(f"{origin} is neither a spec nor a source", f"{hint}; headers are found through #include")
     return ()

@@ -94,10 +94,9 @@ int kernel_occupancy(Context* context, int index, const Launch* wanted, int* per
   });
 }
 
-int variable_locate(Context* context, int variable, void** address, uint64* bytes, ErrorText* text) {
+int variable_locate(Context* context, int variable, void** address, ErrorText* text) {
   return on_gpu(context, text, [&](Lease& lease) {
-    size_t size = 0;
-    if (given(address, "address", lease.error) && locate(lease, variable, *address, size) && bytes) *bytes = size;
+    if (size_t bytes = 0; given(address, "address", lease.error)) locate(lease, variable, *address, bytes);
   });
 }
 

@@ -29,7 +29,7 @@ namespace api {
 int kernel_launch(Context* context, int kernel, const Launch* launch, void** arguments, ErrorText* error);
 int kernel_occupancy(Context* context, int kernel, const Launch* launch, int* per_multiprocessor, int* resident,
                      ErrorText* error);
-int variable_locate(Context* context, int variable, void** address, uint64* bytes, ErrorText* error);
+int variable_locate(Context* context, int variable, void** address, ErrorText* error);
 int variable_write(Context* context, int variable, const void* from, ErrorText* error);
 int variable_read(Context* context, int variable, void* to, ErrorText* error);
 int memory_alloc(Context* context, uint64 bytes, void** memory, ErrorText* error);

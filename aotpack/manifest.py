@@ -43,7 +43,9 @@ def parse(text: str, origin: str, first_line: int = 1) -> tuple[Signature, ...]:
 
 
 def comment_block(signatures: Iterable[Signature]) -> str:
-    return f"/* aotpack manifest\n{dumps(to_json(signatures))}\n*/"
+    # JSON's escapes keep a description from ending the comment.
+    text = dumps(to_json(signatures)).replace("*/", r"*\/").replace("/*", r"/\u002a")
+    return f"/* aotpack manifest\n{text}\n*/"
 
 
 def read_comment_block(source: str, origin: str) -> tuple[Signature, ...] | None:

@@ -9,12 +9,14 @@ from aotpack.cli.options import PATH, package_options, report, report_package, t
 
 
 @click.command("build", short_help="Build specs or sources into an exe and a DLL.")
-@click.argument("inputs", metavar="SPEC_OR_SOURCE...", nargs=-1, required=True, type=PATH)
+@click.argument("inputs", metavar="[SPEC_OR_SOURCE]...", nargs=-1, type=PATH)
 @click.argument("out", type=PATH)
 @package_options
 @tuning_option
 def command(inputs: tuple[Path, ...], out: Path, **options: Any) -> None:
     """Build specs or sources into OUT/main.exe and OUT/NAME.dll. No other tool is needed.
+
+    With OUT alone, it takes Antares' program in COMPUTE_V1.
 
     \b
     Examples:
@@ -23,6 +25,9 @@ def command(inputs: tuple[Path, ...], out: Path, **options: Any) -> None:
       aotpack build kernels.cu out/ --gfx radeon,nvidia
       aotpack build blur.yaml kernel.cpp out/ --name filters --os linux --sim
     """
+    from aotpack.cli import antares
     from aotpack.pipeline import Options, build_package
 
+    inputs = antares.inputs_or_program(inputs, out)
+    options = antares.package_defaults(inputs, options)
     report_package(build_package(inputs, out, Options(**options), report), linked=True, sim=options["sim"])

@@ -15,15 +15,17 @@ from aotpack.cli.options import PATH, package_options, report, report_package
 def command(sources: tuple[Path, ...], out: Path, **options: Any) -> None:
     """Compile sources to OUT/kernels.bin, and write a host project that make, nmake or CMake builds.
 
-    A source is one that `aotpack save` wrote, or hand-written HIP or CUDA.
+    A source is one that `aotpack save` or Antares wrote, or hand-written HIP or CUDA.
 
     \b
     Examples:
       aotpack compile kernel.cpp out/ --gfx gfx1031
       aotpack compile blur.cpp sharpen.cpp out/ --name filters --gfx rdna2,rdna3
     """
+    from aotpack.cli import antares
     from aotpack.pipeline import Options, compile_package
 
+    options = antares.package_defaults(sources, options)
     package = compile_package(sources, out, Options(**options), report)
     report_package(package, linked=False, sim=options["sim"])
     if not package.is_program:

@@ -72,7 +72,7 @@ def _generate(modules: Sequence[str], survey: Survey, target: Target, compiler: 
     failure = f"the device code can't be compiled for {target.name}"
     if target.vendor == "nvidia":
         flags = ["--target=nvptx64-nvidia-cuda", f"-march={target.name}", f"--cuda-feature={device.PTX_FEATURE}"]
-        flags += ["--cuda-path-ignore-env", "-mllvm", "-enable-memcpyopt-without-libcalls", "-S"]
+        flags += ["--cuda-path=.", "-mllvm", "-enable-memcpyopt-without-libcalls", "-S"]
     else:
         flags = ["--target=amdgcn-amd-amdhsa", f"-mcpu={target.name}", "-mllvm", "-amdgpu-internalize-symbols"]
         flags += [f"-mcode-object-version={compiler.code_object_version}", "-fPIC", "-c"]

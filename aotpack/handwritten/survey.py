@@ -18,7 +18,8 @@ from aotpack.toolchains.cache import cached, digest
 from aotpack.toolchains.device import EMBEDDED, Compiler
 from aotpack.toolchains.process import in_parallel
 
-_DEBUG_FLAGS = ("-g", "-fstandalone-debug", "-O3")
+# The driver's -g gives no types for optimised PTX.
+_DEBUG_FLAGS = ("-O3", "-Xclang", "-debug-info-kind=standalone", "-Xclang", "-dwarf-version=5")
 _GLOBAL, _CONSTANT = 1, 4  # address spaces, on AMD and NVIDIA alike
 _OUR_NAMESPACE = "aotpack::"
 _ROOT = "\0"  # stands for the sources' folder in cached warnings

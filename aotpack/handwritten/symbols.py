@@ -23,6 +23,7 @@ def settled(units: Sequence[str], variables: Collection[str]) -> list[str]:
     results = []
     for unit, (ir, symbols) in enumerate(zip(units, defined, strict=True)):
         names = {}
+        ir = ir.replace("@__hip_cuid_", f"@__hip_cuid_{unit}_")  # every unit is compiled with one ID
         for symbol in symbols:
             is_contested = not symbol.is_shared and owners[symbol.name] > 1
             names[symbol.spelling] = unit_symbol(symbol.name, unit) if is_contested else symbol.name

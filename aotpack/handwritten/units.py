@@ -10,7 +10,7 @@ from aotpack.errors import BuildError
 from aotpack.targets import Target
 from aotpack.toolchains import embedded, headers, hipcc, includes, porting
 from aotpack.toolchains.cache import digest, scratch_folder
-from aotpack.toolchains.device import CONTRACTION, PTX_FEATURE, Compiler, in_users_terms, unit_text
+from aotpack.toolchains.device import CONTRACTION, PTX_FEATURE, Compiler, in_users_terms, unit_text, without_unit
 from aotpack.toolchains.headers import Dialect
 from aotpack.toolchains.host import OS, TRIPLES
 
@@ -111,6 +111,8 @@ def saved_ir(paths: Sequence[Path], settings: Settings, target: Target, compiler
     """Saved sources bring their own device header, and are written in C++17."""
     flags = [*_device_flags(target, compiler), *_UNOPTIMISED_IR, "-std=c++17"]
     flags.append(f"-isystem{embedded.library_folder() / 'include'}")
+    if target.vendor == "amd" and not compiler.installed:
+        flags.append("-mprintf-kind=buffered")  # as our headers have it: modules that differ don't link
     with scratch_folder() as scratch:
         (scratch / "unit.hip").write_bytes(unit_text(paths).encode("utf-8", "surrogateescape"))
         return _text(_run_embedded(Unit(scratch / "unit.hip", "hip"), settings, flags, target.name)[0])
@@ -119,8 +121,11 @@ def saved_ir(paths: Sequence[Path], settings: Settings, target: Target, compiler
 def run_hipcc(
     unit: Unit, settings: Settings, target: Target, installed: hipcc.Hipcc, flags: Sequence[str]
 ) -> tuple[bytes, str]:
-    """What it wrote, with ROCm's own headers and device libraries, and its warnings."""
-    words = [f"--target={TRIPLES[settings.os]}", "-O3", f"-mcode-object-version={installed.code_object_version}"]
+    """What it wrote, with ROCm's own headers and device libraries, and its warnings.
+
+    Those need this machine's C++ library, so types are as they are here. The header follows, whatever the OS.
+    """
+    words = ["-O3", f"-mcode-object-version={installed.code_object_version}"]
     words += [*settings.language_flags, *settings.device_flags, *flags]
     lines = f'#include <hip/hip_runtime.h>\n#include "{unit.path.absolute().as_posix()}"\n'
     folders = [*settings.include_dirs, *(Path(word.removeprefix("-I")) for word in headers.hipcc_arguments())]
@@ -129,16 +134,17 @@ def run_hipcc(
         (scratch / "unit.hip").write_bytes(text.encode("utf-8", "surrogateescape"))
         failure = f"{unit.path.name} can't be compiled for {target.name}"
         try:
-            return hipcc.compile_with_sdk(installed.program, target.name, words, folders, scratch, failure)
+            output, warnings = hipcc.compile_with_sdk(installed.program, target.name, words, folders, scratch, failure)
         except BuildError as problem:
             raise in_users_terms(problem, several_sources=False) from None
+    return output, without_unit(warnings)
 
 
 def _device_flags(target: Target, compiler: Compiler) -> list[str]:
     flags = [f"--offload-arch={target.name}", "--offload-device-only", "-O3", "-Xclang", CONTRACTION]
     if target.vendor == "amd":
         return ["-x", "hip", *flags, f"-mcode-object-version={compiler.code_object_version}"]
-    flags += [f"--cuda-feature={PTX_FEATURE}", "--cuda-path-ignore-env", "-Wno-unknown-cuda-version"]
+    flags += [f"--cuda-feature={PTX_FEATURE}", "--cuda-path=."]
     return ["-x", "cuda", *flags, "-Xclang", "-target-sdk-version=12.0"]  # which picks what `<<<>>>` calls
 
 

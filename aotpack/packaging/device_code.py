@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from aotpack.antares.files import is_kernel_file
 from aotpack.errors import Error
 from aotpack.packaging import staging
 from aotpack.packaging.bundle import write_bundle
@@ -15,7 +16,7 @@ from aotpack.packaging.sources import SourceOptions, Sources, check_function_nam
 from aotpack.targets import Target, select_targets
 from aotpack.text import decode
 from aotpack.toolchains.device import Compiler, compile_kernels
-from aotpack.toolchains.host import OS
+from aotpack.toolchains.host import OS, this_os
 
 if TYPE_CHECKING:
     from aotpack.handwritten.survey import Survey
@@ -44,7 +45,8 @@ class DeviceCode:
         project = Project(name, self.os, sources.signatures, sources.paths, b"", self.defines, sources.include_dirs)
         if self.survey is None or self.survey.is_program:
             return project
-        return _with_annotations(replace(project, interface=self.survey.interface), sources)
+        project = _with_annotations(replace(project, interface=self.survey.interface), sources)
+        return _with_antares_files(project, sources)
 
     def bundle(self, on_compiled: Callable[[Target], None] | None = None) -> bytes:
         if self.survey:
@@ -99,6 +101,11 @@ def read_device_code(
         raise Error(
             f"{sources.origins[host]} has host code of its own, so it can't share a package with specs",
             "build the specs as a package, and call that through its C API",
+        )
+    if found.is_program and compiler.installed and os != this_os():
+        raise Error(
+            f"{first} has host code, and {compiler.description} lays types out for {this_os().capitalize()} alone",
+            f"use --compiler embedded, or --os {this_os()}",
         )
     if not found.is_program and not found.interface.kernels:
         raise Error(
@@ -156,3 +163,24 @@ def _with_annotations(project: Project, sources: Sources) -> Project:
         sources=(*project.sources, _ANNOTATIONS),
         host_sources={_ANNOTATIONS: text.encode()},
     )
+
+
+def _with_antares_files(project: Project, sources: Sources) -> Project:
+    assert project.interface is not None
+    kernels, origins = project.interface.kernels, dict(sources.origins)
+    for unit, path in enumerate(sources.handwritten):
+        if not is_kernel_file(sources.files[path]):
+            continue
+        from aotpack.handwritten.antares import host_source
+
+        text, signature = host_source(sources.files[path], origins[path], [k for k in kernels if k.unit == unit])
+        place = f"host/antares{unit}.cpp"
+        origins[place] = origins[path]
+        project = replace(
+            project,
+            signatures=(*project.signatures, (signature,)),
+            sources=(*project.sources, place),
+            host_sources={**project.host_sources, place: text.encode()},
+        )
+        check_function_names(project.signatures, [origins.get(each, Path(each)) for each in project.sources])
+    return project

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aotpack import manifest
+from aotpack.antares.files import is_kernel_file
 from aotpack.arguments import as_defines, as_paths, as_strings, wrong_type
 from aotpack.errors import Error
 from aotpack.signature import Signature
@@ -83,6 +84,11 @@ def gather(
     files = {places[file.path]: file.content for file in found}
     origins = {places[file.path]: file.path for file in found} | {places[full]: path for path, full in given.items()}
     in_place = _inside(found, out.resolve())
+    for path, full in given.items():
+        if is_kernel_file(files[places[full]]):
+            from aotpack.antares.kernel_files import device_source
+
+            files[places[full]] = device_source(files[places[full]], path)
 
     path_of = {path: places[full] for path, full in given.items()}
     generated = None

@@ -162,8 +162,13 @@ def _compile_embedded(target: Target, flags: list[str], include_dirs: list[Path]
     return (scratch / "unit.co").read_bytes()
 
 
+def without_unit(diagnostics: str) -> str:
+    """The user knows nothing of the file that includes theirs."""
+    return _UNIT_IN_DIAGNOSTICS.sub("", diagnostics).rstrip()
+
+
 def in_users_terms(problem: BuildError, several_sources: bool) -> BuildError:
-    message = _UNIT_IN_DIAGNOSTICS.sub("", problem.message).rstrip()
+    message = without_unit(problem.message)
     clash = several_sources and re.search(r"error: (?:redefinition of|conflicting types for) '(\w+)'", message)
     return BuildError(
         message, f"'{clash[1]}' stands twice, and a package's kernels need different names" if clash else None

@@ -8,6 +8,7 @@ from pathlib import Path
 from aotpack.errors import Error
 from aotpack.packaging.binaries import PE_MAGIC
 from aotpack.packaging.package import read_package
+from aotpack.plugins.hosts import plugin_files
 from aotpack.shipping import places, providers
 from aotpack.shipping.gpu_code import PACK_FOLDER, gpu_code_of
 from aotpack.shipping.modules import Module, read_module
@@ -46,7 +47,7 @@ def plan(
     search = _search(roots, folders, skip, with_hip)
     closure = walk(roots, search)
 
-    items = {path.name: Item(path) for path in files}
+    items = {path.name: Item(path) for path in files} | _plugins(inputs)
     missing = [_missing_dll(key, closure) for key in closure.missing]
     for key, module in closure.modules.items():
         if module.path not in files:
@@ -92,6 +93,13 @@ def _package_binaries(folder: Path) -> list[Path]:
     raise Error(
         f"{folder} has no {package.exe.name} or {package.library.name}", "build it with make, or `aotpack build`"
     )
+
+
+def _plugins(inputs: Sequence[Path]) -> dict[str, Item]:
+    """Each keeps its host's folder, since it may have the library's name. It needs no DLL that the library doesn't."""
+    packages = [read_package(path) for path in inputs if path.is_dir()]
+    paths = ((package.folder, path) for package in packages for path in plugin_files(package))
+    return {path.relative_to(folder).as_posix(): Item(path) for folder, path in paths if path.is_file()}
 
 
 def _roots(files: Sequence[Path]) -> list[Module]:

@@ -4,13 +4,12 @@
 #include "access.h"
 
 #include "buffers.h"
+#include "shared.h"
+#include "spinning.h"
+#include "variables.h"
 
 namespace aotpack::sim {
 namespace {
-
-enum class Use { read, write };
-
-Launch launch;
 
 // Like a TLB: by page number, the part of that page that is known to be good for reading and writing.
 constexpr int known_bits = 10;
@@ -19,27 +18,14 @@ Range known[1 << known_bits];
 // Hashed, since the system gives large buffers addresses whose low bits are alike.
 Range& known_around(uintptr_t address) { return known[address / page_size * 0x9e3779b97f4a7c15 >> (64 - known_bits)]; }
 
-// The pages of shared memory that this launch has used: a package may have far more than one kernel needs.
-Range used_shared;
-unsigned char shared_poison;
-
-void fill(Range range, unsigned char byte) { memset(reinterpret_cast<void*>(range.begin), byte, range.size()); }
+// From the first of the hand-written code's variables to the last, with a page to spare on each side.
+Range around_variables;
 
 Range pages_of(uintptr_t address, size_t size) {
   return {address / page_size * page_size, (address + size + page_size - 1) / page_size * page_size};
 }
 
-void use_shared(Range range) {
-  if (!used_shared.size()) used_shared = {range.begin, range.begin};
-  if (range.begin < used_shared.begin) {
-    fill({range.begin, used_shared.begin}, shared_poison);
-    used_shared.begin = range.begin;
-  }
-  if (range.end > used_shared.end) {
-    fill({used_shared.end, range.end}, shared_poison);
-    used_shared.end = range.end;
-  }
-}
+Range widened(Range range) { return {range.begin - page_size, range.end + page_size}; }
 
 // The first argument that points into the buffer, or -1.
 int argument_for(const Buffer& buffer) {
@@ -48,32 +34,95 @@ int argument_for(const Buffer& buffer) {
   return -1;
 }
 
-// The pages around an access, as far as they may be used. Stops the launch if the access itself may not.
-Range admit(uintptr_t address, size_t size, Use use) {
-  const Range pages = pages_of(address, size);
-  if (running_lane_stack().holds(address, size)) return pages;
-  if (shared_section().holds(address, size)) {
-    use_shared(pages.within(shared_section()));
-    return pages.within(shared_section());
-  }
+struct Access {
+  uintptr_t address;
+  size_t size;
+  Use use;
 
-  const char* verb = use == Use::read ? "read" : "write";
-  Buffer* buffer = buffer_near(address);
+  bool is_in(Range range) const { return range.holds(address, size); }
+  bool starts_in(Range range) const { return range.holds(address, 1); }
+  const char* verb() const { return use == Use::read ? "read" : "write"; }
+};
+
+[[noreturn]] void stop_outside(Access access, Range bytes, const char* owner) {
+  stop(illegal_address, "out-of-bounds %s of %llu bytes at offset %lld of %s of %llu bytes", access.verb(),
+       Count(access.size), static_cast<long long>(access.address - bytes.begin), owner, Count(bytes.size()));
+}
+
+// The variable that holds the access, or nothing if it's near none.
+Range admit_variable(Access access) {
+  const Variable dynamic{"", "", aotpack_sim_dynamic_shared, launch.shared_bytes, true, false, nullptr};
+  const Variable* nearest = nullptr;
+  size_t least = page_size;
+  const auto consider = [&](const Variable& variable) {
+    const Range bytes = range_of(variable.address, variable.size);
+    const size_t distance = access.address < bytes.begin ? bytes.begin - access.address
+                            : access.address < bytes.end ? 0
+                                                         : access.address - bytes.end + 1;
+    if (distance < least) nearest = &variable, least = distance;
+  };
+  if (access.starts_in(range_of(dynamic.address, sizeof aotpack_sim_dynamic_shared))) {
+    nearest = &dynamic;
+  } else {
+    consider(dynamic);
+    if (access.starts_in(around_variables))
+      for (Variable* const* next = variables_for(launch.kernel->wave_size); *next; ++next) consider(**next);
+  }
+  if (!nearest) return {};
+  const Range bytes = range_of(nearest->address, nearest->size);
+  if (!access.is_in(bytes))
+    stop_outside(access, bytes,
+                 nearest == &dynamic
+                     ? "the dynamic shared memory"
+                     : phrase("the %s variable %s", nearest->is_shared ? "shared" : "device", nearest->title).text);
+  if (nearest->is_shared) use_shared(bytes);
+  return bytes;
+}
+
+// A generated kernel has only its arguments' buffers. Hand-written code may have found a pointer anywhere.
+Range admit_buffer(Access access) {
+  Buffer* buffer = buffer_near(access.address);
   const int argument = buffer ? argument_for(*buffer) : -1;
-  if (argument < 0)
-    stop(illegal_address, "out-of-bounds %s of %llu bytes at 0x%llx, far from every argument's buffer", verb,
-         Count(size), Count(address));
-  if (!buffer->bytes.holds(address, size))
-    stop(illegal_address, "out-of-bounds %s of %llu bytes at offset %lld of argument %d's buffer of %llu bytes", verb,
-         Count(size), static_cast<long long>(address - buffer->bytes.begin), argument, Count(buffer->bytes.size()));
-  prepare(*buffer, pages);
-  return pages.within(buffer->bytes);
+  if (argument < 0 && !launch.kernel->is_hand_written)
+    stop(illegal_address, "out-of-bounds %s of %llu bytes at 0x%llx, far from every argument's buffer", access.verb(),
+         Count(access.size), Count(access.address));
+  if (!buffer || !buffer->is_seen_by(launch.device))
+    stop(illegal_address, "%s of %llu bytes at 0x%llx, which isn't this device's memory: %s", access.verb(),
+         Count(access.size), Count(access.address),
+         buffer                       ? "it's another's"
+         : access.address < page_size ? "the pointer is null"
+                                      : "is it the host's, or freed?");
+  if (!access.is_in(buffer->bytes))
+    stop_outside(access, buffer->bytes, argument < 0 ? "a buffer" : phrase("argument %d's buffer", argument).text);
+  prepare(*buffer, pages_of(access.address, access.size));
+  return buffer->bytes;
+}
+
+// The memory around an access that's good for any other. Stops the launch if the access itself isn't allowed.
+Range admit(Access access) {
+  if (access.is_in(running_lane_stack())) return running_lane_stack();
+  if (launch.kernel->is_hand_written) {
+    if (const Range ours = range_of(&dispatch, sizeof dispatch); access.is_in(ours)) return ours;
+    if (const Range ours = range_of(launch.arguments, launch.argument_bytes); access.is_in(ours)) return ours;
+    if (const Range variable = admit_variable(access); variable.size()) return variable;
+  } else if (access.is_in(shared_section())) {
+    const Range pages = pages_of(access.address, access.size);
+    for (uintptr_t page = pages.begin; page < pages.end; page += page_size)
+      use_shared(shared_section().within({page, page + page_size}));
+    return shared_section();
+  }
+  const bool in_constant_table = access.is_in(library_image()) && !access.starts_in(shared_section());
+  return in_constant_table && access.use == Use::read ? Range{} : admit_buffer(access);
 }
 
 __attribute__((noinline)) void check_unknown(uintptr_t address, size_t size, Use use) {
-  const bool in_constant_table = library_image().holds(address, size) && !shared_section().holds(address, 1);
-  if (size == 0 || (in_constant_table && use == Use::read)) return;
-  known_around(address) = admit(address, size, use);
+  if (size == 0) return;
+  const Range good = admit({address, size, use});
+  if (!is_watching) {
+    if (good.size()) known_around(address) = pages_of(address, size).within(good);
+  } else if (use == Use::write && !running_lane_stack().holds(address, size)) {
+    note_write({address, address + size});
+  }
 }
 
 inline void check(const void* pointer, size_t size, Use use) {
@@ -108,16 +157,20 @@ struct IndexCheck {
 
 }  // namespace
 
-void begin_checking(const Launch& wanted) {
-  launch = wanted;
-  used_shared = {};
-  memset(known, 0, sizeof known);
+void begin_checking() {
+  forget_shared_memory();
+  forget_known_memory();
+  around_variables = {UINTPTR_MAX, 0};
+  for (Variable* const* variable = variables_for(launch.kernel->wave_size); *variable; ++variable) {
+    const Range near = widened(range_of((*variable)->address, (*variable)->size));
+    if (near.begin < around_variables.begin) around_variables.begin = near.begin;
+    if (near.end > around_variables.end) around_variables.end = near.end;
+  }
 }
 
-void poison_shared_memory(unsigned char poison) {
-  shared_poison = poison;
-  if (used_shared.size()) fill(used_shared, poison);
-}
+void forget_known_memory() { memset(known, 0, sizeof known); }
+
+void check_access(const void* address, size_t size, Use use) { check(address, size, use); }
 
 void stop_for_misalignment(Count address, unsigned alignment, int line) {
   stop(illegal_address, "misaligned access on line %d: the address is %llu bytes past a multiple of %u", line,

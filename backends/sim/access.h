@@ -5,9 +5,14 @@
 
 namespace aotpack::sim {
 
-// From now on lanes may use the buffers that this launch's arguments point to, and no others.
-void begin_checking(const Launch& launch);
+enum class Use { read, write };
 
-void poison_shared_memory(unsigned char poison);
+// From now on lanes may use this launch's memory, and no other.
+void begin_checking();
+
+// Makes the next access to each page take the slow way.
+void forget_known_memory();
+
+void check_access(const void* address, size_t size, Use use);
 
 }  // namespace aotpack::sim

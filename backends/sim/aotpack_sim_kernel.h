@@ -23,18 +23,33 @@ struct Parameter {
   bool is_pointer;
 };
 
+// aotpack/packaging/retargeting/records.py writes these for hand-written code.
 struct Kernel {
-  const char* name;
+  const char* name;   // in the code object
+  const char* title;  // in the source
   int wave_size;
   void (*run_lane)(void* const* arguments);
   const Parameter* parameters;
   int parameter_count;
+  bool is_hand_written;
+};
+
+struct Variable {
+  const char* name;
+  const char* title;
+  char* address;  // of a page
+  unsigned long long size;
+  bool is_shared;
+  bool was_loaded;
+  void* initial_value;  // kept by the first load, unless it's all zeros
 };
 
 // The package's own part. Each list ends with null.
 extern const char* const package_targets[];
 extern const Kernel* const wave32_kernels[];
 extern const Kernel* const wave64_kernels[];
+extern Variable* const wave32_variables[];
+extern Variable* const wave64_variables[];
 
 #ifdef AOTPACK_SIM_WAVE_SIZE
 
@@ -84,7 +99,7 @@ struct Thunk<function, void (*)(Arguments...)> {
   }
 
   static constexpr Kernel describe(const char* name) {
-    return {name, AOTPACK_SIM_WAVE_SIZE, run_lane, parameters, count};
+    return {name, name, AOTPACK_SIM_WAVE_SIZE, run_lane, parameters, count, false};
   }
 };
 

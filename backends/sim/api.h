@@ -28,6 +28,13 @@ Status api_call(const char* function, Body body) {
   return status;
 }
 
+template <typename T, typename Value>
+Status give(T* result, Value value) {
+  if (!result) return fail(invalid_value, "the result pointer is null");
+  *result = T(value);
+  return success;
+}
+
 // The live objects of one type. A real driver may crash on a stale handle; we look it up first.
 template <typename T>
 struct Registry {

@@ -15,59 +15,71 @@ Registry<Buffer> buffers;
 size_t bytes_in_use(int device) {
   size_t total = 0;
   for (const Buffer* buffer = buffers.first; buffer; buffer = buffer->next)
-    if (buffer->device == device && !buffer->pinned) total += buffer->bytes.size();
+    if (buffer->device == device && buffer->kind == Memory::device) total += buffer->bytes.size();
   return total;
 }
 
-void destroy(Buffer* buffer) {
-  if (buffer->guarded.size()) unmap(buffer->guarded);
-  free(buffer->poisoned);
-  buffers.destroy(buffer);
-}
-
-Buffer* create(size_t size) {
-  Buffer* buffer = buffers.create();
-  if (!buffer) return nullptr;
-  buffer->guarded = map_guarded((alignment + size + page_size - 1) / page_size * page_size, guard_size);
-  if (buffer->guarded.size()) buffer->poisoned = static_cast<bool*>(calloc(buffer->guarded.size() / page_size, 1));
-  if (!buffer->poisoned) {
-    destroy(buffer);
-    return nullptr;
-  }
-  buffer->bytes.begin = buffer->guarded.begin + guard_size + alignment;
-  buffer->bytes.end = buffer->bytes.begin + size;
-  return buffer;
-}
-
-Status allocate(void** pointer, size_t size, bool pinned) {
+Status allocate(void** pointer, size_t size, Memory kind) {
   if (!pointer) return fail(invalid_value, "the result pointer is null");
   *pointer = nullptr;
   if (size == 0) return success;
   const int device = this_thread()->device;
-  const size_t available = device_memory_size - (pinned ? 0 : bytes_in_use(device));
+  const size_t available = device_memory_size - (kind == Memory::device ? bytes_in_use(device) : 0);
   if (size > available)
     return fail(out_of_memory, "%llu bytes are needed, and %llu are free", Count(size), Count(available));
-  Buffer* buffer = create(size);
+  Buffer* buffer = create_buffer(size, kind, device);
   if (!buffer) return fail(out_of_memory, "the system refused %llu bytes", Count(size));
-  buffer->device = device;
-  buffer->pinned = pinned;
-  if (pinned) prepare(*buffer, buffer->bytes);  // the host uses it behind our back
-  *pointer = reinterpret_cast<void*>(buffer->bytes.begin);
+  if (buffer->is_seen_by_host()) prepare(*buffer, buffer->bytes);  // the host uses it behind our back
+  *pointer = buffer->bytes.data();
   return success;
 }
 
-Status release(void* pointer, bool pinned) {
-  if (!pointer) return success;
+Buffer* buffer_at(const void* pointer, Memory kind) {
   Buffer* buffer = buffer_near(uintptr_t(pointer));
-  if (!buffer || buffer->bytes.begin != uintptr_t(pointer) || buffer->pinned != pinned)
-    return fail(invalid_value, "the pointer isn't from %s, or was freed already",
-                pinned ? "hipHostMalloc" : "hipMalloc");
+  return buffer && buffer->bytes.data() == pointer && buffer->kind == kind ? buffer : nullptr;
+}
+
+Status release(Buffer* buffer) {
   finish_device(buffer->device);
-  destroy(buffer);
+  destroy_buffer(buffer);
   return success;
+}
+
+Status release(void* pointer, Memory kind, const char* origin) {
+  if (!pointer) return success;
+  Buffer* buffer = buffer_at(pointer, kind);
+  return buffer ? release(buffer) : fail(invalid_value, "the pointer isn't from %s, or was freed already", origin);
 }
 
 }  // namespace
+
+Buffer* adopt_buffer(Range bytes, Memory kind, int device) {
+  Buffer* buffer = buffers.create();
+  if (buffer) *buffer = {buffer->next, bytes, bytes, device, kind, nullptr};
+  return buffer;
+}
+
+Buffer* create_buffer(size_t size, Memory kind, int device) {
+  const Range guarded = map_guarded((alignment + size + page_size - 1) / page_size * page_size, guard_size);
+  if (!guarded.size()) return nullptr;
+  bool* const poisoned = static_cast<bool*>(calloc(guarded.size() / page_size, 1));
+  Buffer* buffer =
+      poisoned ? adopt_buffer(range_of(guarded.data() + guard_size + alignment, size), kind, device) : nullptr;
+  if (!buffer) {
+    free(poisoned);
+    unmap(guarded);
+    return nullptr;
+  }
+  buffer->guarded = guarded;
+  buffer->poisoned = poisoned;
+  return buffer;
+}
+
+void destroy_buffer(Buffer* buffer) {
+  if (buffer->poisoned) unmap(buffer->guarded);
+  free(buffer->poisoned);
+  buffers.destroy(buffer);
+}
 
 Buffer* buffer_near(uintptr_t address) {
   Buffer* buffer = buffers.first;
@@ -76,6 +88,7 @@ Buffer* buffer_near(uintptr_t address) {
 }
 
 void prepare(Buffer& buffer, Range range) {
+  if (!buffer.poisoned) return;
   for (uintptr_t page = range.begin / page_size * page_size; page < range.end; page += page_size) {
     bool& poisoned = buffer.poisoned[(page - buffer.guarded.begin) / page_size];
     if (!poisoned) memset(reinterpret_cast<void*>(page), poison_byte, page_size);
@@ -84,19 +97,56 @@ void prepare(Buffer& buffer, Range range) {
 }
 
 AOTPACK_SIM_EXPORT Status hipMalloc(void** pointer, size_t size) {
-  return api_call(__func__, [&] { return allocate(pointer, size, false); });
+  return api_call(__func__, [&] { return allocate(pointer, size, Memory::device); });
 }
 
 AOTPACK_SIM_EXPORT Status hipHostMalloc(void** pointer, size_t size, unsigned /* flags */) {
-  return api_call(__func__, [&] { return allocate(pointer, size, true); });
+  return api_call(__func__, [&] { return allocate(pointer, size, Memory::pinned); });
 }
 
 AOTPACK_SIM_EXPORT Status hipFree(void* pointer) {
-  return api_call(__func__, [&] { return release(pointer, false); });
+  return api_call(__func__, [&] {
+    return release(pointer, buffer_at(pointer, Memory::managed) ? Memory::managed : Memory::device, "hipMalloc");
+  });
 }
 
 AOTPACK_SIM_EXPORT Status hipHostFree(void* pointer) {
-  return api_call(__func__, [&] { return release(pointer, true); });
+  return api_call(__func__, [&] { return release(pointer, Memory::pinned, "hipHostMalloc"); });
+}
+
+AOTPACK_SIM_EXPORT Status hipMallocManaged(void** pointer, size_t size, unsigned /* flags */) {
+  return api_call(__func__, [&] { return allocate(pointer, size, Memory::managed); });
+}
+
+AOTPACK_SIM_EXPORT Status hipHostRegister(void* pointer, size_t size, unsigned /* flags */) {
+  return api_call(__func__, [&] {
+    if (!pointer || !size) return fail(invalid_value, "the memory to register is null or empty");
+    if (buffer_near(uintptr_t(pointer))) return fail(already_registered, "HIP knows this memory already");
+    const bool adopted = adopt_buffer(range_of(pointer, size), Memory::registered, this_thread()->device);
+    return adopted ? success : fail(out_of_memory, "the host is out of memory");
+  });
+}
+
+AOTPACK_SIM_EXPORT Status hipHostUnregister(void* pointer) {
+  return api_call(__func__, [&] {
+    Buffer* buffer = buffer_at(pointer, Memory::registered);
+    return buffer ? release(buffer) : fail(not_registered, "the pointer wasn't given to hipHostRegister");
+  });
+}
+
+AOTPACK_SIM_EXPORT Status hipHostGetDevicePointer(void** on_device, void* pointer, unsigned /* flags */) {
+  return api_call(__func__, [&] {
+    const Buffer* buffer = buffer_near(uintptr_t(pointer));
+    if (!buffer || !buffer->is_seen_by_host()) return fail(invalid_value, "the memory isn't pinned or registered");
+    return give(on_device, pointer);
+  });
+}
+
+AOTPACK_SIM_EXPORT Status hipMemGetInfo(size_t* available, size_t* total) {
+  return api_call(__func__, [&] {
+    if (Status status = give(total, device_memory_size)) return status;
+    return give(available, device_memory_size - bytes_in_use(this_thread()->device));
+  });
 }
 
 }  // namespace aotpack::sim

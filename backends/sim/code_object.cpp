@@ -94,11 +94,11 @@ Status check_parameters(const Kernel& kernel, Packed metadata) {
     if (real.size != ours.size || real.is_pointer != ours.is_pointer)
       return fail(invalid_device_function,
                   "kernel %s: argument %d is a %s of %u bytes in the code object, but a %s of %u bytes in the stand-in",
-                  kernel.name, count - 1, kind(real.is_pointer), real.size, kind(ours.is_pointer), ours.size);
+                  kernel.title, count - 1, kind(real.is_pointer), real.size, kind(ours.is_pointer), ours.size);
   }
   if (count == kernel.parameter_count) return success;
   return fail(invalid_device_function, "kernel %s has %d arguments in the code object, but %d in the stand-in",
-              kernel.name, count, kernel.parameter_count);
+              kernel.title, count, kernel.parameter_count);
 }
 
 }  // namespace aotpack::sim

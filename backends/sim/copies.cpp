@@ -27,7 +27,8 @@ Status check(Rows rows, size_t width, size_t height, Side side) {
 
   const Buffer* buffer = buffer_near(rows.address);
   if (!buffer) return side == Side::device ? fail(invalid_value, "the %s isn't device memory", rows.role) : success;
-  if (side == Side::host && !buffer->pinned) return fail(invalid_value, "the %s isn't host memory", rows.role);
+  if (side == Side::host && !buffer->is_seen_by_host())
+    return fail(invalid_value, "the %s isn't host memory", rows.role);
   if (buffer->bytes.holds(rows.address, span)) return success;
   return fail(invalid_value, "the %s is %llu bytes at offset %lld of a buffer of %llu bytes", rows.role, Count(span),
               static_cast<long long>(rows.address - buffer->bytes.begin), Count(buffer->bytes.size()));
@@ -65,6 +66,24 @@ Status copy(void* to, size_t to_pitch, const void* from, size_t from_pitch, size
   return status;
 }
 
+// `width` counts elements.
+template <typename T>
+Status fill(void* to, size_t pitch, T value, size_t width, size_t height, Stream* stream) {
+  const Rows destination{"destination", uintptr_t(to), pitch};
+  if (Status status = resolve(stream)) return status;
+  if (width == 0 || height == 0) return success;
+  if (width > SIZE_MAX / sizeof(T)) return fail(invalid_value, "the destination's size overflows");
+  if (destination.address % sizeof(T)) return fail(invalid_value, "the destination isn't aligned for its elements");
+  if (Status status = check(destination, width * sizeof(T), height, Side::device)) return status;
+  Buffer* buffer = buffer_near(destination.address);
+  return enqueue(stream, [=] {
+    for (size_t row = 0; row < height; ++row) {
+      T* const elements = static_cast<T*>(prepared_row(destination, buffer, row, width * sizeof(T)));
+      for (size_t index = 0; index < width; ++index) elements[index] = value;
+    }
+  });
+}
+
 }  // namespace
 
 AOTPACK_SIM_EXPORT Status hipMemcpy(void* to, const void* from, size_t size, int kind) {
@@ -86,14 +105,24 @@ AOTPACK_SIM_EXPORT Status hipMemcpy2DAsync(void* to, size_t to_pitch, const void
 }
 
 AOTPACK_SIM_EXPORT Status hipMemsetAsync(void* to, int value, size_t size, Stream* stream) {
-  return api_call(__func__, [&] {
-    const Rows destination{"destination", uintptr_t(to), size};
-    if (Status status = resolve(stream)) return status;
-    if (size == 0) return success;
-    if (Status status = check(destination, size, 1, Side::device)) return status;
-    Buffer* buffer = buffer_near(destination.address);
-    return enqueue(stream, [=] { memset(prepared_row(destination, buffer, 0, size), value, size); });
-  });
+  return api_call(__func__, [&] { return fill(to, size, uint8_t(value), size, 1, stream); });
+}
+
+AOTPACK_SIM_EXPORT Status hipMemset2DAsync(void* to, size_t pitch, int value, size_t width, size_t height,
+                                           Stream* stream) {
+  return api_call(__func__, [&] { return fill(to, pitch, uint8_t(value), width, height, stream); });
+}
+
+AOTPACK_SIM_EXPORT Status hipMemsetD8Async(void* to, uint8_t value, size_t count, Stream* stream) {
+  return api_call(__func__, [&] { return fill(to, count * sizeof value, value, count, 1, stream); });
+}
+
+AOTPACK_SIM_EXPORT Status hipMemsetD16Async(void* to, uint16_t value, size_t count, Stream* stream) {
+  return api_call(__func__, [&] { return fill(to, count * sizeof value, value, count, 1, stream); });
+}
+
+AOTPACK_SIM_EXPORT Status hipMemsetD32Async(void* to, uint32_t value, size_t count, Stream* stream) {
+  return api_call(__func__, [&] { return fill(to, count * sizeof value, value, count, 1, stream); });
 }
 
 }  // namespace aotpack::sim

@@ -2,17 +2,59 @@
 
 #include "api.h"
 #include "buffers.h"
+#include "launch.h"
 #include "settings.h"
+#include "shared.h"
 
 namespace aotpack::sim {
 namespace {
 
-// Offsets in hipDeviceProp_t, which HIP 6 laid out afresh. The name comes first in both.
-struct PropertyLayout {
-  size_t size, total_memory, wave_size, max_grid, processors, target, integrated;
+// HIP 6 laid hipDeviceProp_t out afresh. The name comes first in both.
+enum Layout { hip5, hip6 };
+constexpr size_t property_sizes[] = {792, 1472}, target_offsets[] = {396, 1160};
+
+struct Property {
+  int attribute;  // in hipDeviceAttribute_t
+  size_t offsets[2];
+  size_t size;
+  Count value;
 };
-constexpr PropertyLayout hip5_layout{792, 256, 276, 296, 336, 396, 652};
-constexpr PropertyLayout hip6_layout{1472, 288, 308, 336, 388, 1160, 396};
+
+template <typename Visit>
+void for_each_property(const Device& device, Visit visit) {
+  const Count major = device.wave_size == 32 ? 10 + device.target[4] - '0' : 9;
+  const Count minor = device.target[device.wave_size == 32 ? 5 : 4] - '0';
+  const Property properties[] = {
+      {84, {256, 288}, 8, device_memory_size},
+      {74, {264, 296}, 8, max_shared_bytes},
+      {71, {272, 304}, 4, 64 << 10},  // registers of a block
+      {87, {276, 308}, 4, Count(device.wave_size)},
+      {56, {280, 320}, 4, max_threads},
+      {26, {284, 324}, 4, max_threads},
+      {27, {288, 328}, 4, max_threads},
+      {28, {292, 332}, 4, max_threads},
+      {29, {296, 336}, 4, settings.max_grid},
+      {30, {300, 340}, 4, max_grid_yz},
+      {31, {304, 344}, 4, max_grid_yz},
+      {5, {308, 348}, 4, 1000000},     // the clock, in kHz: a kernel's counts nanoseconds
+      {60, {312, 608}, 4, 1000000},    // the memory's clock
+      {59, {316, 612}, 4, 256},        // the memory's width
+      {83, {320, 352}, 8, INT32_MAX},  // constant memory
+      {23, {328, 360}, 4, major},
+      {61, {332, 364}, 4, minor},
+      {63, {336, 388}, 4, Count(device.processors())},
+      {19, {340, 616}, 4, 4 << 20},  // the second cache
+      {57, {344, 624}, 4, threads_per_processor},
+      {8, {360, 576}, 4, 1},                      // concurrent kernels
+      {10002, {376, 1416}, 8, max_shared_bytes},  // of a multiprocessor
+      {3, {388, 400}, 4, 1},                      // it can map host memory
+      {16, {652, 396}, 4, device.integrated && settings.version >= 602},
+      {10, {656, 688}, 4, 1},  // cooperative launch
+      {24, {772, 652}, 4, 1},  // managed memory
+      {9, {780, 676}, 4, 0},   // the host may use it while a kernel runs
+  };
+  for (const Property& property : properties) visit(property);
+}
 
 Status check_any_device() { return settings.device_count ? success : fail(no_device, "the stand-in lists no device"); }
 
@@ -21,28 +63,18 @@ Status check_device(int index) {
   return fail(invalid_device, "there is no device %d: the stand-in lists %d", index, settings.device_count);
 }
 
-Status give(int* result, int value) {
-  if (!result) return fail(invalid_value, "the result pointer is null");
-  *result = value;
-  return success;
-}
-
-Status fill_properties(char* properties, int index, const PropertyLayout& layout) {
+Status fill_properties(char* properties, int index, Layout layout) {
   if (!properties) return fail(invalid_value, "the result pointer is null");
   if (Status status = check_device(index)) return status;
   const Device& device = settings.devices[index];
-  const auto put = [&](size_t offset, const auto& value) { memcpy(properties + offset, &value, sizeof value); };
-  const int max_grid[3] = {int(settings.max_grid), 65536, 65536};
-
-  memset(properties, 0, layout.size);
+  memset(properties, 0, property_sizes[layout]);
   strcpy(properties, "aotpack sim");
-  strcpy(properties + layout.target, device.target);
-  put(layout.total_memory, device_memory_size);
-  put(layout.wave_size, device.wave_size);
-  put(layout.max_grid, max_grid);
-  // RDNA counts pairs of units. These are an RX 6700 XT, an MI210, and the graphics of a Ryzen 7000 and a Ryzen 5000.
-  put(layout.processors, device.wave_size == 32 ? (device.integrated ? 1 : 20) : (device.integrated ? 8 : 104));
-  put(layout.integrated, int(device.integrated && settings.version >= 602 && &layout == &hip6_layout));
+  strcpy(properties + target_offsets[layout], device.target);
+  for_each_property(device, [&](const Property& property) {
+    constexpr int integrated = 16;
+    if (layout == hip6 || property.attribute != integrated)
+      memcpy(properties + property.offsets[layout], &property.value, property.size);
+  });
   return success;
 }
 
@@ -76,11 +108,22 @@ AOTPACK_SIM_EXPORT Status hipSetDevice(int index) {
 }
 
 AOTPACK_SIM_EXPORT Status hipGetDeviceProperties(char* properties, int index) {
-  return api_call(__func__, [&] { return fill_properties(properties, index, hip5_layout); });
+  return api_call(__func__, [&] { return fill_properties(properties, index, hip5); });
 }
 
 AOTPACK_SIM_EXPORT Status hipGetDevicePropertiesR0600(char* properties, int index) {
-  return api_call(__func__, [&] { return fill_properties(properties, index, hip6_layout); });
+  return api_call(__func__, [&] { return fill_properties(properties, index, hip6); });
+}
+
+AOTPACK_SIM_EXPORT Status hipDeviceGetAttribute(int* value, int attribute, int index) {
+  return api_call(__func__, [&] {
+    if (Status status = check_device(index)) return status;
+    Count found = ~0ull;
+    for_each_property(settings.devices[index], [&](const Property& property) {
+      if (property.attribute == attribute) found = property.value < INT32_MAX ? property.value : INT32_MAX;
+    });
+    return found == ~0ull ? fail(invalid_value, "the stand-in has no attribute %d", attribute) : give(value, found);
+  });
 }
 
 }  // namespace aotpack::sim

@@ -9,7 +9,8 @@ namespace aotpack::sim {
 using SavedStack = void*;
 
 // Leaves the caller waiting in *from, and goes on with `to`.
-__attribute__((sysv_abi, naked, noinline)) static void switch_stack(SavedStack* /* from */, SavedStack /* to */) {
+__attribute__((sysv_abi, naked, noinline, unused)) static void switch_stack(SavedStack* /* from */,
+                                                                            SavedStack /* to */) {
   asm("push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
       "mov %rsp, (%rdi)\n"
       "mov %rsi, %rsp\n"

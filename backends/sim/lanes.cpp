@@ -1,19 +1,27 @@
 // A wave runs as far as it can, to a barrier or to its end, before the next one starts. That is as far apart as a GPU
-// may let waves drift, so a missing barrier shows. Within a wave, lanes meet only at shuffles.
+// may let waves drift, so a missing barrier shows. Only a wave that spins gives way sooner.
 
 #include "lanes.h"
 
 #include "access.h"
-#include "fiber.h"
+#include "block.h"
+#include "meetings.h"
+#include "order.h"
+#include "residents.h"
 #include "settings.h"
+#include "shared.h"
+#include "spinning.h"
 
 namespace aotpack::sim {
 
+Launch launch;
+Dispatch dispatch;
+Block block;
+Lane* running;
 Count steps_left;
 
 namespace {
 
-constexpr int max_wave_size = 64;
 constexpr size_t stack_size = 512 << 10;  // more than any AMD target's scratch memory for a lane
 constexpr unsigned default_float_mode = 0x1f80;
 
@@ -21,89 +29,52 @@ constexpr unsigned default_float_mode = 0x1f80;
 // and a hugely negative one.
 constexpr unsigned char block_poisons[] = {0xff, 0x7f, 0xfe};
 
-enum class State : unsigned char { unstarted, ready, at_shuffle, at_barrier, exited };
-
-struct Stack {
-  Range range;
-  Stack* next_free;
-};
-
-struct Lane {
-  State state;
-  int line;  // of the barrier or shuffle that it waits at
-  int mask;
-  unsigned offered, received;
-  Stack* stack;
-  SavedStack saved;
-};
-
-// Odd places going down, then even ones going up, or all that backwards. Either way, some run before the neighbour
-// above them and some before the one below.
-struct Order {
-  unsigned count, done;
-  bool backwards;
-
-  bool finished() const { return done == count; }
-  unsigned take() {
-    const unsigned turn = backwards ? count - 1 - done : done, odd = count / 2;
-    ++done;
-    return turn < odd ? 2 * (odd - turn) - 1 : 2 * (turn - odd);
-  }
-};
-
-Launch launch;
 Fault* fault;
 SavedStack caller;
 Stack stacks[max_threads];
 Stack* free_stacks;
 
-Order blocks, waves, lanes_of_wave;
-unsigned block;
-unsigned char poison;
-Lane lanes[max_threads];
+BlockOrder blocks;
+Order waves, lanes_of_wave;
 Lane* wave;
-Lane* running;
 int shuffling_lanes;  // of this wave
-const Lane* first_at_barrier;
-
-// The direction changes from one use to the next, and is the same in every run of a program.
-Order new_order(unsigned count) {
-  static uint64_t state;
-  state = state * 6364136223846793005 + 1442695040888963407;
-  return {count, 0, state >> 63 != 0};
-}
-
-int number(const Lane* lane) { return int(lane - lanes); }
+const Lane* spinner;  // a lane whose wave has given way in this round
 
 void start_round() {
   const int wave_size = launch.kernel->wave_size;
   waves = new_order((launch.threads + wave_size - 1) / wave_size);
-  first_at_barrier = nullptr;
+  spinner = nullptr;
 }
 
 void start_block() {
-  poison = block_poisons[blocks.done % sizeof block_poisons];
-  block = blocks.take();
+  block.poison = block_poisons[blocks.done % sizeof block_poisons];
+  block.number = blocks.take();
+  block.first_at_barrier = nullptr;
   steps_left = settings.watchdog_steps;
-  poison_shared_memory(poison);
-  for (int thread = 0; thread < launch.threads; ++thread) lanes[thread].state = State::unstarted;
+  poison_shared_memory(block.poison);
+  for (int thread = 0; thread < launch.threads; ++thread) block.lanes[thread].state = State::unstarted;
+  if (launch.kernel->is_hand_written) {
+    for (int thread = 0; thread < launch.threads; ++thread) block.lanes[thread].place = nullptr;
+    note_progress();
+  }
   start_round();
 }
 
 void start_wave() {
   const int wave_size = launch.kernel->wave_size;
-  wave = lanes + waves.take() * wave_size;
+  wave = block.lanes + waves.take() * wave_size;
   const int left = launch.threads - number(wave);
   lanes_of_wave = new_order(left < wave_size ? left : wave_size);
 }
 
 void release_barrier() {
   for (int thread = 0; thread < launch.threads; ++thread)
-    if (lanes[thread].state == State::at_barrier) lanes[thread].state = State::ready;
+    if (block.lanes[thread].state == State::at_barrier) block.lanes[thread].state = State::ready;
+  block.first_at_barrier = nullptr;
   start_round();
 }
 
-// Every lane of the wave has now stopped or exited.
+// Every lane of the wave has now stopped or exited. Generated code shuffles only as a whole wave.
 void finish_shuffle() {
   const unsigned count = lanes_of_wave.count;
   Lane* first = wave;
@@ -118,21 +89,38 @@ void finish_shuffle() {
     }
     const unsigned source = ((lane - wave) ^ lane->mask) & (launch.kernel->wave_size - 1);
     const bool is_live = source < count && wave[source].state != State::exited;
-    lane->received = is_live ? wave[source].offered : poison * 0x01010101u;
+    lane->received = is_live ? wave[source].offered : block.poison * 0x01010101u;
     lane->state = State::ready;
   }
   shuffling_lanes = 0;
-  lanes_of_wave = new_order(count);
 }
 
-// False at the end of the launch.
-bool start_next_pass() {
+// False where the wave can go no further, or should give way.
+bool continue_wave() {
   if (shuffling_lanes) {
     finish_shuffle();
     return true;
   }
+  const Lane* const met = launch.kernel->is_hand_written ? hold_meeting(wave, lanes_of_wave.count) : nullptr;
+  if (!met || !met->at_loop_end || !should_give_way(*met)) return met;
+  spinner = met;
+  return false;
+}
+
+bool has_room_for_a_block(unsigned residents) { return !blocks.finished() && residents < launch.most_residents; }
+
+// False where the block spins, or has ended with none left to start.
+bool start_next_pass() {
+  if (continue_wave()) {
+    lanes_of_wave = new_order(lanes_of_wave.count);
+    return true;
+  }
   if (waves.finished()) {
-    if (first_at_barrier) {
+    if (spinner) {
+      check_for_deadlock(*spinner, suspended_blocks() + 1, blocks.shuffled.count - blocks.done);
+      return false;
+    }
+    if (block.first_at_barrier) {
       release_barrier();
     } else if (blocks.finished()) {
       return false;
@@ -144,12 +132,12 @@ bool start_next_pass() {
   return true;
 }
 
-// Null at the end of the launch.
+// Null where run() must choose the next block.
 __attribute__((always_inline)) inline Lane* next_lane() {
   for (;;) {
     if (lanes_of_wave.finished() && !start_next_pass()) return nullptr;
     Lane* lane = wave + lanes_of_wave.take();
-    if (lane->state != State::exited) return lane;
+    if (lane->can_run()) return lane;
   }
 }
 
@@ -176,33 +164,72 @@ __attribute__((always_inline)) inline Lane* next_lane() {
 SavedStack start_fiber() {
   Stack* stack = running->stack = free_stacks;
   free_stacks = stack->next_free;
-  // Tops at the same place in their pages would compete for a few lines of the CPU's cache.
-  const size_t stagger = (stack - stacks) % max_wave_size * 320;
-  return fresh_stack(stack->range.end - stagger, run_lanes);
+  return fresh_stack(stack->top, run_lanes);
 }
 
-void wait(State state, int line) {
-  Lane* const lane = running;
-  count_step();
-  lane->state = state;
-  lane->line = line;
-  running = next_lane();
-  if (running != lane) switch_stack(&lane->saved, running->state == State::unstarted ? start_fiber() : running->saved);
+SavedStack where_to_go() {
+  return !running ? caller : running->state == State::unstarted ? start_fiber() : running->saved;
 }
 
-bool gather_stacks() {
-  free_stacks = nullptr;
-  for (int thread = launch.threads - 1; thread >= 0; --thread) {
-    Stack& stack = stacks[thread];
-    if (!stack.range.size()) {
-      const Range guarded = map_guarded(stack_size, page_size);
-      if (!guarded.size()) return false;
-      stack.range = {guarded.begin + page_size, guarded.end - page_size};
-    }
-    stack.next_free = free_stacks;
-    free_stacks = &stack;
+bool map_stacks() {
+  for (Stack* stack = stacks; stack < stacks + launch.threads; ++stack) {
+    if (stack->range.size()) continue;
+    const Range guarded = map_guarded(stack_size, page_size);
+    if (!guarded.size()) return false;
+    stack->range = {guarded.begin + page_size, guarded.end - page_size};
+    // Tops at the same place in their pages would compete for a few lines of the CPU's cache.
+    stack->top = stack->range.end - (stack - stacks) % max_wave_size * 320;
   }
   return true;
+}
+
+void gather_free_stacks() {
+  bool taken[max_threads] = {};
+  for (const Lane* lane = block.lanes; lane < block.lanes + launch.threads; ++lane)
+    if (lane->has_stack()) taken[lane->stack - stacks] = true;
+  free_stacks = nullptr;
+  for (int index = launch.threads - 1; index >= 0; --index) {
+    if (taken[index]) continue;
+    stacks[index].next_free = free_stacks;
+    free_stacks = &stacks[index];
+  }
+}
+
+// False at the end of the launch.
+bool change_block() {
+  if (!spinner) {
+    note_progress();
+    steps_left = settings.watchdog_steps;
+  } else if (!suspended_blocks() && !has_room_for_a_block(1)) {
+    start_round();
+    return true;
+  } else if (!suspend_block()) {
+    *fault = {out_of_memory, "the host has no memory for the blocks that wait"};
+    return false;
+  }
+  blocks.rising = true;
+  if (has_room_for_a_block(suspended_blocks())) {
+    start_block();
+  } else if (suspended_blocks()) {
+    resume_block();
+    start_round();
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void fill_dispatch() {
+  const Dimensions grid = launch.grid, size = launch.block;
+  const uint16_t x = size.x, y = size.y, z = size.z, dimensions = 3;
+  dispatch.hidden = {grid, {x, y, z}, {}, dimensions, {}, launch.cooperative ? &dispatch : nullptr, {}};
+  dispatch.packet = {0, dimensions, {x, y, z}, {grid.x * x, grid.y * y, grid.z * z}, {}};
+}
+
+void append_position(const char* noun, Dimensions size, unsigned number) {
+  const Dimensions at = size.position(number);
+  if (size.is_flat()) return append(*fault, ", %s %u", noun, number);
+  append(*fault, ", %s (%u, %u, %u)", noun, at.x, at.y, at.z);
 }
 
 }  // namespace
@@ -210,22 +237,27 @@ bool gather_stacks() {
 void run(const Launch& wanted, Fault& result) {
   launch = wanted;
   fault = &result;
-  if (!gather_stacks()) {
+  if (!map_stacks()) {
     result = {out_of_memory, "the system refused stacks for the lanes"};
     return;
   }
-  begin_checking(launch);
+  fill_dispatch();
+  begin_checking();
   shuffling_lanes = 0;
-  blocks = new_order(launch.blocks);
+  blocks = {new_order(launch.grid.count()), 0, 0, false};
   start_block();
-  start_wave();
-  running = next_lane();
 
   // The host may flush subnormal numbers or trap on a NaN; a GPU knows nothing of that.
   const unsigned host_float_mode = __builtin_ia32_stmxcsr();
   __builtin_ia32_ldmxcsr(default_float_mode);
-  switch_stack(&caller, start_fiber());
+  do {
+    gather_free_stacks();
+    start_wave();
+    running = next_lane();
+    switch_stack(&caller, where_to_go());
+  } while (!result.status && change_block());
   __builtin_ia32_ldmxcsr(host_float_mode);
+  drop_suspended_blocks();
 }
 
 void release_stacks() {
@@ -235,9 +267,20 @@ void release_stacks() {
   }
 }
 
+void wait(State state) {
+  Lane* const lane = running;
+  count_step();
+  lane->state = state;
+  running = next_lane();
+  if (running != lane) switch_stack(&lane->saved, where_to_go());
+}
+
 void stop(Status status, const char* pattern, ...) {
   *fault = {status, ""};
-  append(*fault, "kernel %s, block %u, thread %d: ", launch.kernel->name, block, thread_id());
+  append(*fault, "kernel %s", launch.kernel->title);
+  append_position("block", launch.grid, block.number);
+  append_position("thread", launch.block, thread_id());
+  append(*fault, ": ");
   const size_t length = strlen(fault->text);
   va_list values;
   va_start(values, pattern);
@@ -256,24 +299,27 @@ Range running_lane_stack() { return running->stack->range; }
 
 int thread_id() { return number(running); }
 
-int block_id() { return int(block); }
+int block_id() { return int(block.number); }
 
 void barrier(int line) {
-  if (!first_at_barrier) {
-    first_at_barrier = running;
-  } else if (first_at_barrier->line != line) {
-    stop(launch_failure, "divergent barriers: it waits on line %d, and thread %d on line %d", line,
-         number(first_at_barrier), first_at_barrier->line);
+  const Lane* const first = block.first_at_barrier;
+  running->line = line;
+  if (!first) {
+    block.first_at_barrier = running;
+  } else if (first->line != line) {
+    stop(launch_failure, "divergent barriers: it waits on %s, and thread %d on %s", whereabouts(*running).text,
+         number(first), whereabouts(*first).text);
   }
-  wait(State::at_barrier, line);
+  wait(State::at_barrier);
 }
 
 unsigned exchange_word(unsigned word, int mask, int line) {
   Lane* const lane = running;
   lane->offered = word;
   lane->mask = mask;
+  lane->line = line;
   ++shuffling_lanes;
-  wait(State::at_shuffle, line);
+  wait(State::at_shuffle);
   return lane->received;
 }
 

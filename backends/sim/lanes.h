@@ -1,27 +1,10 @@
 // Runs a launch: one block at a time, each of its lanes a fiber on the calling thread.
 #pragma once
 
-#include "aotpack_sim_kernel.h"
-#include "platform.h"
+#include "launch.h"
 #include "status.h"
 
 namespace aotpack::sim {
-
-constexpr int max_threads = 1024;
-
-struct Launch {
-  const Kernel* kernel;
-  void* const* arguments;
-  unsigned blocks;
-  int threads;
-};
-
-// 0 for an argument that isn't a pointer.
-inline uintptr_t pointer_argument(const Kernel& kernel, void* const* arguments, int index) {
-  uintptr_t address = 0;
-  if (kernel.parameters[index].is_pointer) memcpy(&address, arguments[index], sizeof address);
-  return address;
-}
 
 // What goes wrong goes to `fault`.
 void run(const Launch& launch, Fault& fault);
@@ -30,6 +13,8 @@ void run(const Launch& launch, Fault& fault);
 void release_stacks();
 
 // The rest is for code that a lane calls.
+
+extern Launch launch;
 
 // Ends the launch, with a fault that names the kernel, the block and the thread.
 [[noreturn]] AOTPACK_SIM_PRINTF(2) void stop(Status status, const char* pattern, ...);

@@ -1,27 +1,14 @@
-// Loading code objects, and checking each launch against them.
+#include "modules.h"
 
 #include "api.h"
-#include "buffers.h"
 #include "code_object.h"
 #include "lanes.h"
 #include "queue.h"
 #include "settings.h"
+#include "shared.h"
 
 namespace aotpack::sim {
 namespace {
-
-struct Module {
-  Module* next;
-  int device;
-  Packed metadata;  // points into the caller's image, which HIP doesn't copy either
-};
-
-struct Function {
-  Function* next;
-  const Module* module;
-  const Kernel* kernel;
-  Count block_bound;
-};
 
 Registry<Module> modules;
 Registry<Function> functions;
@@ -53,56 +40,46 @@ Status get_function(Function*& function, const Module* module, const char* name)
     if (function->module == module && function->kernel == kernel) return success;
   function = functions.create();
   if (!function) return fail(out_of_memory, "the host is out of memory");
-  *function = {function->next, module, kernel, metadata[".max_flat_workgroup_size"].number()};
+  *function = {function->next,
+               module,
+               kernel,
+               metadata[".max_flat_workgroup_size"].number(),
+               metadata[".group_segment_fixed_size"].number(),
+               metadata[".private_segment_fixed_size"].number(),
+               metadata[".vgpr_count"].number()};
   return success;
 }
 
-Status check_shape(const Function& function, Count blocks, Count threads) {
-  const char* name = function.kernel->name;
-  if (blocks == 0 || threads == 0)
-    return fail(settings.version >= 700 ? invalid_value : invalid_configuration,
-                "kernel %s: the grid or block is empty", name);
-  if (blocks > settings.max_grid)
-    return fail(invalid_configuration, "kernel %s: a grid of %llu blocks is over the device's limit of %llu", name,
-                blocks, settings.max_grid);
-  if (blocks * threads >> 32)
-    return fail(invalid_configuration, "kernel %s: %llu blocks of %llu make 2^32 threads or more", name, blocks,
-                threads);
-  // AP_BLOCK promises the compiler an exact size. A kernel without it has the greatest bound, and takes any.
-  const bool exact = function.block_bound != max_threads;
-  if (threads > max_threads || (exact && threads != function.block_bound))
-    return fail(launch_failure, "kernel %s is compiled for blocks of %llu threads, and was launched with %llu", name,
-                function.block_bound, threads);
-  return success;
-}
-
-Status check_arguments(const Kernel& kernel, void* const* arguments) {
-  for (int index = 0; index < kernel.parameter_count; ++index) {
-    if (!arguments || !arguments[index])
-      return fail(invalid_value, "kernel %s: argument %d is missing", kernel.name, index);
-    const uintptr_t address = pointer_argument(kernel, arguments, index);
-    const Buffer* buffer = buffer_near(address);
-    if (address && !(buffer && (buffer->pinned || buffer->device == this_thread()->device)))
-      return fail(invalid_device_pointer, "kernel %s: argument %d doesn't point to this device's memory", kernel.name,
-                  index);
+void unload(Module* module) {
+  for (Function *function = functions.first, *next; function; function = next) {
+    next = function->next;
+    if (function->module == module) functions.destroy(function);
   }
-  return success;
-}
-
-// HIP takes the arguments' values during the call. This gives one block: their new addresses, then the values.
-void** copy_arguments(const Kernel& kernel, void* const* arguments) {
-  const auto padded = [](size_t size) { return (size + 15) / 16 * 16; };
-  const size_t table_size = padded((kernel.parameter_count + 1) * sizeof(void*));
-  size_t size = table_size;
-  for (int index = 0; index < kernel.parameter_count; ++index) size += padded(kernel.parameters[index].size);
-  void** copies = static_cast<void**>(malloc(size));
-  size_t offset = table_size;
-  for (int index = 0; copies && index < kernel.parameter_count; offset += padded(kernel.parameters[index++].size))
-    copies[index] = memcpy(reinterpret_cast<char*>(copies) + offset, arguments[index], kernel.parameters[index].size);
-  return copies;
+  module->globals.close();
+  modules.destroy(module);
+  if (!modules.first) release_stacks();
 }
 
 }  // namespace
+
+Status check(const Function* function) {
+  if (!functions.has(function)) return fail(invalid_handle, "the function doesn't exist, or its module was unloaded");
+  return check(function->module);
+}
+
+// Threads, registers and shared memory each set a limit. A real device also rounds them up, and has limits of its own.
+unsigned occupancy(const Function& function, Count threads, Count dynamic_shared_bytes) {
+  const Count wave_size = function.kernel->wave_size, lanes = (threads + wave_size - 1) / wave_size * wave_size;
+  if (threads > function.block_bound || dynamic_shared_bytes > max_shared_bytes) return 0;
+  Count blocks = threads_per_processor / lanes;
+  const auto limit = [&](Count available, Count needed) {
+    if (needed && available / needed < blocks) blocks = available / needed;
+  };
+  limit(registers_per_processor, function.registers * lanes);
+  if (blocks == 0) blocks = 1;  // the compiler made sure that a block's registers fit
+  limit(max_shared_bytes, function.shared_bytes + dynamic_shared_bytes);
+  return blocks;
+}
 
 AOTPACK_SIM_EXPORT Status hipModuleLoadData(Module** module, const void* image) {
   return api_call(__func__, [&] {
@@ -112,8 +89,10 @@ AOTPACK_SIM_EXPORT Status hipModuleLoadData(Module** module, const void* image) 
     if (Status status = read_metadata(image, settings.devices[device].target, metadata)) return status;
     *module = modules.create();
     if (!*module) return fail(out_of_memory, "the host is out of memory");
-    **module = {(*module)->next, device, metadata};
-    return success;
+    **module = {(*module)->next, device, metadata, {}};
+    if ((*module)->globals.open(settings.devices[device].wave_size, device)) return success;
+    unload(*module);
+    return fail(out_of_memory, "the host has no memory for the module's variables");
   });
 }
 
@@ -121,12 +100,8 @@ AOTPACK_SIM_EXPORT Status hipModuleUnload(Module* module) {
   return api_call(__func__, [&] {
     if (Status status = check(module)) return status;
     if (is_queued(module)) return fail(not_ready, "a kernel of the module is still queued");
-    for (Function *function = functions.first, *next; function; function = next) {
-      next = function->next;
-      if (function->module == module) functions.destroy(function);
-    }
-    modules.destroy(module);
-    if (!modules.first) release_stacks();
+    if (module->globals.any()) finish_device(module->device);  // a copy may be on its way to one
+    unload(module);
     return success;
   });
 }
@@ -139,23 +114,45 @@ AOTPACK_SIM_EXPORT Status hipModuleGetFunction(Function** function, Module* modu
   });
 }
 
-AOTPACK_SIM_EXPORT Status hipModuleLaunchKernel(Function* function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                                                unsigned block_x, unsigned block_y, unsigned block_z,
-                                                unsigned shared_bytes, Stream* stream, void** arguments, void** extra) {
+AOTPACK_SIM_EXPORT Status hipModuleGetGlobal(void** address, size_t* size, Module* module, const char* name) {
   return api_call(__func__, [&] {
-    if (!functions.has(function)) return fail(invalid_handle, "the function doesn't exist, or its module was unloaded");
-    const Kernel& kernel = *function->kernel;
-    if (Status status = check(function->module)) return status;
-    if (Status status = resolve(stream)) return status;
-    if (grid_y != 1 || grid_z != 1 || block_y != 1 || block_z != 1 || shared_bytes || extra)
-      return fail(not_supported, "kernel %s: the stand-in takes only 1-D launches, static shared memory and `params`",
-                  kernel.name);
-    if (Status status = check_shape(*function, grid_x, block_x)) return status;
-    if (Status status = check_arguments(kernel, arguments)) return status;
-    void** copies = copy_arguments(kernel, arguments);
-    if (!copies) return fail(out_of_memory, "the host is out of memory");
-    const Launch launch{&kernel, copies, grid_x, int(block_x)};
-    return enqueue(stream, [=] { run(launch, stream->fault); }, function->module, copies);
+    if (!name) return fail(invalid_value, "the name is null");
+    if (Status status = check(module)) return status;
+    const Buffer* buffer = module->globals.find(name);
+    if (!buffer) return fail(not_found, "the code object has no variable %s", name);
+    if (address) *address = buffer->bytes.data();
+    if (size) *size = buffer->bytes.size();
+    return success;
+  });
+}
+
+AOTPACK_SIM_EXPORT Status hipFuncGetAttribute(int* value, int attribute, Function* function) {
+  return api_call(__func__, [&] {
+    if (Status status = check(function)) return status;
+    const Count dynamic_shared = max_shared_bytes - function->shared_bytes;
+    // In the order of hipFunction_attribute. The zeros mean something only on NVIDIA.
+    const Count values[] = {function->block_bound,
+                            function->shared_bytes,
+                            0,
+                            function->scratch_bytes,
+                            function->registers,
+                            0,
+                            0,
+                            0,
+                            dynamic_shared,
+                            0};
+    if (unsigned(attribute) >= sizeof values / sizeof *values)
+      return fail(invalid_value, "%d is not an attribute of a kernel", attribute);
+    return give(value, values[attribute]);
+  });
+}
+
+AOTPACK_SIM_EXPORT Status hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Function* function,
+                                                                             int threads, size_t shared_bytes) {
+  return api_call(__func__, [&] {
+    if (Status status = check(function)) return status;
+    if (threads <= 0) return fail(invalid_value, "a block of %d threads is empty", threads);
+    return give(blocks, occupancy(*function, threads, shared_bytes));
   });
 }
 

@@ -22,6 +22,7 @@ struct Range {
   uintptr_t end;
 
   size_t size() const { return end - begin; }
+  char* data() const { return reinterpret_cast<char*>(begin); }
   bool holds(uintptr_t address, size_t bytes) const {
     return begin <= address && address <= end && bytes <= end - address;
   }
@@ -29,6 +30,8 @@ struct Range {
     return {begin > other.begin ? begin : other.begin, end < other.end ? end : other.end};
   }
 };
+
+inline Range range_of(const void* start, size_t size) { return {uintptr_t(start), uintptr_t(start) + size}; }
 
 // Zeroed pages that cost nothing until they're touched, between two guards that can't be. Empty on failure.
 Range map_guarded(size_t size, size_t guard);

@@ -13,6 +13,10 @@ bool are_ordered(const Stream& a, const Stream& b) {
   return a.device == b.device && (a.is_default || b.is_default) && !a.non_blocking && !b.non_blocking;
 }
 
+bool is_awaited_by(const Stream& stream, const Work& work) {
+  return stream.is_default ? are_ordered(stream, *work.stream) : work.stream == &stream;
+}
+
 void complete(Work& work) {
   if (!work.stream->fault.status) work.perform(work);
   free(work.owned);
@@ -53,6 +57,11 @@ Count random_below(Count limit) {
 
 }  // namespace
 
+Count next_serial() {
+  static Count serial;
+  return ++serial;
+}
+
 Status submit(const Work& work) {
   if (!settings.deferral_seed) {
     Work now = work;
@@ -74,17 +83,20 @@ bool is_queued(const void* user) {
   return find([&](const Work& work) { return work.user == user; });
 }
 
+bool is_busy(const Stream& stream) {
+  return find([&](const Work& work) { return is_awaited_by(stream, work); });
+}
+
 void finish_stream(const Stream& stream) {
-  finish(
-      [&](const Work& work) { return stream.is_default ? are_ordered(stream, *work.stream) : work.stream == &stream; });
+  finish([&](const Work& work) { return is_awaited_by(stream, work); });
 }
 
 void finish_device(int device) {
   finish([&](const Work& work) { return work.stream->device == device; });
 }
 
-void finish_use(const void* user) {
-  finish([&](const Work& work) { return work.user == user; });
+void finish_use(const void* user, Count before_serial) {
+  finish([&](const Work& work) { return work.user == user && work.serial < before_serial; });
 }
 
 void make_progress() {

@@ -12,9 +12,13 @@ struct Work {
   Stream* stream;
   void (*perform)(Work&);
   const void* user;  // the module or event that it needs, if any
-  void* owned;       // freed with it
-  alignas(16) char closure[96];
+  Count serial;
+  void* owned;  // freed with it
+  alignas(16) char closure[112];
 };
+
+// Rises with each call.
+Count next_serial();
 
 Status submit(const Work& work);
 
@@ -22,17 +26,19 @@ Status submit(const Work& work);
 template <typename Body>
 Status enqueue(Stream* stream, const Body& body, const void* user = nullptr, void* owned = nullptr) {
   static_assert(sizeof body <= sizeof Work::closure && __is_trivially_copyable(Body));
-  Work work{nullptr, stream, [](Work& self) { (*reinterpret_cast<Body*>(self.closure))(); }, user, owned, {}};
+  Work work{nullptr, stream, [](Work& self) { (*reinterpret_cast<Body*>(self.closure))(); }, user, next_serial(),
+            owned,   {}};
   memcpy(work.closure, &body, sizeof body);
   return submit(work);
 }
 
 bool is_queued(const void* user);
+bool is_busy(const Stream& stream);
 
 // Each does that work, and only what it must follow.
 void finish_stream(const Stream& stream);
 void finish_device(int device);
-void finish_use(const void* user);
+void finish_use(const void* user, Count before_serial = ~0ull);
 
 // Now and then does some of the work that nobody is waiting for.
 void make_progress();

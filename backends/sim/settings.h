@@ -6,11 +6,16 @@
 namespace aotpack::sim {
 
 constexpr int max_devices = 64;
+constexpr int threads_per_processor = 2048, registers_per_processor = 128 << 10;
+constexpr int max_grid_yz = 65536;
 
 struct Device {
   char target[64];  // as in gfx90a:xnack-
   bool integrated;
   int wave_size;
+
+  // RDNA counts pairs of units. These are an RX 6700 XT, an MI210, and the graphics of a Ryzen 7000 and a Ryzen 5000.
+  int processors() const { return wave_size == 32 ? (integrated ? 1 : 20) : (integrated ? 8 : 104); }
 };
 
 struct Settings {

@@ -41,6 +41,12 @@ const char* status_name(int status) {
       return "hipErrorIllegalAddress";
     case launch_timeout:
       return "hipErrorLaunchTimeOut";
+    case already_registered:
+      return "hipErrorHostMemoryAlreadyRegistered";
+    case not_registered:
+      return "hipErrorHostMemoryNotRegistered";
+    case cooperative_launch_too_large:
+      return "hipErrorCooperativeLaunchTooLarge";
     case launch_failure:
       return "hipErrorLaunchFailure";
     case not_supported:
@@ -68,6 +74,15 @@ void append(Fault& fault, const char* pattern, ...) {
   va_start(values, pattern);
   format(fault.text + length, sizeof fault.text - length, pattern, values);
   va_end(values);
+}
+
+Phrase phrase(const char* pattern, ...) {
+  Phrase result;
+  va_list values;
+  va_start(values, pattern);
+  format(result.text, sizeof result.text, pattern, values);
+  va_end(values);
+  return result;
 }
 
 AOTPACK_SIM_EXPORT const char* hipGetErrorName(int status) { return status_name(status); }

@@ -21,7 +21,10 @@ enum Status : int {
   not_ready = 600,
   illegal_address = 700,
   launch_timeout = 702,
+  already_registered = 712,
+  not_registered = 713,
   launch_failure = 719,
+  cooperative_launch_too_large = 720,
   not_supported = 801,
 };
 
@@ -39,5 +42,12 @@ using Count = unsigned long long;
 AOTPACK_SIM_PRINTF(2) Status fail(Status status, const char* pattern, ...);
 
 AOTPACK_SIM_PRINTF(2) void append(Fault& fault, const char* pattern, ...);
+
+// Part of a message.
+struct Phrase {
+  char text[256];
+};
+
+AOTPACK_SIM_PRINTF(1) Phrase phrase(const char* pattern, ...);
 
 }  // namespace aotpack::sim

@@ -33,6 +33,10 @@ Status check(const Stream* stream) {
   return streams.has(stream) ? success : fail(invalid_handle, "the stream doesn't exist, or was destroyed");
 }
 
+Status outcome(const Event& event) {
+  return event.stream && event.stream->fault.status ? synchronize(*event.stream) : success;
+}
+
 template <typename T>
 Status create(Registry<T>& registry, T** object) {
   if (!object) return fail(invalid_value, "the result pointer is null");
@@ -76,12 +80,49 @@ AOTPACK_SIM_EXPORT Status hipStreamSynchronize(Stream* stream) {
   });
 }
 
+AOTPACK_SIM_EXPORT Status hipDeviceSynchronize() {
+  return api_call(__func__, [&] {
+    const int device = this_thread()->device;
+    finish_device(device);
+    for (Stream* stream = streams.first; stream; stream = stream->next)
+      if (stream->device == device && stream->fault.status) return synchronize(*stream);
+    return synchronize(*default_stream(device));
+  });
+}
+
+AOTPACK_SIM_EXPORT Status hipStreamQuery(Stream* stream) {
+  return api_call(__func__, [&] {
+    if (Status status = resolve(stream)) return status;
+    return is_busy(*stream) ? fail(not_ready, "the stream has work queued") : synchronize(*stream);
+  });
+}
+
+AOTPACK_SIM_EXPORT Status hipStreamWaitEvent(Stream* stream, Event* event, unsigned /* flags */) {
+  return api_call(__func__, [&] {
+    if (Status status = check(event)) return status;
+    if (Status status = resolve(stream)) return status;
+    return enqueue(stream, [event, now = next_serial()] { finish_use(event, now); });
+  });
+}
+
+// Like HIP's, the callback may not call HIP. It runs on whichever thread does the stream's work.
+AOTPACK_SIM_EXPORT Status hipStreamAddCallback(Stream* handle, void (*callback)(Stream*, Status, void*), void* data,
+                                               unsigned flags) {
+  return api_call(__func__, [&] {
+    Stream* stream = handle;
+    if (!callback || flags) return fail(invalid_value, "the callback is null, or the flags aren't 0");
+    if (Status status = resolve(stream)) return status;
+    return enqueue(stream, [=] { callback(handle, success, data); });
+  });
+}
+
 AOTPACK_SIM_EXPORT Status hipStreamDestroy(Stream* stream) {
   return api_call(__func__, [&] {
     if (Status status = check(stream)) return status;
     finish_stream(*stream);
     for (Event* event = events.first; event; event = event->next)
       if (event->stream == stream) event->stream = default_stream(stream->device);
+    if (Fault& heir = default_stream(stream->device)->fault; stream->fault.status && !heir.status) heir = stream->fault;
     streams.destroy(stream);
     return success;
   });
@@ -109,7 +150,14 @@ AOTPACK_SIM_EXPORT Status hipEventSynchronize(Event* event) {
   return api_call(__func__, [&] {
     if (Status status = check(event)) return status;
     finish_use(event);
-    return event->stream && event->stream->fault.status ? synchronize(*event->stream) : success;
+    return outcome(*event);
+  });
+}
+
+AOTPACK_SIM_EXPORT Status hipEventQuery(Event* event) {
+  return api_call(__func__, [&] {
+    if (Status status = check(event)) return status;
+    return is_queued(event) ? fail(not_ready, "the event hasn't been reached yet") : outcome(*event);
   });
 }
 

@@ -8,6 +8,7 @@ from aotpack.packaging.sim import build_sim, sim_name
 from aotpack.targets import select_targets
 from aotpack.toolchains import device
 from aotpack.toolchains.host import this_os
+from tests.sim import written
 from tests.sim.hip import Hip
 
 WAVE_SIZES = {"gfx1031": 32, "gfx90a": 64}
@@ -34,6 +35,11 @@ def kernels_text():
 def stand_in(compile_kernels, kernels_text):
     source, bundle = compile_kernels(kernels_text)
     return build_sim("faulty", [source], bundle, this_os()), read_bundle(bundle)
+
+
+@pytest.fixture(scope="session")
+def written_stand_in():
+    return written.build(this_os())
 
 
 @pytest.fixture

@@ -31,6 +31,7 @@ class Hip:
 
     def use(self, target):
         self.call("hipSetDevice", list(self.code_objects).index(target))
+        self.target = target
         self.module = self.get("hipModuleLoadData", self.code_objects[target])
         return self
 
@@ -47,13 +48,22 @@ class Hip:
         self.call("hipMemcpy", array.ctypes.data, pointer, array.nbytes, TO_HOST)
         return array
 
-    def launch(self, kernel, blocks, threads, *arguments, stream=0):
+    def function(self, kernel):
+        return self.get("hipModuleGetFunction", self.module, kernel.encode())
+
+    def variable(self, name):
+        """Its address and size."""
+        size = ctypes.c_int64()
+        return self.get("hipModuleGetGlobal", ctypes.byref(size), self.module, name.encode()), size.value
+
+    def launch(self, kernel, blocks, threads, *arguments, stream=0, shared=0, cooperative=False):
         """A Python integer serves for a pointer or, the machine being little-endian, for an integer of any width."""
         values = [np.array(argument) for argument in arguments]
         pointers = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
-        function = self.get("hipModuleGetFunction", self.module, kernel.encode())
-        self.call("hipModuleLaunchKernel", function, blocks, 1, 1, threads, 1, 1, 0, stream, pointers, None)
+        grid, block = (size if isinstance(size, tuple) else (size, 1, 1) for size in (blocks, threads))
+        call = "hipModuleLaunchCooperativeKernel" if cooperative else "hipModuleLaunchKernel"
+        self.call(call, self.function(kernel), *grid, *block, shared, stream, pointers, None)
 
-    def run(self, *launch):
-        self.launch(*launch)
+    def run(self, *launch, **options):
+        self.launch(*launch, **options)
         self.call("hipStreamSynchronize", 0)

@@ -1,0 +1,15 @@
+// The other intrinsics that must know which line has called them.
+
+#include "../meetings.h"
+
+namespace aotpack::sim {
+
+extern "C" {
+
+void aotpack_amdgcn_s_barrier() { barrier(running->place->in_source->line); }
+
+void aotpack_amdgcn_trap() { stop(launch_failure, "a trap or a failed assertion on %s", whereabouts(*running).text); }
+
+}  // extern "C"
+
+}  // namespace aotpack::sim

@@ -1,0 +1,52 @@
+// The block that is running. lanes.cpp takes it through its lanes, with meetings.cpp and residents.cpp.
+#pragma once
+
+#include "fiber.h"
+#include "lanes.h"
+
+namespace aotpack::sim {
+
+constexpr int max_wave_size = 64;
+
+enum class State : unsigned char { unstarted, ready, at_shuffle, at_meeting, at_barrier, exited };
+
+struct Place;
+
+struct Stack {
+  Range range;
+  uintptr_t top;
+  Stack* next_free;
+};
+
+struct Lane {
+  State state;
+  bool at_loop_end;
+  int line;  // of the barrier or shuffle that it waits at
+  int mask;
+  unsigned offered, received;
+  Stack* stack;
+  SavedStack saved;
+  Place* place;  // in hand-written code
+
+  bool can_run() const { return state <= State::ready; }
+  bool has_stack() const { return state != State::unstarted && state != State::exited; }
+};
+
+struct Block {
+  unsigned number;
+  unsigned char poison;
+  const Lane* first_at_barrier;
+  Lane lanes[max_threads];
+};
+
+extern Block block;
+extern Lane* running;
+
+inline int number(const Lane* lane) { return int(lane - block.lanes); }
+
+inline int lane_in_wave() { return number(running) & (launch.kernel->wave_size - 1); }
+
+// Lets other lanes run, until this one is made ready again.
+void wait(State state);
+
+}  // namespace aotpack::sim

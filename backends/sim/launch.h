@@ -1,0 +1,59 @@
+// A launch that has been checked and is ready to run.
+#pragma once
+
+#include "aotpack_sim_kernel.h"
+#include "platform.h"
+
+namespace aotpack::sim {
+
+constexpr int max_threads = 1024;
+
+struct Dimensions {
+  unsigned x, y, z;
+
+  unsigned long long count() const { return 1ull * x * y * z; }
+  bool is_flat() const { return y == 1 && z == 1; }
+  Dimensions position(unsigned number) const { return {number % x, number / x % y, number / x / y}; }
+};
+
+struct Launch {
+  const Kernel* kernel;
+  void* const* arguments;  // their addresses, then their values
+  unsigned argument_bytes;
+  Dimensions grid, block;
+  int threads;
+  unsigned shared_bytes;    // dynamic
+  unsigned most_residents;  // the blocks that the device holds at once
+  int device;
+  bool cooperative;
+};
+
+// 0 for an argument that isn't a pointer.
+inline uintptr_t pointer_argument(const Kernel& kernel, void* const* arguments, int index) {
+  uintptr_t address = 0;
+  if (kernel.parameters[index].is_pointer) memcpy(&address, arguments[index], sizeof address);
+  return address;
+}
+
+// What AMD code reads to learn the size of its launch: code object version 5's hidden arguments, and HSA's packet.
+struct alignas(page_size) Dispatch {
+  struct {
+    Dimensions blocks;
+    uint16_t threads[3];
+    char unused[46];
+    uint16_t dimensions;
+    char more_unused[22];
+    const void* grid_sync;  // null unless the launch is cooperative
+    char reserved[160];
+  } hidden;
+  struct {
+    uint16_t header, dimensions, threads[3];
+    Dimensions all_threads;
+    char unused[40];
+  } packet;
+};
+static_assert(offsetof(Dispatch, hidden.grid_sync) == 88 && offsetof(Dispatch, packet.all_threads) == 256 + 12);
+
+extern Dispatch dispatch;
+
+}  // namespace aotpack::sim

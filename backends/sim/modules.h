@@ -1,0 +1,31 @@
+// Loaded code objects, and their kernels.
+#pragma once
+
+#include "msgpack.h"
+#include "status.h"
+#include "variables.h"
+
+namespace aotpack::sim {
+
+struct Module {
+  Module* next;
+  int device;
+  Packed metadata;  // points into the caller's image, which HIP doesn't copy either
+  Globals globals;
+};
+
+// The numbers are the real code object's.
+struct Function {
+  Function* next;
+  const Module* module;
+  const Kernel* kernel;
+  Count block_bound, shared_bytes, scratch_bytes, registers;
+};
+
+// Checks a caller's handle, and that it's of this thread's device.
+Status check(const Function* function);
+
+// How many blocks one multiprocessor holds at once.
+unsigned occupancy(const Function& function, Count threads, Count dynamic_shared_bytes);
+
+}  // namespace aotpack::sim

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "stack_probe.cpp"
+
 extern "C" {
 
 int _fltused = 1;
@@ -27,27 +29,6 @@ int __ms_vsnprintf(char* buffer, size_t size, const char* format, va_list argume
     buffer[size - 1] = 0;
   }
   return length;
-}
-
-// Windows grows a stack one guard page at a time, so a frame of rax bytes must touch its pages in order.
-__attribute__((naked)) void ___chkstk_ms() {
-  __asm__(
-      "  push %rcx\n"
-      "  push %rax\n"
-      "  lea 24(%rsp), %rcx\n"
-      "1:\n"
-      "  cmp $4096, %rax\n"
-      "  jb 2f\n"
-      "  sub $4096, %rcx\n"
-      "  test %rcx, (%rcx)\n"
-      "  sub $4096, %rax\n"
-      "  jmp 1b\n"
-      "2:\n"
-      "  sub %rax, %rcx\n"
-      "  test %rcx, (%rcx)\n"
-      "  pop %rax\n"
-      "  pop %rcx\n"
-      "  ret\n");
 }
 
 }  // extern "C"

@@ -6,10 +6,11 @@ from typing import Any
 
 import yaml
 
-from aotpack.language.limits import MAX_NESTING, MAX_SPEC_BYTES, MAX_VALUES
+from aotpack.language.limits import MAX_NESTING, MAX_SPEC_BYTES, MAX_VALUES, MAX_WORDS
 from aotpack.language.source import UNREADABLE, Source, Span, SpecError, Text
 
 _ESCAPE = re.compile(r"\\(x..|u....|U........|.)", re.S)
+_WORD = re.compile(r"[\w.]+|\S")
 # For a file that isn't YAML, by the line where that shows.
 _HINTS = {
     r"\s*```": "remove the lines with ```, which came with a copy from a web page",
@@ -69,14 +70,11 @@ def _hint(source: Source, at: int) -> str:
     return "check the indentation, and write several lines of statements as a block, after `compute: |`"
 
 
-def _require_small(depth: int, values: int, characters: int, span: Span) -> None:
+def _require_small(depth: int, values: int, span: Span) -> None:
     if depth > MAX_NESTING:
         raise SpecError(span, f"this is nested more than {MAX_NESTING} deep")
     if values > MAX_VALUES:
         raise SpecError(span, f"the spec has more than {MAX_VALUES:,} values", "pass a large table as an input")
-    if characters > MAX_SPEC_BYTES:
-        message = f"with its aliases written out, the spec is larger than the limit, {MAX_SPEC_BYTES:,} bytes"
-        raise SpecError(span, message)
 
 
 class _Composer(yaml.BaseLoader):
@@ -91,7 +89,7 @@ class _Composer(yaml.BaseLoader):
         self._depth += 1
         self._values += 1
         start = parent.start_mark.index if parent else 0
-        _require_small(self._depth, self._values, 0, Span(self._source, start, start + 1))
+        _require_small(self._depth, self._values, Span(self._source, start, start + 1))
         node = super().compose_node(parent, index)
         self._depth -= 1
         return node
@@ -108,14 +106,14 @@ class _Converter:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._values = self._characters = 0
+        self._values = self._characters = self._words = 0
 
     def convert(self, node: yaml.Node, depth: int) -> Node:
         span = Span(self._source, node.start_mark.index, node.end_mark.index)
         self._values += 1
-        self._characters += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
-        _require_small(depth, self._values, self._characters, span)
+        _require_small(depth, self._values, span)
         if isinstance(node, yaml.ScalarNode):
+            self._count(node.value, span)
             return _scalar(node, span)
         if isinstance(node, yaml.SequenceNode):
             return Items(tuple(self.convert(item, depth + 1) for item in node.value), span)
@@ -131,6 +129,16 @@ class _Converter:
                 raise SpecError(key.span, f"'{key.value}' is given twice", f"the first is on line {first.line}")
             entries[key.value] = key, self.convert(value, depth + 1)
         return Table(tuple(entries.values()), span)
+
+    def _count(self, value: str, span: Span) -> None:
+        self._characters += len(value)
+        self._words += len(_WORD.findall(value))
+        if self._characters > MAX_SPEC_BYTES:
+            message = f"with its aliases written out, the spec is larger than the limit, {MAX_SPEC_BYTES:,} bytes"
+            raise SpecError(span, message)
+        if self._words > MAX_WORDS:
+            message = f"the spec has more than {MAX_WORDS:,} names, numbers and symbols"
+            raise SpecError(span, message, "use reductions, or several functions")
 
 
 def _scalar(node: yaml.ScalarNode, span: Span) -> Text:

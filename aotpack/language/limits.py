@@ -3,6 +3,7 @@
 MAX_SPEC_BYTES = 256 << 10  # of the file, and again of its values with every alias written out
 MAX_NESTING = 32  # of YAML's lists and tables
 MAX_VALUES = 20_000  # keys, scalars, lists and tables, with every alias written out
+MAX_WORDS = 50_000  # names, numbers and symbols in those values
 MAX_NAME_LENGTH = 128
 MAX_STATEMENTS = 1000
 MAX_DEPTH = 250  # of one expression

@@ -225,3 +225,29 @@ def tone_curve(src: Tensor, curve: Tensor) -> Tensor:
     at = src.clamp(0, 1) * (len(curve) - 1)
     low = at.int().clamp(max=len(curve) - 2)
     return torch.lerp(curve[low], curve[low + 1], at - low)
+
+
+@workload()
+def halve(src: Tensor) -> Tensor:
+    return functional.avg_pool2d(src, 2)
+
+
+@workload()
+def standardize(a: Tensor) -> Tensor:
+    variance, mean = torch.var_mean(a, 0, correction=0)
+    return (a - mean) * torch.rsqrt(variance + 1e-5)
+
+
+@workload()
+def embed(ids: Tensor, table: Tensor) -> Tensor:
+    return functional.embedding(ids.int(), table)
+
+
+@workload(tolerance=1e-3)
+def depthwise(src: Tensor, weights: Tensor) -> Tensor:
+    return functional.conv2d(src, weights[:, None], padding=2, groups=len(src))
+
+
+@workload(HALF)
+def linear(a: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
+    return functional.gelu(functional.linear(a, weights, bias))

@@ -30,6 +30,13 @@ WORKLOADS = {
 }
 
 
+@pytest.fixture(scope="module", autouse=True)
+def few_units():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AOTPACK_SIM_DEVICES", "gfx1036/integrated,gfx90c/integrated,gfx1031,gfx1100")
+        yield
+
+
 def spec(inputs, compute, rest=""):
     declared = "".join(f"  {name}: {declaration}\n" for name, declaration in inputs.items())
     return f"inputs:\n{declared}compute: {compute}\n{rest}\n"

@@ -116,7 +116,7 @@ def _describe(index: int, function: Signature) -> Filter:
 
 
 def _check_names(filter_: Filter, host: Host) -> None:
-    names = [each.name for each in (*filter_.clips, *filter_.options)]
+    names = [clip.name for clip in filter_.clips] + [option.name for option in filter_.options]
     reserved = [name for name in host.reserved_arguments if name != "format" or filter_.chooses_type]
     for name in names:
         if [*names, *reserved].count(name) > 1:

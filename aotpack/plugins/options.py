@@ -67,7 +67,7 @@ def size_options(
     function: Signature, clips: Sequence[Stream], result: Stream | None, solved: Sequence[str]
 ) -> Iterator[Option]:
     """For the sizes that no clip and no table's length gives."""
-    taken = {each.name for each in (*function.params, *function.inputs, *clips)}
+    taken = {each.name for group in (function.params, function.inputs, clips) for each in group}
     windows = {picture.window for clip in clips for picture in clip.pictures}
     if window := next((size for size in function.sizes if size.name in windows), None):
         name = "window_radius" if "radius" in taken else "radius"

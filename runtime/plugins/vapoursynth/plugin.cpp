@@ -77,7 +77,7 @@ bool open(Node& node, const VSMap* in, VSCore* core, Error& error) {
   VSVideoFormat wanted = {};
   if (has_format) {
     const int64 id = api.mapGetInt(in, "format", 0, nullptr);
-    if (id <= 0 || id >> 32 || !api.getVideoFormatByID(&wanted, static_cast<uint32_t>(id), core))
+    if (id >> 32 || !api.getVideoFormatByID(&wanted, static_cast<uint32_t>(id), core) || wanted.numPlanes == 0)
       return error.refuse("'format' is {}, and must be a format such as vs.RGBS", id);
   }
   const Format result = read_format(wanted, 0, 0);

@@ -28,7 +28,11 @@ def noise(format_name, width=38, height=22, length=3, seed=0, **properties):
 
     def plane(index):
         shape = (height >> form.subsampling_h, width >> form.subsampling_w) if index else (height, width)
-        return random.random(shape) if form.sample_type == vs.FLOAT else random.integers(0, 1 << form.bits_per_sample, shape)
+        return (
+            random.random(shape)
+            if form.sample_type == vs.FLOAT
+            else random.integers(0, 1 << form.bits_per_sample, shape)
+        )
 
     frames = [[plane(index) for index in range(form.num_planes)] for _ in range(length)]
     return from_arrays(format_name, frames, **properties)

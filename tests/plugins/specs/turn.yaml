@@ -1,0 +1,3 @@
+inputs:
+  src: uint8[H, W]
+compute: dst[x, y] = src[y, x]

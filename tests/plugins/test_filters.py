@@ -1,0 +1,86 @@
+"""What a function becomes as a filter, and which functions can't be one."""
+
+from dataclasses import replace
+
+import pytest
+
+from aotpack.codegen.describe import describe
+from aotpack.errors import Error
+from aotpack.plugins.filters import describe_filters
+from aotpack.plugins.hosts import read_host
+from aotpack.saving import programs_of
+
+COPY = "compute: dst[y, x] = src[y, x]"
+PLANE = 'inputs: {src: "uint8[H, W]"}'
+
+
+@pytest.fixture
+def filter_of(tmp_path):
+    def filter_of(*lines, **host):
+        (tmp_path / "f.yaml").write_text("\n".join(lines))
+        programs = programs_of(tmp_path / "f.yaml")
+        signature = describe(programs, ["unused"] * len(programs))
+        return describe_filters([signature], [replace(read_host("vapoursynth"), **host)])[0]
+
+    return filter_of
+
+
+@pytest.mark.parametrize(
+    ("shape", "is_clip"),
+    [("H, W", True), ("1, H, W", True), ("3, 3", False), ("S, S", False), ("S, 3", False), ("S, S, S, 3", False)],
+)
+def test_an_input_is_a_clip_if_it_has_two_sides_that_are_free_to_differ(filter_of, shape, is_clip):
+    made = filter_of(f'inputs: {{src: "uint8[H, W]", other: "uint8[{shape}]"}}', COPY)
+    assert [clip.name for clip in made.clips] == ["src", "other"][: 1 + is_clip]
+    assert [option.name for option in made.options] == ["other", "planes"][is_clip:]
+
+
+def test_arguments_give_way_to_params_of_the_same_name(filter_of):
+    made = filter_of(
+        'inputs: {src: "uint8[F, H, W]"}',
+        "params: {radius: 1, width: 2, peak: 3}",
+        "compute: |\n  dst[y, x] = 0\n  bins[k] = 0",
+        'outputs: {dst: "uint8[OH, OW]", bins: "int32[K]"}',
+        "video: {window: src, params: {peak: {max: 9}}}",
+    )
+    required = {option.name: option.required for option in made.options}
+    assert list(required) == ["window_radius", "OW", "height", "K", "radius", "width", "peak", "planes"]
+    assert [name for name in required if required[name]] == ["K"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        (['inputs: {a: "uint8[N]"}', "compute: b[i] = a[i]"], "it has no input that is a picture"),
+        ([PLANE, f"{COPY} + 1"], "'dst' is int32, and VapourSynth's samples are uint8, uint16, float16, float32"),
+        (['inputs: {src: "float64[H, W]"}', COPY], "'src' is float64"),
+        ([PLANE, f"{COPY}; b[y, x] = src[y, x]", "outputs: [dst, b]"], "its outputs dst, b are all pictures"),
+        ([PLANE, COPY, "params: {device: 1}"], "two arguments named 'device'"),
+        ([PLANE, COPY, "params: {planes: 1}"], "two arguments named 'planes'"),
+        ([PLANE, COPY, "params: {_a: 1}"], "'_a' starts with an underscore"),
+        ([PLANE, COPY, "params: {peak: uint8}"], "sets 'peak' to the peak, which a uint8 can't hold"),
+        ([PLANE, COPY, "params: {a: 5}", "video: {params: {a: {max: 4}}}"], "the default of 'a' is 5.0, which is out"),
+        ([PLANE, COPY, "video: {window: src}"], r"'src' has the shape \[H, W\], and must be \[F, H, W\]"),
+        ([PLANE, COPY, "video: {clips: {clip: {rgb: src}}}"], r"and must be \[3, H, W\]"),
+        (['inputs: {src: "uint8[5, H, W]"}', "compute: dst[y, x] = src[0, y, x]"], "nothing to fill the axis of 5"),
+        (['inputs: {src: "uint8[H, W, 4]"}', "compute: dst[y, x, c] = src[y, x, c]"], "'src' has 4 channels"),
+        (['inputs: {src: "uint8[H, W]", t: "uint8[3]"}', COPY, "video: {window: t}"], "'t' has a window of frames"),
+    ],
+)
+def test_a_function_that_cannot_be_a_filter_is_refused(filter_of, lines, message):
+    with pytest.raises(Error, match=f"'f' can't be a video filter: .*{message}"):
+        filter_of(*lines)
+
+
+@pytest.mark.parametrize(
+    ("lines", "host", "message"),
+    [
+        ([PLANE, "compute: dst[x, y] = src[y, x]"], {"lacks": ["resizing"]}, "has no results of another size"),
+        ([PLANE, "compute: total[] +=! src[y, x]"], {"lacks": ["properties"]}, "has no frame properties"),
+        (['inputs: {src: "uint8[H, W]", b: "uint8[H, W]"}', COPY], {"most_clips": 1}, "it takes 2 clips"),
+    ],
+)
+def test_a_host_refuses_what_it_lacks(filter_of, lines, host, message):
+    filter_of(*lines)
+    with pytest.raises(Error, match=message):
+        filter_of(*lines, **host)

@@ -14,7 +14,7 @@ from aotpack.toolchains.cache import cached, cached_folder, digest
 from aotpack.toolchains.device import EMBEDDED
 from aotpack.toolchains.process import in_parallel
 
-_HOST_FLAGS = ("-O2", "-ffunction-sections", "-fdata-sections", "-fvisibility-inlines-hidden", "-fno-ident")
+_HOST_FLAGS = ("-O2", "-w", "-ffunction-sections", "-fdata-sections", "-fvisibility-inlines-hidden", "-fno-ident")
 
 
 def build_program(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aotpack.resources import data_folder
-from aotpack.toolchains import embedded, headers, system_libraries
+from aotpack.toolchains import embedded, headers, includes, system_libraries
 from aotpack.toolchains.cache import cached, digest
 from aotpack.toolchains.host import OS, TRIPLES
 from aotpack.toolchains.process import in_parallel
@@ -48,20 +48,10 @@ class Part:
     provides: str | None = None  # a pattern for the symbols that it may have
 
 
-def basic_parts(os: OS) -> list[Part]:
+def basic_parts(os: OS, is_exe: bool) -> list[Part]:
     """What every program is linked with."""
     layer = Part("the host API", (tuple(sorted((data_folder("runtime") / "programs").glob("*.cpp"))),))
-    return [layer, *(part for part in _listed_parts(os) if part.provides is None)]
-
-
-def startup_part(os: OS, is_exe: bool) -> Part:
-    """Its objects are linked whether or not anything refers to them."""
-    if os == "windows":
-        paths = [embedded.library_folder() / "libc/mingw/crt" / ("crtexe.c" if is_exe else "crtdll.c")]
-    else:
-        names = ("startup/linux.cpp", "programs/startup/linux.cpp", *["programs/startup/linux_exe.cpp"] * is_exe)
-        paths = [data_folder("runtime") / name for name in names]
-    return Part("start-up", tuple((path,) for path in paths))
+    return [layer, _startup_part(os, is_exe), *(part for part in _listed_parts(os) if part.provides is None)]
 
 
 def part_for(symbol: str, os: OS, tried: Collection[Part]) -> Part | None:
@@ -83,7 +73,7 @@ def build_parts(parts: Sequence[Part], os: OS, on_building: Callable[[Part], Non
             on_building(part)
             return _compile_zig(paths[0], os, scratch) if paths[0].suffix == ".zig" else _compile(paths, os, scratch)
 
-        return cached(digest("library", os, _identity(paths[0]), *_flags(paths[0], os, False), *map(_name, paths)), make)
+        return cached(_key(paths, os), make)
 
     return in_parallel(build, [(part, unit) for part in parts for unit in part.units])
 
@@ -115,6 +105,16 @@ def _listed_parts(os: OS) -> list[Part]:
     return [read(entry) for entry in table["parts"] if entry.get("os", os) == os]
 
 
+def _startup_part(os: OS, is_exe: bool) -> Part:
+    if os == "windows":
+        paths = [embedded.library_folder() / "libc/mingw/crt" / ("crtexe.c" if is_exe else "crtdll.c")]
+        paths.append(data_folder("runtime") / "startup/stack_probe.cpp")
+    else:
+        names = ("startup/linux.cpp", "programs/startup/linux.cpp", *["programs/startup/linux_exe.cpp"] * is_exe)
+        paths = [data_folder("runtime") / name for name in names]
+    return Part("start-up", tuple((path,) for path in paths))
+
+
 def _mingw_functions(symbol: str) -> list[Part]:
     """MinGW keeps what the system's C library lacks in a file for each function, named after it."""
     name = symbol.removeprefix("__declspec(dllimport) ")
@@ -122,7 +122,9 @@ def _mingw_functions(symbol: str) -> list[Part]:
         return []
     mingw = embedded.library_folder() / "libc/mingw"
     stems = dict.fromkeys((f"ucrt_{name}", f"ucrt{name}", f"ucrt-{name}", name, name.lstrip("_"), f"mingw_{name}"))
-    files = (f"{folder}/{stem}{suffix}" for stem in stems for folder in _MINGW_FUNCTION_FOLDERS for suffix in (".c", ".S"))
+    files = (
+        f"{folder}/{stem}{suffix}" for stem in stems for folder in _MINGW_FUNCTION_FOLDERS for suffix in (".c", ".S")
+    )
     return [Part("C functions", ((mingw / file,),)) for file in files if (mingw / file).is_file()]
 
 
@@ -134,15 +136,13 @@ def _name(path: Path) -> str:
     return path.relative_to(data_folder("runtime") if _is_ours(path) else embedded.library_folder()).as_posix()
 
 
-def _identity(path: Path) -> str:
-    return _runtime_identity() if _is_ours(path) else embedded.identity()
-
-
-@functools.cache
-def _runtime_identity() -> str:
-    runtime, tables = data_folder("runtime"), (data_folder("backends") / "include").rglob("*.inc")
-    files = sorted([*runtime.glob("*.h"), *runtime.glob("startup/*"), *runtime.glob("programs/**/*.*"), *tables])
-    return digest(embedded.identity(), headers.identity(), *map(Path.read_bytes, files))
+def _key(paths: Sequence[Path], os: OS) -> str:
+    ours = (
+        digest(embedded.identity(), includes.fingerprint(paths, [data_folder("backends") / "include"]))
+        if _is_ours(paths[0])
+        else ""
+    )
+    return digest("library", os, ours or embedded.identity(), *_flags(paths[0], os, False), *map(_name, paths))
 
 
 def _flags(path: Path, os: OS, with_places: bool) -> list[str]:
@@ -164,7 +164,7 @@ def _compile(paths: Sequence[Path], os: OS, scratch: Path) -> bytes:
 
 
 def _compile_zig(path: Path, os: OS, scratch: Path) -> bytes:
-    words = ["-target", _ZIG_TARGETS[os], "-mcpu=baseline", "-OReleaseFast", "-fno-builtin", "-fstrip", "-fPIC"]
+    words = ["-target", _ZIG_TARGETS[os], "-mcpu=baseline", "-OReleaseFast", "-fno-builtin", "-fstrip", "-fPIC", "-lc"]
     words += ["-ffunction-sections", "-fdata-sections", "--cache-dir", "cache", "--global-cache-dir", "cache"]
     failure = f"the library's {path.name} doesn't compile"
     embedded.run("build-obj", path, *words, "-femit-bin=unit.o", folder=scratch, failure=failure)

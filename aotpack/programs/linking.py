@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Literal
 
 from aotpack.errors import BuildError
 from aotpack.programs import libraries
@@ -41,24 +42,22 @@ class Progress:
 
 def link(objects: Sequence[Path], os: OS, file_name: str, is_exe: bool, report: Callable[[str], None]) -> bytes:
     progress = Progress(os, report)
-    always = [*libraries.build_parts([libraries.startup_part(os, is_exe)], os, progress), *objects]
+    parts = libraries.basic_parts(os, is_exe)
     loader = host.compile_objects([host.Unit(path) for path in sorted(data_folder("runtime").glob("*.cpp"))], os)
-    parts = libraries.basic_parts(os)
+    inputs = [*objects, *loader, *libraries.build_parts(parts, os, progress), *libraries.system_parts(os)]
     while True:
-        optional = [*loader, *libraries.build_parts(parts, os, progress)]
         try:
-            return _link(always, optional, os, file_name, is_exe)
+            return _link(inputs, os, file_name, is_exe)
         except BuildError as problem:
             missing = _UNDEFINED.findall(problem.message)
             more = dict.fromkeys(filter(None, (libraries.part_for(symbol, os, parts) for symbol in missing)))
             if not more:
                 raise _explained(problem, missing, file_name) from None
             parts += more
+            inputs += libraries.build_parts(list(more), os, progress)
 
 
-def _link(always: Sequence[Path], optional: Sequence[Path], os: OS, file_name: str, is_exe: bool) -> bytes:
-    """An optional object is taken only if something refers to it, as from an archive."""
-    words: list[str | Path]
+def _link(inputs: Sequence[Path], os: OS, file_name: str, is_exe: bool) -> bytes:
     if os == "windows":
         kind = ["-subsystem:console", "-entry:mainCRTStartup", "-stack:8388608"]
         words = [*_WINDOWS_FLAGS, *(kind if is_exe else ["-dll", "-entry:DllMainCRTStartup"]), f"-out:{file_name}"]
@@ -66,18 +65,16 @@ def _link(always: Sequence[Path], optional: Sequence[Path], os: OS, file_name: s
         kind = ["-pie", "--dynamic-linker", "/lib64/ld-linux-x86-64.so.2"]
         shared = ["-shared", "-Bsymbolic", f"--soname={file_name}", "--version-script", "hidden.map"]
         words = [*_LINUX_FLAGS, *(kind if is_exe else shared), "-o", file_name]
-    archives = [path for path in optional if path.read_bytes().startswith(b"!<arch>")] + libraries.system_parts(os)
-    words += [*always, "-start-lib", *(path for path in optional if path not in archives), "-end-lib", *archives]
     hidden = (data_folder("runtime") / "programs/startup/hidden.map").read_bytes()
 
     def make(scratch: Path) -> bytes:
         (scratch / "hidden.map").write_bytes(hidden)
-        linker = "lld-link" if os == "windows" else "ld.lld"
-        embedded.run(linker, *words, folder=scratch, failure=f"{file_name} doesn't link")
+        linker: Literal["lld-link", "ld.lld"] = "lld-link" if os == "windows" else "ld.lld"
+        embedded.run(linker, *words, *inputs, folder=scratch, failure=f"{file_name} doesn't link")
         return (scratch / file_name).read_bytes()
 
-    names = (word.name if isinstance(word, Path) else word for word in words)  # a cached file is named for its content
-    return cached(digest("link program", embedded.identity(), hidden, *names), make).read_bytes()
+    names = (path.name for path in inputs)  # a cached file is named for its content
+    return cached(digest("link program", embedded.identity(), hidden, *words, *names), make).read_bytes()
 
 
 def _explained(problem: BuildError, missing: Sequence[str], file_name: str) -> BuildError:

@@ -4,6 +4,11 @@
 #include "aotpack/host/cuda_names.h"
 #include "hip/hip_runtime_api.h"
 
+// NVIDIA's helper headers look for these guards.
+#define __CUDA_RUNTIME_H__
+#define __CUDA_RUNTIME_API_H__
+#define __DRIVER_TYPES_H__
+
 #define CUDART_VERSION 12000
 #define CUDART_CB
 #define CUDARTAPI

@@ -8,3 +8,4 @@
 #include "../aotpack/host/launches.h"
 #include "../aotpack/host/memory.h"
 #include "../aotpack/host/streams.h"
+#include "hip_version.h"

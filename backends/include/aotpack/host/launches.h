@@ -38,6 +38,12 @@ hipError_t __hipPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_byt
 // A device pass only looks these up, by the name that its language has.
 hipError_t hipConfigureCall(dim3 grid, dim3 block, size_t shared_bytes = 0, hipStream_t stream = nullptr);
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes = 0, hipStream_t stream = nullptr);
+#ifdef AOTPACK_PASS_PTX
+// There, a launch in a lambda is checked as one from the device.
+__device__ void* cudaGetParameterBuffer(size_t alignment, size_t bytes);
+__device__ int cudaLaunchDevice(void* kernel, void* arguments, dim3 grid, dim3 block, unsigned shared_bytes = 0,
+                                hipStream_t stream = nullptr);
+#endif
 }
 
 #define HIP_KERNEL_NAME(...) __VA_ARGS__

@@ -1,0 +1,81 @@
+"""Runs the cases of the program in suite/, which checks itself."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import aotpack
+from aotpack.packaging.binaries import read_binary
+from tests.tools import run
+from tests.wine import wine
+
+pytestmark = pytest.mark.slow
+
+SOURCES = [Path(__file__).parent / "suite" / name for name in ("main.cpp", "host_api.hip", "cuda.cu")]
+CASES = [name for path in SOURCES for name in re.findall(r"^CASE\((\w+)\)", path.read_text(), re.MULTILINE)]
+
+
+@pytest.fixture(scope="module")
+def linux(tmp_path_factory):
+    return aotpack.build(SOURCES, tmp_path_factory.mktemp("linux"), gfx="gfx1031,gfx90a", os="linux", sim=True)
+
+
+@pytest.fixture(scope="module")
+def windows(tmp_path_factory):
+    return aotpack.build(SOURCES, tmp_path_factory.mktemp("windows"), gfx="gfx1031", sim=True)
+
+
+def on_sim(package, *cases, **settings):
+    library = package.folder / "libmain_sim.so"
+    env = {"AOTPACK_HIP_LIBRARY": library, **{f"AOTPACK_{name.upper()}": value for name, value in settings.items()}}
+    return run(package.exe, *cases, env=env, cwd=package.folder).stdout
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_each_case_passes_at_both_wave_sizes_and_with_work_done_late(linux, case):
+    assert "passed" in on_sim(linux, case, sim_devices="gfx1031")
+    assert "passed" in on_sim(linux, case, sim_devices="gfx90a", sim_defer=1)
+
+
+def test_the_cases_pass_under_wine(windows):
+    assert "passed" in wine(windows.exe, *CASES, env={"AOTPACK_DEVICE": "sim"}, cwd=windows.folder).stdout
+
+
+@pytest.mark.gpu
+def test_the_cases_pass_on_a_gpu(tmp_path):
+    from tests.devices import ROOT, load
+
+    load([ROOT / "benchmarks/workloads/add.yaml"], "auto").close()
+    package = aotpack.build(SOURCES, tmp_path, gfx="native", os="linux")
+    assert "passed" in run(package.exe, *CASES, cwd=tmp_path).stdout
+
+
+def test_a_program_sees_the_gpus_that_it_has_code_for_with_the_best_first(linux):
+    machine = "gfx1031/integrated,gfx1100,gfx90a"
+    assert on_sim(linux, "describe_devices", sim_devices=machine) == "gfx90a 64\ngfx1031 32\npassed\n"
+    assert on_sim(linux, "describe_devices", sim_devices=machine, device="hip:0") == "gfx1031 32\npassed\n"
+
+
+def test_an_exe_says_why_it_has_no_gpu(linux):
+    env = {"AOTPACK_HIP_LIBRARY": linux.folder / "libmain_sim.so", "AOTPACK_SIM_DEVICES": "gfx1100"}
+    done = run(linux.exe, "describe_devices", env=env, status=1)
+    assert "hipGetDeviceCount(&count) is 100" in done.stdout
+    assert "(gfx1100); this build has gfx1031, gfx90a" in done.stderr or "has gfx90a, gfx1031" in done.stderr
+    assert "--gfx gfx1100" in done.stderr
+
+
+def test_a_static_destructor_does_not_call_a_driver_that_may_be_gone(linux):
+    env = {"AOTPACK_DEVICE": "sim", "AOTPACK_SIM_TRACE": 1}
+    done = run(linux.exe, "leave_memory_to_a_static_destructor", env=env)
+    assert "freed at exit: hipSuccess" in done.stdout
+    assert "hipMalloc" in done.stderr
+    assert "hipFree" not in done.stderr
+
+
+def test_programs_import_only_what_the_system_has(linux, windows):
+    for library in read_binary(windows.exe.read_bytes(), "main.exe").imports:
+        assert re.fullmatch(r"KERNEL32\.dll|api-ms-win-crt-\w+-l1-1-0\.dll", library)
+    needs = read_binary(linux.exe.read_bytes(), "main")
+    assert set(needs.imports) <= {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0"}
+    assert needs.glibc <= (2, 17)

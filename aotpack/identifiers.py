@@ -15,19 +15,26 @@ _KEYWORDS = """
 _MACROS = """
     assert cdecl complex environ errno far hyper i386 imaginary interface linux math_errhandling near noreturn offsetof
     pascal small stderr stdin stdout unix
-    I IN OUT EOF NAN
+    cbNDRContext ctl1 ctlFirst ctlLast exception_info h_errno pshHelp s_addr s_host s_imp s_impno s_lh s_net
+    tag_inner_PROPVARIANT GetExceptionInformation LPTx MaxNumberOfEEInfoParams UriBuilder_USE_ORIGINAL_FLAGS
+    I IN OUT EOF NAN FAR EIO E2BIG
 """
 # What generated code needs to mean what it usually does.
 _OURS = "ap aotpack int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16"
 
 _RESERVED = frozenset(f"{_KEYWORDS} {_MACROS} {_OURS}".split())
 # Headers define thousands of macros in capitals; short names such as H, W0 and OUT_W are safe and stay as they are.
-_MACRO_LIKE = re.compile(r"[A-Z][A-Z0-9]{3,}\w*|(AP|FP|M|DBL|FLT|INT|HIP|MAX|MB|SIG|TMP)_\w+|E2BIG|EIO|\w+_t")
+_MACRO_LIKE = re.compile(
+    r"""[A-Z][A-Z0-9]{3,}\w* | [A-Z][A-Z0-9]*_\w{2,} | (AP|FP|M|DBL|FLT|INT|HIP|MAX|MB|SIG|TMP|KP|VER|VK)_\w | \w+_t
+      | (PRI|SCN)[dioux]\w+ | hip[A-Z]\w+ | (c|dw|sz|tag)_?[A-Z]{3}\w+ | (DeviceDsm|EEInfo|Exception|Rpc|Uri_)\w+
+      | (chx|cmb|edt|frm|grp|ico|lst|psh|rad|rct|scr|stc)[1-9]\d?  # the controls of windows.h's dialogs""",
+    re.VERBOSE,
+)
 
 
 def escape(name: str) -> str:
     """The name itself where that is safe. Two names may escape alike: see `Names`."""
-    if name.startswith("_") or "__" in name:
+    if name.startswith("_") or "__" in name or name in ("THIS", "THIS_"):  # windows.h has both
         return "u_" + "_".join(filter(None, name.split("_")))
     if name in _RESERVED or (_MACRO_LIKE.fullmatch(name) and not name.endswith("_")):
         return name + "_"

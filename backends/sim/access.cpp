@@ -9,6 +9,9 @@
 #include "variables.h"
 
 namespace aotpack::sim {
+
+const char* aotpack_sim_line;
+
 namespace {
 
 // Like a TLB: by page number, the part of that page that is known to be good for reading and writing.
@@ -34,6 +37,12 @@ int argument_for(const Buffer& buffer) {
   return -1;
 }
 
+// `line` is the compiler's, which may be in one of our headers, or 0 where it gives none.
+Phrase on_line(unsigned line = 0) {
+  if (aotpack_sim_line) return phrase(" on %s", aotpack_sim_line);
+  return line ? phrase(" on line %u", line) : Phrase{};
+}
+
 struct Access {
   uintptr_t address;
   size_t size;
@@ -45,8 +54,9 @@ struct Access {
 };
 
 [[noreturn]] void stop_outside(Access access, Range bytes, const char* owner) {
-  stop(illegal_address, "out-of-bounds %s of %llu bytes at offset %lld of %s of %llu bytes", access.verb(),
-       Count(access.size), static_cast<long long>(access.address - bytes.begin), owner, Count(bytes.size()));
+  stop(illegal_address, "out-of-bounds %s of %llu bytes at offset %lld of %s of %llu bytes%s", access.verb(),
+       Count(access.size), static_cast<long long>(access.address - bytes.begin), owner, Count(bytes.size()),
+       on_line().text);
 }
 
 // The variable that holds the access, or nothing if it's near none.
@@ -87,8 +97,8 @@ Range admit_buffer(Access access) {
     stop(illegal_address, "out-of-bounds %s of %llu bytes at 0x%llx, far from every argument's buffer", access.verb(),
          Count(access.size), Count(access.address));
   if (!buffer || !buffer->is_seen_by(launch.device))
-    stop(illegal_address, "%s of %llu bytes at 0x%llx, which isn't this device's memory: %s", access.verb(),
-         Count(access.size), Count(access.address),
+    stop(illegal_address, "%s of %llu bytes at 0x%llx%s, which isn't this device's memory: %s", access.verb(),
+         Count(access.size), Count(access.address), on_line().text,
          buffer                       ? "it's another's"
          : access.address < page_size ? "the pointer is null"
                                       : "is it the host's, or freed?");
@@ -158,6 +168,8 @@ struct IndexCheck {
 }  // namespace
 
 void begin_checking() {
+  aotpack_sim_line = nullptr;
+  note_progress();
   forget_shared_memory();
   forget_known_memory();
   around_variables = {UINTPTR_MAX, 0};
@@ -173,7 +185,7 @@ void forget_known_memory() { memset(known, 0, sizeof known); }
 void check_access(const void* address, size_t size, Use use) { check(address, size, use); }
 
 void stop_for_misalignment(Count address, unsigned alignment, int line) {
-  stop(illegal_address, "misaligned access on line %d: the address is %llu bytes past a multiple of %u", line,
+  stop(illegal_address, "misaligned access%s: the address is %llu bytes past a multiple of %u", on_line(line).text,
        address % alignment, alignment);
 }
 
@@ -219,15 +231,15 @@ void __ubsan_handle_alignment_assumption_abort(const SourcePlace* place, uintptr
 void __ubsan_handle_out_of_bounds_abort(const IndexCheck* check, uint64_t bits) {
   const int unused_bits = 64 - (1 << (check->index->width >> 1));
   const long long index = check->index->width & 1 ? int64_t(bits << unused_bits) >> unused_bits : int64_t(bits);
-  stop(illegal_address, "out-of-bounds index %lld of %s on line %u", index, check->array->name, check->place.line);
+  stop(illegal_address, "out-of-bounds index %lld of %s%s", index, check->array->name, on_line(check->place.line).text);
 }
 
 void __ubsan_handle_local_out_of_bounds_abort() {
-  stop(illegal_address, "out-of-bounds access to a shared, local or constant array");
+  stop(illegal_address, "out-of-bounds access to a shared, local or constant array%s", on_line().text);
 }
 
 void __ubsan_handle_divrem_overflow_abort(const SourcePlace* place) {
-  stop(launch_failure, "integer division by zero on line %u", place->line);
+  stop(launch_failure, "integer division by zero%s", on_line(place->line).text);
 }
 
 }  // extern "C"

@@ -7,6 +7,9 @@ namespace aotpack::sim {
 
 enum class Use { read, write };
 
+// Hand-written code keeps this at the last line of the user's that touched memory or made a call.
+extern "C" const char* aotpack_sim_line;
+
 // From now on lanes may use this launch's memory, and no other.
 void begin_checking();
 

@@ -15,7 +15,7 @@ __attribute__((noinline)) Place* find_place(Site* site, Place* caller) {
   } else {
     place = static_cast<Place*>(malloc(sizeof(Place)));
     if (!place) stop(out_of_memory, "the host is out of memory");
-    *place = {site, caller, caller ? caller->depth + 1 : 0, site->file || !caller ? site : caller->in_source, nullptr};
+    *place = {site, caller, caller ? caller->depth + 1 : 0, site->where || !caller ? site : caller->in_source, nullptr};
   }
   place->next_of_site = site->last_reached;
   return site->last_reached = place;
@@ -64,7 +64,7 @@ const Lane* hold_meeting(Lane* wave, unsigned count) {
 Phrase whereabouts(const Lane& lane) {
   if (!launch.kernel->is_hand_written) return phrase("line %d", lane.line);
   const Site& site = *lane.place->in_source;
-  return site.file ? phrase("line %d of %s", site.line, site.file) : phrase("an unknown line");
+  return phrase("%s", site.where ? site.where : "an unknown line");
 }
 
 }  // namespace aotpack::sim

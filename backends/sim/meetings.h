@@ -11,7 +11,7 @@ namespace aotpack::sim {
 
 // A point in a function. aotpack/packaging/retargeting/sites.py lays a function's out in the order of its source.
 struct Site {
-  const char* file;  // null in our own headers
+  const char* where;  // "line 7 of a.cu"; null in our own headers
   int line;
   Place* last_reached;
 };

@@ -77,3 +77,30 @@ def test_a_lost_device_drops_its_work_and_fails_until_hip_is_started_again(fresh
             call()
     hip.call("hipInit", 0)
     assert cell.read(0) == 0
+
+
+@pytest.mark.parametrize("waits", [True, False])
+def test_a_stream_that_waits_for_an_event_follows_what_came_before_it(late, waits):
+    writer, reader = (late.get("hipStreamCreateWithFlags", NON_BLOCKING) for _ in range(2))
+    cell, event, in_order = Cell(late), late.get("hipEventCreateWithFlags", 0), set()
+    for value in range(1, 100):
+        cell.write(value, writer)
+        late.call("hipEventRecord", event, writer)
+        if waits:
+            late.call("hipStreamWaitEvent", reader, event, 0)
+        in_order.add(cell.read(reader) == value)
+    assert (in_order == {True}) == waits
+
+
+def test_queries_say_not_ready_until_the_work_and_its_callback_are_done(late):
+    stream, event = late.get("hipStreamCreateWithFlags", NON_BLOCKING), late.get("hipEventCreateWithFlags", 0)
+    calls, answers = [], set()
+    callback = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int, ctypes.c_int64)(lambda *words: calls.append(words))
+    for turn in range(20):
+        late.call("hipStreamAddCallback", stream, callback, turn, 0)
+        late.call("hipEventRecord", event, stream)
+        for query, handle in [("hipStreamQuery", stream), ("hipEventQuery", event)]:
+            while code := late.library[query](ctypes.c_int64(handle)):
+                answers.add(code)
+            assert calls == [(stream, 0, each) for each in range(turn + 1)]
+    assert answers == {600}

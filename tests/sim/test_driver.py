@@ -19,6 +19,14 @@ int main() {
   if (hipGetDeviceProperties(&p, 1)) return 1;
   printf("%s|%s|%d|%d|%zu|%d|%d", p.name, p.gcnArchName, p.warpSize, p.integrated, p.totalGlobalMem >> 30,
          p.multiProcessorCount, p.maxGridSize[0]);
+#define AGREES(field, attribute) \\
+  if (int value; hipDeviceGetAttribute(&value, hipDeviceAttribute##attribute, 1) || !value || value != p.field) \\
+    printf("|" #field);
+  AGREES(sharedMemPerBlock, MaxSharedMemoryPerBlock) AGREES(regsPerBlock, MaxRegistersPerBlock)
+  AGREES(maxThreadsPerBlock, MaxThreadsPerBlock) AGREES(maxThreadsDim[2], MaxBlockDimZ) AGREES(clockRate, ClockRate)
+  AGREES(maxGridSize[1], MaxGridDimY) AGREES(major, ComputeCapabilityMajor) AGREES(l2CacheSize, L2CacheSize)
+  AGREES(maxThreadsPerMultiProcessor, MaxThreadsPerMultiProcessor) AGREES(cooperativeLaunch, CooperativeLaunch)
+  AGREES(maxSharedMemoryPerMultiProcessor, MaxSharedMemoryPerMultiprocessor) AGREES(managedMemory, ManagedMemory)
 }
 """
 
@@ -180,6 +188,16 @@ def test_a_fault_shows_when_its_stream_is_awaited_and_drops_later_work(hip):
     with pytest.raises(HipError, match="700: kernel poke"):
         hip.call("hipStreamSynchronize", stream)
     hip.call("hipStreamSynchronize", stream)
+
+
+@pytest.mark.parametrize("destroyed", [False, True])
+def test_waiting_for_the_device_shows_any_streams_fault(hip, destroyed):
+    stream = hip.get("hipStreamCreateWithFlags", 1)
+    hip.launch("poke", 1, 1, hip.zeros(1), 1, stream=stream)
+    if destroyed:
+        hip.call("hipStreamDestroy", stream)
+    with pytest.raises(HipError, match="700: kernel poke"):
+        hip.call("hipDeviceSynchronize")
 
 
 def test_events_time_the_work_between_them(hip):

@@ -135,17 +135,24 @@ def test_a_failed_assertion_names_its_condition_and_line(hip, capfd):
 
 
 @pytest.mark.parametrize(
-    ("kernel", "block", "index", "message"),
+    ("kernel", "block", "index", "message", "line"),
     [
-        ("poke", (1, 3, 1), 6, r"block 0, thread \(0, 2, 0\): .* offset 32 of argument 0's buffer of 32 bytes"),
-        ("poke_shared", 1, 8, "write of 4 bytes at offset 32 of the shared variable tile of 32 bytes"),
-        ("poke_shared", 1, -1, "at offset -4 of the shared variable tile"),
-        ("copy_vector", 1, 1, "misaligned access on line .* 4 bytes past a multiple of 16"),
+        ("poke", (1, 3, 1), 6, r"thread \(0, 2, 0\): .* offset 32 of argument 0's buffer of 32 bytes", "KERNEL poke("),
+        ("poke_atomically", 1, 8, "write of 4 bytes at offset 32 of argument 0's buffer of 32 bytes", "atomicMax"),
+        ("poke_shared", 1, 8, "write of 4 bytes at offset 32 of the shared variable tile of 32 bytes", "void set("),
+        ("poke_shared", 1, -1, "at offset -4 of the shared variable tile of 32 bytes", "void set("),
+        ("copy_vector", 1, 1, "misaligned access", "(data + from)"),
     ],
 )
-def test_stray_accesses_are_faults(hip, kernel, block, index, message):
-    with pytest.raises(HipError, match=f"700: kernel {kernel}, .*{message}"):
+def test_a_stray_access_is_a_fault_that_names_its_line(hip, kernel, block, index, message, line):
+    with pytest.raises(HipError, match=f"700: kernel {kernel}, .*{message} on {line_of(line)}"):
         hip.run(kernel, 1, block, hip.zeros(8), index)
+
+
+def test_a_missing_return_is_a_fault(hip):
+    hip.run("positive", 1, 1, hip.zeros(1), 1)
+    with pytest.raises(HipError, match=r"719: .* without returning its value"):
+        hip.run("positive", 1, 1, hip.zeros(1), -1)
 
 
 def test_a_device_variable_has_bounds(hip):

@@ -118,3 +118,15 @@ def test_only_live_buffers_can_be_freed(hip):
     hip.call("hipFree", buffer)
     with pytest.raises(HipError, match="freed already"):
         hip.call("hipFree", buffer)
+
+
+def test_fills_take_words_and_rows(hip):
+    buffer = hip.zeros(6)
+    hip.call("hipMemsetD32Async", buffer, 0x04030201, 2, 0)
+    hip.call("hipMemsetD16Async", buffer + 8, 0x0605, 2, 0)
+    hip.call("hipMemset2DAsync", buffer + 12, 5, 7, 2, 2, 0)
+    hip.call("hipMemsetD8Async", buffer + 23, 8, 1, 0)
+    expected = [1, 2, 3, 4, 1, 2, 3, 4, 5, 6, 5, 6, 7, 7, 0, 0, 0, 7, 7, 0, 0, 0, 0, 8]
+    assert hip.download(buffer, 24, np.uint8).tolist() == expected
+    with pytest.raises(HipError, match="28 bytes at offset 0 of a buffer of 24"):
+        hip.call("hipMemsetD32Async", buffer, 0, 7, 0)

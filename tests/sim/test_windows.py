@@ -7,32 +7,42 @@ import pytest
 from aotpack.packaging.binaries import read_binary
 from aotpack.packaging.bundle import read_bundle
 from aotpack.packaging.sim import build_sim
+from tests.sim import written
 from tests.tools import run, tool
 from tests.wine import wine
 
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module")
-def folder(compile_kernels, kernels_text, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("windows")
-    source, bundle = compile_kernels(kernels_text)
-    library = folder / "faulty_sim.dll"
-    library.write_bytes(build_sim("faulty", [source], bundle, "windows"))
-    for device, code in enumerate(read_bundle(bundle).values()):
+def with_client(folder, library, code_objects):
+    (folder / "faulty_sim.dll").write_bytes(library)
+    for device, code in enumerate(code_objects.values()):
         (folder / f"{device}.co").write_bytes(code)
     client = Path(__file__).with_name("windows_client.cpp")
-    run(tool("x86_64-w64-mingw32-g++"), "-static", client, library, "-o", folder / "client.exe")
+    run(tool("x86_64-w64-mingw32-g++"), "-static", client, folder / "faulty_sim.dll", "-o", folder / "client.exe")
     return folder
+
+
+@pytest.fixture(scope="module")
+def folder(compile_kernels, kernels_text, tmp_path_factory):
+    source, bundle = compile_kernels(kernels_text)
+    library = build_sim("faulty", [source], bundle, "windows")
+    return with_client(tmp_path_factory.mktemp("windows"), library, read_bundle(bundle))
+
+
+@pytest.fixture(scope="module")
+def written_folder(tmp_path_factory):
+    return with_client(tmp_path_factory.mktemp("windows"), *written.build("windows"))
 
 
 @pytest.fixture(params=[0, 1], ids=["wave32", "wave64"])
 def launch(request, folder):
-    def launch(words, **options):
+    def launch(words, folder=folder, **options):
         return wine(
             folder / "client.exe", request.param, f"{request.param}.co", *words.split(), cwd=folder, **options
         ).stdout
 
+    launch.wave_size = (32, 64)[request.param]
     return launch
 
 
@@ -72,3 +82,17 @@ def test_shared_memory_is_poisoned(launch):
 )
 def test_faults_are_errors_and_not_crashes(launch, words, message):
     assert re.match(message, launch(words, status=1, env={"AOTPACK_SIM_WATCHDOG": 100_000}))
+
+
+def test_hand_written_lanes_waves_and_blocks_work_together(launch, written_folder):
+    assert launch("chain 40 96 {40} -1", written_folder).split() == list(map(str, np.arange(1, 41).cumsum()))
+    assert launch("across_files 1 2 {2}", written_folder).split() == ["1101", "1104"]
+    deadlocks = launch.wave_size == 64
+    output = launch("count_spinlocked 1 64 {1} {1} 32", written_folder, status=int(deadlocks))
+    assert ("deadlock: it spins" in output) == deadlocks
+
+
+def test_hand_written_code_has_its_math_and_printf(launch, written_folder):
+    words = np.array(launch("arithmetic 1 1 [12]", written_folder).split(), np.uint32)
+    assert words.view(np.float32) == pytest.approx(written.ARITHMETIC, rel=1e-6)
+    assert launch("greet 1 1 {1}", written_folder).replace("\r", "") == written.GREETING + "0 "

@@ -1,5 +1,6 @@
 // windows_client DEVICE CODE_OBJECT KERNEL BLOCKS THREADS ARGUMENT...
-// An argument is an integer, or [N] for a buffer of N floats that are 1. Prints the error, or the last buffer's words.
+// An argument is an integer, [N] for a buffer of N floats that are 1, or {N} for N zeros. Prints the error, or the last
+// buffer's words.
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,8 +40,8 @@ int main(int argc, char** argv) {
   for (int index = 6; index < argc; ++index) {
     arguments.push_back(&values[index]);
     values[index] = atoll(argv[index]);
-    if (argv[index][0] != '[') continue;
-    words.assign(atoi(argv[index] + 1), 0x3f800000);
+    if (argv[index][0] != '[' && argv[index][0] != '{') continue;
+    words.assign(atoi(argv[index] + 1), argv[index][0] == '[' ? 0x3f800000 : 0);
     check(hipMalloc(&values[index], words.size() * 4));
     buffer = reinterpret_cast<void*>(values[index]);
     check(hipMemcpy(buffer, words.data(), words.size() * 4, 1));

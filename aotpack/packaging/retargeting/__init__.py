@@ -10,7 +10,7 @@ from pathlib import Path
 
 from aotpack.handwritten.compiling import device_modules
 from aotpack.handwritten.survey import Survey
-from aotpack.packaging.retargeting import intrinsics, records, sites
+from aotpack.packaging.retargeting import faults, intrinsics, records, sites
 from aotpack.packaging.retargeting.module import Module
 from aotpack.targets import Target
 from aotpack.toolchains import embedded, host
@@ -20,7 +20,7 @@ from aotpack.toolchains.process import in_parallel
 
 _FRONT_END_FLAGS = (
     *("-w", "-gline-tables-only", "-mprintf-kind=hostcall", "-Xclang", "-disable-lifetime-markers"),
-    *("-Xclang", "-fsanitize=alignment,array-bounds,integer-divide-by-zero"),
+    *("-Xclang", "-fsanitize=alignment,array-bounds,integer-divide-by-zero,return"),
     "-fno-strict-float-cast-overflow",  # a GPU's conversions saturate
 )
 
@@ -38,6 +38,8 @@ def retarget(survey: Survey, target: Target, checking_flags: Sequence[str]) -> R
     modules = [Module.parse(text, f"wave{target.wave_size}.") for text in texts if text]
     kinds = intrinsics.replace(modules)
     sites.add(modules, kinds)
+    for module in modules:
+        faults.add(module)
     kernels, variables = records.add(modules, survey.interface, target.wave_size)
     objects = in_parallel(lambda module: _compile(module.text(), survey.settings.os, checking_flags), modules)
     return Retargeted(objects, kernels, variables)

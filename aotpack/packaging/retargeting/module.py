@@ -33,6 +33,10 @@ class Instruction:
     file: str | None = None  # None unless it comes from the user's source
     line: int = 0
 
+    @property
+    def where(self) -> str | None:
+        return self.file and f"line {self.line} of {self.file}"
+
 
 @dataclass
 class Function:

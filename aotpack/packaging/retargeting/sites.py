@@ -12,12 +12,12 @@ from aotpack.packaging.retargeting.intrinsics import Kind, callee
 from aotpack.packaging.retargeting.module import Function, Instruction, Module, leading_type, size_of, split
 
 _POLL = re.compile(
-    r"  (?:%\S+ = )?(?:(load|store) (?:atomic |volatile )+|atomicrmw (?:volatile )?\w+ |cmpxchg (?:weak |volatile )*)(.*)"
+    r"  (?:%\S+ = )?(?:(load|store) (?:atomic |volatile )+"
+    r"|atomicrmw (?:volatile )?\w+ |cmpxchg (?:weak |volatile )*)(.*)"
 )
 _ORDERING = re.compile(r"( syncscope\(\S+\))? (?:unordered|monotonic|acquire|release|acq_rel|seq_cst)$")
 _FENCE = re.compile(r'  fence (?!syncscope\("singlethread)')
 _BARRIERS = ("@aotpack_amdgcn_s_barrier", "@aotpack_amdgcn_wave_barrier")
-_ALIGNED_OPERAND = re.compile(r"ptr align (\d+) (%\S+)")
 _SITE = "{ ptr, i32, ptr }"
 _SITES = "@aotpack_sim_sites"
 
@@ -83,7 +83,7 @@ def _marked(function: Function, known: Mapping[str, Kind], module: Module, sites
     for index in sorted({*loop_ends.values(), *(index for index, kind in enumerate(kinds) if kind)}):
         at = function.body[index]
         pointers[index] = f"ptr getelementptr ({_SITE}, ptr {_SITES}, i32 {len(sites)})"
-        sites.append(f"{_SITE} {{ ptr {module.string(at.file) if at.file else 'null'}, i32 {at.line}, ptr null }}")
+        sites.append(f"{_SITE} {{ ptr {module.string(at.where) if at.where else 'null'}, i32 {at.line}, ptr null }}")
 
     for index, instruction in enumerate(function.body):
         before, after = [], []
@@ -95,8 +95,6 @@ def _marked(function: Function, known: Mapping[str, Kind], module: Module, sites
             before = [f"void @aotpack_sim_fence({pointers[index]})"]
         elif kinds[index]:
             before, after = [f"void @aotpack_sim_enter({pointers[index]})"], ["void @aotpack_sim_leave()"]
-        elif "call void @llvm.mem" in instruction.text:
-            before = list(_alignment_checks(instruction))
         yield from (Instruction(f"  call {call}") for call in before)
         yield instruction
         yield from (Instruction(f"  call {call}") for call in after)
@@ -106,9 +104,3 @@ def _polled(poll: re.Match[str]) -> str:
     first, second, *_ = split(poll[2])
     value, pointer = (first, _ORDERING.sub("", second)) if poll[1] else (second, first)
     return f"{pointer}, {size_of(leading_type(value))}, i32 {int(poll[1] != 'load')}"
-
-
-def _alignment_checks(copy: Instruction) -> Iterator[str]:
-    for operand in split(copy.text.partition("(")[2]):
-        if (aligned := _ALIGNED_OPERAND.fullmatch(operand)) and aligned[1] != "1":
-            yield f"void @aotpack_sim_check_alignment(ptr {aligned[2]}, i32 {aligned[1]}, i32 {copy.line})"

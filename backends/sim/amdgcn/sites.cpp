@@ -48,8 +48,11 @@ __attribute__((sysv_abi, naked)) void aotpack_sim_loop_end(Site*) {
       "ret");
 }
 
-void aotpack_sim_misaligned(uintptr_t address, unsigned alignment, int line) {
-  stop_for_misalignment(address, alignment, line);
+void aotpack_sim_misaligned(uintptr_t address, unsigned alignment) { stop_for_misalignment(address, alignment, 0); }
+
+void __ubsan_handle_missing_return(const void*) {
+  stop(launch_failure, "a function has ended on %s without returning its value",
+       aotpack_sim_line ? aotpack_sim_line : "an unknown line");
 }
 
 void aotpack_sim_unsupported(const char* what) {

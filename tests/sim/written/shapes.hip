@@ -101,6 +101,14 @@ KERNEL insist(int value) { assert(value < 3); }
 
 KERNEL poke(int* out, int index) { out[index + threadIdx.y] = 7; }
 
+KERNEL poke_atomically(int* out, int index) { atomicMax(out + index, 7); }
+
+__device__ int only_positive(int value) {
+  if (value > 0) return value;
+}
+
+KERNEL positive(int* out, int value) { *out = only_positive(value); }
+
 __device__ __noinline__ void set(int* array, int index) { array[index] = 1; }
 
 KERNEL poke_shared(int* out, int index) {

@@ -6,10 +6,13 @@ import sys
 import warnings
 from collections.abc import Iterator
 
+from aotpack.antares.limits import MAX_TOKENS
 from aotpack.language.limits import MAX_DEPTH
 from aotpack.language.source import Span, SpecError
 
 _NOT_PYTHON = re.compile(r"[^\n\t -~]")
+# A string is one token, unless it may have an f-string's fields in it.
+_TOKEN = re.compile(r"""(["'])(?:(?!\1)[^{\n])*+\1|\w+|\S""")
 # Python 3.11 lets this limit decide how far its parser's C code recurses.
 _SAFE_RECURSION = 1000
 _SAFE_LENGTH = 6000
@@ -44,6 +47,8 @@ class Code:
 
     def _parse(self, mode: str) -> ast.AST:
         usual, is_long = sys.getrecursionlimit(), len(self._text) > _SAFE_LENGTH
+        if is_long and sum(1 for _ in _TOKEN.finditer(self._text)) > MAX_TOKENS:
+            raise SpecError(self.span, f"this has more than {MAX_TOKENS:,} tokens, the limit")
         try:
             if is_long:
                 sys.setrecursionlimit(min(usual, _SAFE_RECURSION))
@@ -69,7 +74,7 @@ class Code:
 
 
 def _depths(tree: ast.AST) -> Iterator[int]:
-    """A list of conditions and a chain of comparisons become as deep as they are long."""
+    """A chain of comparisons, or of `and`, becomes as deep as it is long."""
     pending = [(tree, 0)]
     while pending:
         node, depth = pending.pop()

@@ -21,7 +21,6 @@ from aotpack.ir import build
 from aotpack.ir.expr import Axis, Expr
 from aotpack.ir.simplify import simplify
 from aotpack.language.bounds import Place
-from aotpack.language.limits import MAX_DEPTH
 from aotpack.language.source import SpecError
 from aotpack.language.values import widened
 
@@ -46,6 +45,8 @@ class Expressions(Evaluator):
         self._axes = axes
         self._scope = scope
         self._declared = scope.as_declared(list(axes.values()))
+        self._facts = scope.facts.within(list(axes.values()))
+        self._reads: dict[object, Term] = {}
         self._expander = Expander(scope.macros)
         self._conditions: tuple[Expr, ...] = ()
 
@@ -59,7 +60,7 @@ class Expressions(Evaluator):
                 self.span_of(node), "an index must be an integer, and this is a float", "add .cast(`int32`)"
             )
         index = build.saturate(term.expr, DType.INT64) if term.dtype is DType.UINT64 else term.at(DType.INT64)
-        return simplify(index, self._scope.facts.within(list(self._axes.values())).assuming(*self._conditions))
+        return simplify(index, self._facts.assuming(*self._conditions))
 
     def value(self, node: ast.expr) -> Any:
         if (found := subscript(node)) and isinstance(array := self.names.get(found[0]), Array):
@@ -120,7 +121,10 @@ class Expressions(Evaluator):
         positions = [self.index(index) for index in indices]
         if build.FALSE in self._conditions:
             return Term.of(build.const(0, self._scope.dtype(array)))
-        return self._scope.read(array, positions, spans, place)
+        key = (array, *positions, *self._conditions)
+        if key not in self._reads:
+            self._reads[key] = self._scope.read(array, positions, spans, place)
+        return self._reads[key]
 
     def _joined(self, tests: Iterable[ast.expr], any_holds: bool) -> Expr:
         """Each is evaluated only where those before it leave the answer open."""
@@ -191,8 +195,6 @@ class Expressions(Evaluator):
             raise SpecError(self.span_of(given["merge_op"]), "merge_op is `all` or `any`")
         conditions = given["conditions"]
         tests = conditions.elts if isinstance(conditions, ast.List | ast.Tuple) else [conditions]
-        if len(tests) > MAX_DEPTH:
-            raise SpecError(self.span_of(conditions), f"`when` takes at most {MAX_DEPTH} conditions")
         return self._choose(self._joined(tests, any_holds=merge == "any"), owner, given["other"])
 
     def _size(self, owner: ast.expr, dimension: ast.expr | None, node: ast.Call) -> Term | int:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 from aotpack.antares.declarations import Array, Extent, require_fitting, require_name
 from aotpack.antares.envelope import Envelope
+from aotpack.antares.plain import Evaluator
 from aotpack.antares.statements import Part, Statement, parse_statements, subscript
 from aotpack.dtypes import DType
 from aotpack.errors import did_you_mean
 from aotpack.ir.program import Write
 from aotpack.language.declarations import require_rank_limit
-from aotpack.language.limits import MAX_AXES, MAX_INDEX_OPERATIONS
+from aotpack.language.limits import MAX_AXES, MAX_DEPTH, MAX_INDEX_OPERATIONS
 from aotpack.language.source import Span, SpecError
 
 
@@ -125,6 +126,10 @@ class _Uses:
             self.arrays[node.id] = self._known[node.id]
         elif isinstance(node, ast.Name):
             self.axes.setdefault(node.id, part.code.span_of(node))
+        elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow | ast.LShift) and _is_constant(node):
+            Evaluator(part.code).value(node)  # so that 9**9**9 is refused before any slow work
+        elif isinstance(node, ast.List | ast.Tuple) and len(node.elts) > MAX_DEPTH:
+            raise SpecError(part.code.span_of(node), f"a list in a statement has at most {MAX_DEPTH} items")
         else:
             asks_for_type = isinstance(node, ast.Attribute) and node.attr == "dtype"
             for child in _operands(node):
@@ -157,6 +162,10 @@ def _operands(node: ast.expr) -> Iterator[ast.expr]:
             yield child.value
         elif isinstance(child, ast.expr) and not (isinstance(child, ast.Name) and child is getattr(node, "func", None)):
             yield child
+
+
+def _is_constant(node: ast.expr) -> bool:
+    return not isinstance(node, ast.Name | ast.Call) and all(map(_is_constant, _operands(node)))
 
 
 def _bare(index: ast.expr) -> ast.expr:

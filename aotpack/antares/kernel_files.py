@@ -25,7 +25,7 @@ _ITEM = re.compile(r"\s*+(\w++)\s*+:\s*+([^\[\]:]++\[[\d\s,]*+\])\s*+(?:,|$)")
 _NAMED_VALUE = re.compile(r"(?<![^\s,\[\"'`:])(?:\w++/_)?([A-Za-z]\w*+) *: *(-?\d{1,18}(?:\.\d+)?)")
 _MOST_PROGRAM_LINES = 200
 # TVM ends a block's reduction with steps that trust a warp to run in lockstep, which NVIDIA and sim don't promise.
-_LOCKSTEP_LINE = re.compile(r"^( *\w+ w_\d+_\d+ = .*red_buf.*|.*red_buf.* = w_\d+_\d+);$", re.M)
+_LOCKSTEP_LINE = re.compile(r"^(?=.*red_buf)(?: *+\w++ w_\d+_\d+ = .*|.* = w_\d++_\d++);$", re.M)
 _SYNC = " __syncwarp(__activemask());"
 
 

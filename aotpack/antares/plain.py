@@ -155,7 +155,7 @@ class Evaluator:
         items = value if isinstance(value, list | tuple) else [value]
         if not all(isinstance(item, int | float | str) for item in items):
             raise SpecError(self.span_of(node), "an f-string takes numbers, strings and flat lists of them")
-        self._spend(len(items) + sum(len(item) for item in items if isinstance(item, str)), node)
+        self._spend(8 * len(items) + sum(len(item) for item in items if isinstance(item, str)), node)
         if len(form) > MAX_FORMAT_WIDTH or any(int(digits) > MAX_FORMAT_WIDTH for digits in re.findall(r"\d+", form)):
             raise SpecError(self.span_of(node), f"a format's width and precision are at most {MAX_FORMAT_WIDTH}")
         try:

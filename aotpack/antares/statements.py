@@ -124,6 +124,8 @@ def _range(piece: _Piece) -> tuple[str, Extent]:
     found = _RANGE.fullmatch(piece.text)
     if found is None:
         raise SpecError(piece.span, "expected a range here", "write `where N in 8, M in L:64`")
-    stop = piece.cut(found.start("stop")).parse()
-    extent = read_extent(Evaluator(stop.code).value(stop.tree), stop.code.span)
-    return found["axis"], Extent(extent.value, found["size"])
+    stop, size = piece.cut(found.start("stop")), found["stop"]
+    if not size.isdigit():
+        part = stop.parse()
+        size = Evaluator(part.code).value(part.tree)
+    return found["axis"], Extent(read_extent(size, stop.span).value, found["size"])

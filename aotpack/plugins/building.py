@@ -12,7 +12,7 @@ from packaging.version import Version
 from aotpack.errors import Error
 from aotpack.packaging import linking
 from aotpack.packaging.binaries import audit_imports
-from aotpack.packaging.project import Project, library_sources
+from aotpack.packaging.project import Project, runtime_files, shared_sources
 from aotpack.plugins.filters import Filter, describe_filters
 from aotpack.plugins.host_headers import HostHeader, read_header
 from aotpack.plugins.hosts import Host, read_host
@@ -26,8 +26,7 @@ from aotpack.version import __version__
 
 _TABLES = "host/filters.cpp"
 _BUILD_FILES = ("Makefile", "Makefile.msvc", "CMakeLists.txt")
-_NUMBERS = "runtime/exe/numbers.cpp"  # shared with the exe
-_C_API = "host/library.cpp"
+_BORROWED = ("host/bundle.cpp", "runtime/exe/numbers.cpp")  # from the library and the exe
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Binary:
     @property
     def sources(self) -> list[str]:
         """Those that see the host's header."""
-        return [self.entry, *_runtime_files(f"{self.host.name}/*.cpp")]
+        return [self.entry, *runtime_files(f"plugins/{self.host.name}/*.cpp")]
 
 
 @dataclass(frozen=True)
@@ -75,8 +74,8 @@ class Plugins:
 
     def add_to(self, project_files: Mapping[str, bytes]) -> dict[str, bytes]:
         """A host project's files, with the plugins' sources, and their rules at the end of each build file."""
-        patterns = [f"{folder}/*.{suffix}" for folder in (".", *self.host_names) for suffix in ("h", "cpp")]
-        runtime = _runtime_files(*patterns)
+        folders = ("plugins", *(f"plugins/{host}" for host in self.host_names))
+        runtime = runtime_files(*(f"{folder}/*.{suffix}" for folder in folders for suffix in ("h", "cpp")))
         files = {**project_files, **self.headers, _TABLES: self._render("filters.cpp")}
         files |= {path: (data_folder("runtime").parent / path).read_bytes() for path in runtime}
         for binary in self.binaries:
@@ -85,13 +84,12 @@ class Plugins:
             )
         headers = [path for path in (*runtime, *self.headers) if path.endswith(".h")]
         for path in _BUILD_FILES:
-            files[path] += self._render(path, core_sources=_core_sources(), numbers=_NUMBERS, headers=headers)
+            files[path] += self._render(path, core_sources=_core_sources(), borrowed=list(_BORROWED), headers=headers)
         return files
 
     def link(self, folder: Path, project: Project) -> dict[str, bytes]:
         """The plugins and their wheels, by path. `folder` holds the project's files."""
-        library = [path for path in library_sources(project) if path != _C_API]
-        shared = linking.compile_sources(project, folder, [*library, *_core_sources(), _NUMBERS])
+        shared = linking.compile_sources(project, folder, [*shared_sources(project), *_BORROWED, *_core_sources()])
         linked = {}
         for binary in self.binaries:
             include_dirs = (folder / binary.host.name / "include",)
@@ -165,13 +163,7 @@ def prepare_plugins(
 
 
 def _core_sources() -> list[str]:
-    return [_TABLES, *_runtime_files("*.cpp")]
-
-
-def _runtime_files(*patterns: str) -> list[str]:
-    runtime = data_folder("runtime")
-    paths = (path for pattern in patterns for path in (runtime / "plugins").glob(pattern))
-    return sorted(path.relative_to(runtime.parent).as_posix() for path in paths)
+    return [_TABLES, *runtime_files("plugins/*.cpp")]
 
 
 def _real(number: float) -> str:

@@ -30,16 +30,25 @@ bool is_interleaved(const Picture& picture, int planes, DType dtype) {
   return true;
 }
 
-// A spec may not know that its uint16 has fewer bits. Few rows are ever over, so they are first only read.
+// Few samples are ever over, so they are first only read. Compilers vectorise these loops when the count is fixed.
+template <int count>
+void limit_run(unsigned short* samples, unsigned short peak) {
+  unsigned short all = 0;
+  for (int x = 0; x < count; ++x) all |= samples[x];
+  if (all <= peak) return;
+  for (int x = 0; x < count; ++x) samples[x] = samples[x] < peak ? samples[x] : peak;
+}
+
+// A spec may not know that its uint16 has fewer bits.
 void limit(const Plane& plane, const Format& format, int index) {
+  constexpr int run = 64;
   const unsigned short peak = static_cast<unsigned short>(format.peak());
   const int64 width = format.width_of(index), step = plane.pixel_bytes / 2;
   for (int64 y = 0; y < format.height_of(index); ++y) {
     auto* const row = reinterpret_cast<unsigned short*>(static_cast<char*>(plane.data) + y * plane.row_bytes);
-    unsigned short all = 0;
-    for (int64 x = 0; x <= (width - 1) * step; ++x) all |= row[x];
-    for (int64 x = 0; all > peak && x < width; ++x)
-      if (row[x * step] > peak) row[x * step] = peak;
+    int64 x = 0;
+    for (; step == 1 && x + run <= width; x += run) limit_run<run>(row + x, peak);
+    for (; x < width; ++x) limit_run<1>(row + x * step, peak);
   }
 }
 

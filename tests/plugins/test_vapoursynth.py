@@ -94,7 +94,7 @@ def test_planes_that_are_not_chosen_pass_through_and_each_may_have_its_own_param
 def test_no_result_passes_its_formats_peak(check):
     def script(t):
         for bits in (9, 10, 12, 16):
-            clip = t.noise(f"YUV420P{bits}")
+            clip = t.noise(f"YUV420P{bits}", width=150)
             expected = [[t.np.minimum(4 * plane, 2**bits - 1) for plane in frame] for frame in t.arrays(clip)]
             t.assert_frames(t.core.ours.gain(clip), expected)
 

@@ -4,11 +4,11 @@ inputs:
   luma: T[H, W]
   u: T[H // 2, W // 2]
   v: T[H // 2, W // 2]
-params: {kr: 0.2126, kb: 0.0722, peak: 255, neutral: 128}
+params: {kr: 0.2126, kb: 0.0722, peak: 255}
 compute: |
-  grey[y, x] = (luma[y, x] * (128 / neutral) - 16) * (peak / 219)
-  cb[y, x] = (u[y // 2, x // 2] - neutral) * (128 / neutral * peak / 112) where y in H, x in W
-  cr[y, x] = (v[y // 2, x // 2] - neutral) * (128 / neutral * peak / 112) where y in H, x in W
+  grey[y, x] = (luma[y, x] * (256 / (peak + 1)) - 16) * (peak / 219)
+  cb[y, x] = (u[y // 2, x // 2] * (256 / (peak + 1)) - 128) * (peak / 112) where y in H, x in W
+  cr[y, x] = (v[y // 2, x // 2] * (256 / (peak + 1)) - 128) * (peak / 112) where y in H, x in W
   red[y, x] = grey[y, x] + (1 - kr) * cr[y, x]
   blue[y, x] = grey[y, x] + (1 - kb) * cb[y, x]
   green[y, x] = grey[y, x] - (kr * (1 - kr) * cr[y, x] + kb * (1 - kb) * cb[y, x]) * (1 / (1 - kr - kb))

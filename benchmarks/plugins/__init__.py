@@ -1,0 +1,1 @@
+"""The gallery's plugins: how large they are, and how fast."""

@@ -1,0 +1,98 @@
+"""Times the gallery's filters through VapourSynth, beside the staged copies alone and beside OpenCV on the CPU.
+
+\b
+  aotpack build examples/gallery/*.{yaml,hip} benchmarks/plugins/specs/identity.yaml package/ \\
+      --name gallery --os linux --gfx nvidia --plugin vapoursynth
+  python -m benchmarks.plugins.rates package/     needs vapoursynth, numpy, opencv-python and click, and not aotpack
+
+It fails if a light filter has under 80% of the copies' rate, or a heavy one differs from OpenCV's or gains under 10x.
+"""
+
+import functools
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+import cv2
+import numpy as np
+import vapoursynth as vs
+
+from .copies import Copies
+from .footage import Frame, clip_of, clip_rate, function_rate, looped, noisy_frames
+
+_LIGHT, _LEAST_SHARE = ("unsharp", "median", "sobel"), 0.8
+# The same windows and weights as the gallery's defaults.
+_PEERS: dict[str, Callable[[Any], Any]] = {
+    "bilateral": lambda plane: cv2.bilateralFilter(plane, 15, 20, 3, borderType=cv2.BORDER_REPLICATE),
+    "nlmeans": lambda plane: cv2.fastNlMeansDenoising(plane, None, 10, 7, 21),
+}
+_LEAST_GAIN = 10
+_MARGIN = 13  # OpenCV's non-local means mirrors the edges
+_MOST_MEAN_ERROR = 0.25  # levels; it also rounds its weights
+
+
+def _filters(clip: Any, device: str) -> Iterator[tuple[str, Any]]:
+    def apply(name: str, source: Any = clip, **arguments: object) -> tuple[str, Any]:
+        return name, getattr(vs.core.gallery, name)(source, device=device, **arguments)
+
+    yield from map(apply, ("identity", *_LIGHT, *_PEERS, "kuwahara", "temporal", "yuv2rgb"))
+    yield apply("psnr", reference=clip[1:])
+    yield apply("lanczos", width=clip.width // 2, height=clip.height // 2)
+    rgb = looped(clip[:32].resize.Bilinear(format=vs.RGB24, matrix_in_s="709"))
+    yield apply("lut3d", rgb, table=np.random.default_rng(0).random(33**3 * 3).tolist())
+
+
+def _peer_rate(name: str, frames: list[Frame], threads: int) -> float:
+    """The better of OpenCV's own threads on one frame at a time, and a frame on each thread."""
+    rates = []
+    for inner, outer in ((threads, 1), (1, threads)):
+        cv2.setNumThreads(inner)
+        rates.append(function_rate(lambda number: [_PEERS[name](plane) for plane in frames[number]], outer))
+    cv2.setNumThreads(threads)
+    return max(rates)
+
+
+def _measure(size: str, copies: Copies, device: str, threads: int) -> bool:
+    frames = noisy_frames(*map(int, size.split("x")))
+    source = looped(clip_of(frames))
+    row = functools.partial(print, sep=" | ", end=" |\n", flush=True)
+    print(f"\n| {size} | Frames/s | |\n|---|--:|---|")
+    row("| no filter", f"{clip_rate(source):,.0f}", "")
+    ceiling = max(copies.rate(frames, count) for count in {threads, max(threads // 2, 1)})
+    row("| copies alone", f"{ceiling:,.0f}", "")
+    good = True
+    for name, clip in _filters(source, device):
+        rate, note = clip_rate(clip), ""
+        if name == "identity":
+            ceiling = max(ceiling, rate)
+        elif name in _LIGHT:
+            note = f"{rate / ceiling:.0%} of the copies' rate"
+            good &= rate >= _LEAST_SHARE * ceiling
+        elif name in _PEERS:
+            peer = _peer_rate(name, frames, threads)
+            errors = abs(np.asarray(clip.get_frame(0)[0], float) - _PEERS[name](frames[0][0]))
+            errors = errors[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+            note = f"{rate / peer:.1f} times OpenCV's {peer:,.1f}; off by {errors.mean():.3f}, at most {errors.max():g}"
+            good &= rate >= _LEAST_GAIN * peer and errors.mean() <= _MOST_MEAN_ERROR
+        row(f"| {name}", f"{rate:,.0f}", note)
+    return good
+
+
+@click.command(help=__doc__)
+@click.argument("package", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--size", "sizes", multiple=True, default=("1920x1080", "3840x2160"), show_default=True)
+@click.option("--device", default="auto", show_default=True)
+@click.option("--threads", type=click.IntRange(1), default=os.cpu_count(), help="By default, one for each core.")
+def main(package: Path, sizes: tuple[str, ...], device: str, threads: int) -> None:
+    vs.core.num_threads, vs.core.max_cache_size = threads, 16_000
+    vs.core.std.LoadPlugin(str(package.absolute() / "vapoursynth" / "gallery.so"))
+    copies = Copies(package, device)
+    print(f"{copies.device}; {threads} threads; VapourSynth {vs.__version__}; OpenCV {cv2.__version__}")
+    verdicts = [_measure(size, copies, device, threads) for size in sizes]
+    raise SystemExit(0 if all(verdicts) else 1)
+
+
+if __name__ == "__main__":
+    main()

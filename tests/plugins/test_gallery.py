@@ -1,0 +1,170 @@
+"""examples/gallery as one plugin in the real VapourSynth, on sim, against the references."""
+
+import pickle
+import runpy
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import aotpack
+from tests.devices import ROOT
+from tests.plugins import references
+from tests.plugins.vapoursynth_tools import HEADERS, run_script
+
+pytestmark = pytest.mark.slow
+
+PICTURES = runpy.run_path(str(ROOT / "examples/gallery/pictures.py"))
+TABLE = np.random.default_rng(1).random((5, 5, 5, 3))
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    peak: int
+    dtype: type
+    shrink: int = 1  # of the chroma planes
+    planes: int = 1
+
+    def frames(self, count):
+        """Noise on steps and a slope, large enough for a whole tile of each filter and its border."""
+        random = np.random.default_rng(count)
+
+        def plane(shrink):
+            y, x = np.mgrid[: 62 // shrink, : 74 // shrink]
+            picture = (x // 9 + y // 7) % 2 * 0.6 + x * shrink / 200 + random.normal(0, 0.05, x.shape)
+            return (picture.clip(0, 1) * self.peak).astype(self.dtype).astype(float)
+
+        return [[plane(self.shrink if index else 1) for index in range(self.planes)] for _ in range(count)]
+
+    def assert_close(self, found, expected):
+        if self.peak > 1:  # half a level for rounding, and float32's error
+            expected, tolerances = np.clip(expected, 0, self.peak), (0, 0.5 + self.peak * 4e-6)
+        else:
+            tolerances = (np.finfo(self.dtype).eps, 4e-6)
+        np.testing.assert_allclose(found, expected, *tolerances, strict=True)
+
+
+GRAY8, GRAY16 = Format("GRAY8", 255, np.uint8), Format("GRAY16", 65535, np.uint16)
+HALF, FLOAT = Format("GRAYH", 1, np.float16), Format("GRAYS", 1, np.float32)
+YUV8, YUV10 = Format("YUV420P8", 255, np.uint8, 2, 3), Format("YUV420P10", 1023, np.uint16, 2, 3)
+RGB = [("RGB24", 255, np.uint8), ("RGB30", 1023, np.uint16), ("RGBH", 1, np.float16), ("RGBS", 1, np.float32)]
+WHOLE = (GRAY8, YUV10, GRAY16)
+
+
+@dataclass
+class Case:
+    name: str
+    format: Format
+    reference: object  # from the clip's frames to the planes of the result's frame 1
+    arguments: dict = field(default_factory=dict)
+    length: int = 2
+
+
+def by_plane(function, *arguments):
+    return lambda frames: [function(plane, *arguments) for plane in frames[1]]
+
+
+def resized(width, height):
+    def reference(frames):
+        shrinks = [frames[1][0].shape[0] // plane.shape[0] for plane in frames[1]]
+        return [references.lanczos(p, width // by, height // by) for p, by in zip(frames[1], shrinks, strict=True)]
+
+    return reference, {"width": width, "height": height}
+
+
+def cases():
+    for form in (*WHOLE, HALF, FLOAT):
+        level = form.peak / 255
+
+        def temporal(frames, level=level):
+            return [
+                references.temporal(np.stack(planes)[[0, 0, 1, 2, 3]], 12 * level)
+                for planes in zip(*frames, strict=True)
+            ]
+
+        def psnr(frames, peak=form.peak):
+            return [references.psnr(*planes, peak) for planes in zip(*frames, strict=True)]
+
+        yield Case("unsharp", form, by_plane(references.unsharp, 2.25), {"amount": 2.25})
+        yield Case("median", form, by_plane(references.median))
+        yield Case("sobel", form, by_plane(references.sobel, 0.4), {"scale": 0.4})
+        yield Case("temporal", form, temporal, {"sigma": 12}, length=5)
+        yield Case("psnr", form, psnr)
+        if form is not HALF:
+            yield Case("bilateral", form, by_plane(references.bilateral, 4, 20 * level), {"sigma_space": 4})
+            yield Case("lanczos", form, *resized(126, 100))
+            yield Case("lanczos", form, *resized(38, 46))
+    for form, radius in zip(WHOLE, (3, 1, 8), strict=True):
+        yield Case("kuwahara", form, by_plane(references.kuwahara, radius), {"radius": radius})
+    for form in (GRAY8, YUV10, FLOAT):
+        yield Case("nlmeans", form, by_plane(references.nlmeans, 14 * form.peak / 255), {"h": 14})
+    yield Case("yuv2rgb", YUV8, lambda frames: references.yuv2rgb(*frames[1], 0.2126, 0.0722, 8))
+    yield Case(
+        "yuv2rgb", YUV10, lambda frames: references.yuv2rgb(*frames[1], 0.299, 0.114, 10), {"kr": 0.299, "kb": 0.114}
+    )
+    for name, peak, dtype in RGB:
+        yield Case(
+            "lut3d",
+            Format(name, peak, dtype, planes=3),
+            lambda frames, peak=peak: references.lut3d(frames[1], TABLE, peak),
+            {"table": TABLE.ravel().tolist()},
+        )
+
+
+CASES = list(cases())
+
+
+def filter_frames(clips, plugin, jobs_file):
+    import pickle
+    from pathlib import Path
+
+    clips.core.std.LoadPlugin(plugin)
+    results = []
+    for name, format_name, frames, arguments in pickle.loads(Path(jobs_file).read_bytes()):
+        clip = clips.from_arrays(format_name, frames)
+        inputs = (clip, clip[::-1]) if name == "psnr" else (clip,)
+        frame = getattr(clips.core.gallery, name)(*inputs, **arguments).get_frame(1)
+        results.append(frame.props["PSNR"] if name == "psnr" else [clips.np.array(each, float) for each in frame])
+    Path(jobs_file).write_bytes(pickle.dumps(results))
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    options = {"gfx": "gfx1031", "os": "linux", "compiler": "embedded", "include_dirs": [HEADERS], "sim": True}
+    out = tmp_path_factory.mktemp("gallery")
+    return aotpack.build(PICTURES["SOURCES"], out, name="gallery", plugin="vapoursynth", **options)
+
+
+@pytest.fixture(scope="module")
+def results(package, tmp_path_factory):
+    jobs = [(case.name, case.format.name, case.format.frames(case.length), case.arguments) for case in CASES]
+    path = tmp_path_factory.mktemp("jobs") / "jobs.pickle"
+    path.write_bytes(pickle.dumps(jobs))
+    run_script(filter_frames, str(package.folder / "vapoursynth/gallery.so"), str(path), env={"AOTPACK_DEVICE": "sim"})
+    return pickle.loads(path.read_bytes())
+
+
+@pytest.mark.parametrize("index", range(len(CASES)), ids=[f"{case.name}-{case.format.name}" for case in CASES])
+def test_a_filter_gives_what_its_reference_does(results, index):
+    case = CASES[index]
+    expected = case.reference(case.format.frames(case.length))
+    if case.name == "psnr":
+        np.testing.assert_allclose(results[index], expected, 1e-5)
+    else:
+        for planes in zip(results[index], expected, strict=True):
+            case.format.assert_close(*planes)
+
+
+def test_every_example_has_a_reference():
+    assert {case.name for case in CASES} == {path.stem for path in PICTURES["SOURCES"]}
+
+
+def test_the_manuals_pictures_are_what_the_examples_make(package):
+    made = PICTURES["make_pictures"](aotpack.load(package.folder, "sim"))
+    assert set(made) == {path.stem for path in (ROOT / "docs/gallery").iterdir()}
+    for name, picture in made.items():
+        shown = np.asarray(Image.open(ROOT / f"docs/gallery/{name}.png"), float)
+        # Another Pillow may draw a few pixels of the scene otherwise.
+        assert np.abs(np.asarray(picture, float) - shown).mean() < 0.2, name

@@ -25,11 +25,11 @@ _CPP_PIECE = re.compile(
        | [^\x00-\x7f]""",
     re.VERBOSE | re.DOTALL,
 )
+_INCLUDE = re.compile(r'^[ \t]*+#[ \t]*+include[ \t]*+["<][^">\n]++[">]', re.MULTILINE)
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
-def read_text(path: Path, limit: int = MAX_SOURCE_BYTES) -> str:
-    """As `decode`, for a file of at most `limit` bytes."""
+def read_bytes(path: Path, limit: int = MAX_SOURCE_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -37,7 +37,11 @@ def read_text(path: Path, limit: int = MAX_SOURCE_BYTES) -> str:
         raise Error(f"can't read {path}: {problem.strerror}") from None
     if len(data) > limit:
         raise Error(f"{path} is larger than the limit, {limit:,} bytes", "pass a large table as an input")
-    return decode(data, path)
+    return data
+
+
+def read_text(path: Path, limit: int = MAX_SOURCE_BYTES) -> str:
+    return decode(read_bytes(path, limit), path)
 
 
 def decode(data: bytes, origin: Path | str) -> str:
@@ -64,11 +68,16 @@ def plain_spaces(text: str) -> str:
 
 
 def cpp_source(data: bytes, origin: Path | str) -> bytes:
-    """A C++ file as a compiler needs it. Lines keep their numbers, and strings and comments their bytes."""
+    """A C++ file as a compiler on any OS needs it. Lines keep their numbers, and strings and comments their bytes."""
     text = decode(data, origin)
+    if "\0" in text:
+        hint = "if PowerShell's >> added to the file, that part is UTF-16: save all of it as UTF-8"
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise Error(f"{origin} is not text from line {line} on, where it has a zero byte", hint)
     if not text.isascii():
         has_code_page = _STRAY_BYTE.search(text) is not None
         text = _CPP_PIECE.sub(lambda piece: _plain_piece(piece, has_code_page), text)
+    text = _INCLUDE.sub(lambda line: re.sub(r"\\+", "/", line[0]), text)
     return text.encode("utf-8", "surrogateescape")
 
 

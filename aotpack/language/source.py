@@ -32,7 +32,12 @@ class Source:
 
     @staticmethod
     def read(path: Path) -> "Source":
-        saved = plain_spaces(read_text(path, MAX_SPEC_BYTES))
+        return Source.as_yaml(path, read_text(path, MAX_SPEC_BYTES))
+
+    @staticmethod
+    def as_yaml(path: Path, saved: str) -> "Source":
+        """Without what an editor or a web page left in it, and YAML would stumble over."""
+        saved = plain_spaces(saved)
         text = _STRAY.sub(UNREADABLE, _QUOTED.sub(_straightened, saved)).replace("\u2028", "\n")
         return Source(path, text.expandtabs(_TAB_WIDTH), has_tabs=re.search("^ *\t", saved, re.MULTILINE) is not None)
 

@@ -49,12 +49,7 @@ def to_tensor(pixels: Array, tensor: TensorArgument, sizes: Sequence[Size], orig
     axis = channel_axis(tensor, sizes)
     height, width, channels = pixels.shape
     wanted = 1 if axis is None else _fixed(tensor.shape[axis])
-    opaque = np.iinfo(pixels.dtype).max
-    if (channels, wanted) in ((2, 1), (4, 3)) and (pixels[:, :, -1] == opaque).all():
-        pixels = pixels[:, :, :-1]
-    elif (channels, wanted) == (3, 4):
-        pixels = np.pad(pixels, ((0, 0), (0, 0), (0, 1)), constant_values=opaque)
-
+    pixels = _with_channels(pixels, wanted)
     array = pixels[:, :, 0] if axis is None else np.moveaxis(pixels, -1, axis)
     array = array.reshape((1,) * (len(tensor.shape) - array.ndim) + array.shape)
     fits = all(_fixed(dimension) in (None, extent) for dimension, extent in zip(tensor.shape, array.shape, strict=True))
@@ -64,6 +59,24 @@ def to_tensor(pixels: Array, tensor: TensorArgument, sizes: Sequence[Size], orig
             "convert the picture, or give the tensor a shape such as [H, W, C] or [N, H, W]",
         )
     return array
+
+
+def _with_channels(pixels: Array, wanted: int | None) -> Array:
+    """Only where nothing is lost. Editors and optimisers store one picture as grey, as RGB or with a palette."""
+    if wanted not in _KINDS:
+        return pixels
+    channels, opaque = pixels.shape[-1], np.iinfo(pixels.dtype).max
+    colour = pixels[:, :, : 3 if channels > 2 else 1]
+    alpha = pixels[:, :, -1:] if channels % 2 == 0 else np.full_like(colour[:, :, :1], opaque)
+    if wanted > 2:
+        colour = np.broadcast_to(colour, (*colour.shape[:2], 3))
+    elif (colour == colour[:, :, :1]).all():
+        colour = colour[:, :, :1]
+    else:
+        return pixels
+    if wanted % 2 == 0:
+        return np.dstack([colour, alpha])
+    return colour if (alpha == opaque).all() else pixels
 
 
 def to_dtype(array: Array, offered: Sequence[DType], name: str, origin: str) -> Array:

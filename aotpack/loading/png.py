@@ -31,7 +31,7 @@ def read_png(path: Path) -> Array:
         with Image.open(io.BytesIO(data), formats=["PNG"]) as image:
             if (frames := getattr(image, "n_frames", 1)) > 1:
                 raise Error(f"{path} is an animation of {frames} frames", "save one frame, or all of them as .npy")
-            return _pixels(image, data)
+            return _with_colour_key(_pixels(image, data), data)
     except (OSError, ValueError, SyntaxError, struct.error, Image.DecompressionBombError) as problem:
         reason = "its header is damaged" if isinstance(problem, UnidentifiedImageError) else problem
         raise Error(f"can't decode {path}: {reason}") from None
@@ -71,6 +71,17 @@ def _pixels(image: Image.Image, data: bytes) -> Array:
     elif image.mode == "1":
         image = image.convert("L")
     return np.asarray(image).astype(np.uint16 if bits == 16 else np.uint8).reshape(height, width, -1)
+
+
+def _with_colour_key(pixels: Array, data: bytes) -> Array:
+    """A grey or RGB file may name one colour as transparent, which is alpha in another form."""
+    chunks = dict(_chunks(data))
+    _, _, bits, colour_type, *_ = _HEADER.unpack(chunks[b"IHDR"])
+    if b"tRNS" not in chunks or colour_type not in (_COLOUR_TYPES[1], _COLOUR_TYPES[3]):
+        return pixels
+    opaque = np.iinfo(pixels.dtype).max
+    key = np.frombuffer(chunks[b"tRNS"], ">u2") * (opaque // (2**bits - 1))
+    return np.dstack([pixels, np.where((pixels == key).all(axis=-1), 0, opaque).astype(pixels.dtype)])
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:

@@ -111,6 +111,9 @@ bool reorder_from_fortran(View& view, Error& error) {
 // `view.data` holds the whole file at first, and the elements alone in the end.
 bool decode(const char* path, int64 file_size, View& view, Error& error) {
   const char* const file = view.data;
+  if (file_size >= 4 && memcmp(file, "PK\3\4", 4) == 0)
+    return error.refuse("{} is an archive, as numpy.savez and torch.save write\n  write one array with numpy.save",
+                        path);
   if (file_size < magic_size + 6 || memcmp(file, magic, magic_size) != 0)
     return error.refuse("{} is not a .npy file\n  write it with numpy.save", path);
   const int version = static_cast<unsigned char>(file[magic_size]);

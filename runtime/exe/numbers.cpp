@@ -58,13 +58,21 @@ bool is_decimal(const char* text) {
   return has_digits && !*text;
 }
 
-bool is_special(const char* text) { return equal(skip_sign(text), "inf") || equal(skip_sign(text), "nan"); }
+// In any case: Python and PowerShell print True, NaN and Infinity.
+bool spells(const char* text, const char* word) {
+  while (*word && (*text | ' ') == *word) ++text, ++word;
+  return !*text && !*word;
+}
 
-bool is_truth(const char* text) { return equal(text, "true") || equal(text, "false"); }
+bool is_infinity(const char* text) { return spells(skip_sign(text), "inf") || spells(skip_sign(text), "infinity"); }
+
+bool is_special(const char* text) { return is_infinity(text) || spells(skip_sign(text), "nan"); }
+
+bool is_truth(const char* text) { return spells(text, "true") || spells(text, "false"); }
 
 bool parse_float(const char* text, DType dtype, uint64& bits) {
   if (is_special(text)) {
-    const double value = bit_cast<double>(*skip_sign(text) == 'i' ? infinity_bits : nan_bits);
+    const double value = bit_cast<double>(is_infinity(text) ? infinity_bits : nan_bits);
     bits = from_double(dtype, *text == '-' ? -value : value);
     return true;
   }
@@ -99,7 +107,7 @@ uint64 from_double(DType dtype, double value) {
 bool is_value(const char* text) { return is_decimal(text) || is_special(text) || is_truth(text); }
 
 bool parse_value(const char* text, DType dtype, uint64& bits) {
-  if (dtype == DType::bool_ && is_truth(text)) text = *text == 't' ? "1" : "0";
+  if (dtype == DType::bool_ && is_truth(text)) text = spells(text, "true") ? "1" : "0";
   return is_float(dtype) ? parse_float(text, dtype, bits) : parse_integer(text, dtype, bits);
 }
 

@@ -25,8 +25,11 @@ def deep_png(pixels):
     data = pixels.astype(">u2").view(np.uint8)
     rows = np.diff(data, axis=1, prepend=np.uint8(0)).reshape(height, -1)
     packed = zlib.compress(b"".join(b"\1" + row.tobytes() for row in rows))
-    header = struct.pack(">IIBBBBB", width, height, 16, [0, 4, 2, 6][channels - 1], 0, 0, 0)
-    chunks = [b"IHDR" + header, b"IDAT" + packed[:9], b"IDAT" + packed[9:], b"IEND"]
+    return png(width, height, 16, [0, 4, 2, 6][channels - 1], b"IDAT" + packed[:9], b"IDAT" + packed[9:])
+
+
+def png(width, height, bits, colour_type, *body, interlaced=False):
+    chunks = [b"IHDR" + struct.pack(">IIBBBBB", width, height, bits, colour_type, 0, 0, interlaced), *body, b"IEND"]
     framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
@@ -58,6 +61,36 @@ def test_palettes_and_single_bits_are_read_as_the_colours_they_stand_for(tmp_pat
     assert read_png(path).tolist() == [[[40, 50, 60, 255], [10, 20, 30, 0]]]
     Image.frombytes("1", (2, 1), b"\x80").save(path)
     assert read_png(path).tolist() == [[[255], [0]]]
+
+
+@pytest.mark.parametrize(("bits", "row"), [(2, b"\x1b"), (4, b"\x05\xaf"), (8, b"\x00\x55\xaa\xff")])
+def test_grey_of_few_bits_spans_black_to_white_and_a_colour_key_is_alpha(tmp_path, bits, row):
+    path, data = tmp_path / "grey.png", b"IDAT" + zlib.compress(b"\0" + row)
+    path.write_bytes(png(4, 1, bits, 0, data))
+    assert read_png(path).ravel().tolist() == [0, 85, 170, 255]
+    path.write_bytes(png(4, 1, bits, 0, b"tRNS" + struct.pack(">H", (2**bits - 1) // 3), data))
+    assert read_png(path).tolist() == [[[0, 255], [85, 0], [170, 255], [255, 255]]]
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_interlaced_files_are_put_in_order(tmp_path, channels, dtype):
+    pixels, path = RNG.integers(0, np.iinfo(dtype).max, (9, 11, channels), dtype), tmp_path / "adam7.png"
+    passes = [(0, 8, 0, 8), (0, 8, 4, 8), (4, 8, 0, 4), (0, 4, 2, 4), (2, 4, 0, 2), (0, 2, 1, 2), (1, 2, 0, 1)]
+    stored = pixels.astype(pixels.dtype.newbyteorder(">"))
+    rows = b"".join(b"\0" + row.tobytes() for y, down, x, across in passes for row in stored[y::down, x::across])
+    form = 8 * pixels.itemsize, [0, 4, 2, 6][channels - 1]
+    path.write_bytes(png(11, 9, *form, b"IDAT" + zlib.compress(rows), interlaced=True))
+    np.testing.assert_array_equal(read_png(path), pixels, strict=True)
+
+
+@pytest.mark.parametrize("saved", ["L", "LA", "P", "RGB", "RGBA"])
+@pytest.mark.parametrize("wanted", ["L", "LA", "RGB", "RGBA"])
+def test_a_grey_picture_is_the_same_however_it_was_saved(tmp_path, saved, wanted):
+    grey, path = Image.fromarray(RGB[:, :, 0]), tmp_path / "grey.png"
+    grey.convert(saved).save(path)
+    array = pictures.to_tensor(read_png(path), tensor(f"H, W, {len(wanted)}"), [], "grey.png")
+    assert array.tobytes() == grey.convert(wanted).tobytes()
 
 
 def test_files_that_are_not_one_whole_png_are_refused(tmp_path):

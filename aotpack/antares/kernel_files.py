@@ -26,7 +26,9 @@ _NAMED_VALUE = re.compile(r"(?<![^\s,\[\"'`:])(?:\w++/_)?([A-Za-z]\w*+) *: *(-?\
 _MOST_PROGRAM_LINES = 200
 # TVM ends a block's reduction with steps that trust a warp to run in lockstep, which NVIDIA and sim don't promise.
 _LOCKSTEP_LINE = re.compile(r"^(?=.*red_buf)(?: *+\w++ w_\d+_\d+ = .*|.* = w_\d++_\d++);$", re.M)
-_SYNC = " __syncwarp(__activemask());"
+_SYNC = "__syncwarp(__activemask());  // added by aotpack"
+# It hides helpers from the host's pass, where clang, unlike nvcc, still reads the kernels.
+_DEVICE_ONLY = re.compile(r"^#if \(__CUDA_ARCH__ >= 600\)$", re.M)
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ def device_source(data: bytes, path: Path) -> bytes:
         text = text[: place.start] + commented + text[place.end :]
     if "wmma" not in text:
         text = re.sub(r"^(?=#include <mma\.h>)", "// ", text, flags=re.M)
-    text = _LOCKSTEP_LINE.sub(lambda line: line[0] if line[0].endswith(_SYNC) else line[0] + _SYNC, text)
+    text = _DEVICE_ONLY.sub(r"\g<0> || !defined(__CUDA_ARCH__)", _LOCKSTEP_LINE.sub(r"\g<0> " + _SYNC, text))
     return text.encode("utf-8", "surrogateescape")
 
 

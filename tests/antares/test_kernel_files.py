@@ -23,9 +23,12 @@ SCATTER = """\
 // LOCAL: template_op_kernel0 -- at:int32[4] -> counts:int32[8]
 #include <cuda_runtime.h>
 #include <mma.h>
+#if (__CUDA_ARCH__ >= 600)
+__device__ int one() { return 1; }
+#endif
 extern "C" __global__ void template_op_kernel0(int* at, int* counts) {
   // [thread_extent] blockIdx.x = 4
-  atomicAdd(&counts[at[blockIdx.x]], 1);
+  atomicAdd(&counts[at[blockIdx.x]], one());
 }
 """
 

@@ -32,9 +32,9 @@ def refusal_of(text):
     [
         '- N, (H, W) = 2, [3, 4]; einstein_v2("o[A, B] = x[A, B]", {"x": {"dtype": "int8", "shape": [N * H, W]}})',
         '- S = 6, 4\nT = "int" + "8"\neinstein_v2(input_dict={"x": f"{T}{[S[0], S[-1]]}"}, exprss="o[A, B] = x[A, B]")',
-        '- n = 3; n <<= 1; \\\n einstein_v2(f"""\n o[A, B] = \\\n x[A, B]\n where A in {n:02d}; """, {"x": "int8[9, 4]"})',
+        '- n = 3; n <<= 1; \\\n einstein_v2(f"""\n o[A,B] = \\\n x[A,B]\n where A in {n:02d};""", {"x": "int8[9, 4]"})',
         '- einstein_v2("o[A, B] = x[A, B]", {"x": "int8[6, 4]"}, comments="é", other=None)  ## @: plan/c-cuda=tiled|x',
-        '- k = 0 or 12 / 2 if 1 < 2 < 3 else 0; einstein_v2("o[A, B] = x[A, B]", {"x": {"dtype": "int8", "shape": (k, 4)}})',
+        '- k = 0 or 12/2 if 1 < 2 < 3 else 0; einstein_v2("o[A,B]=x[A,B]", {"x": {"dtype": "int8", "shape": (k, 4)}})',
         """'- einstein_v2("o[A, B] = x[A, B]", {"x": "int8[6, 4]"})'""",
         'einstein_v2("o[A, B] = x[A, B]", {"x": "int8[6, 4]"})',
     ],

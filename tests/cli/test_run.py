@@ -97,7 +97,7 @@ def test_scaling_for_float_tensors_is_announced(aotpack, tmp_path):
 )
 def test_a_picture_that_does_not_fit_is_an_error(aotpack, tmp_path, line, message):
     for name in ("rgb.png", "rgb.jpg"):
-        Image.new("RGB", (3, 2)).save(tmp_path / name)
+        Image.new("RGB", (3, 2), "red").save(tmp_path / name)
     assert message in aotpack(f"run {line} --device cpu", status=1).stderr
     assert not (tmp_path / "out.png").exists()
 

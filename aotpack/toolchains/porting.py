@@ -29,12 +29,14 @@ _ONE_THREAD = re.compile(r"\bif\s*\((?:[^;{}|]*\b(?:threadIdx\.x|tid|lane\w*|thr
 def advice(diagnostics: str, dialect: Dialect) -> str | None:
     """The hint for a failed compile, where it failed for something that only a vendor's SDK has."""
     way_out = "--compiler hipcc builds with ROCm's own" + (", after hipify" if dialect == "cuda" else "")
-    for error in _ERROR.findall(diagnostics):
+    for error in _ERROR.findall(diagnostics) or [diagnostics]:
         if builtin := _VENDORS_BUILTIN.search(error):
             return f"{builtin[1]} is for some targets only: test for it with __has_builtin, or narrow --gfx"
         if _ASSEMBLY.search(error):
             return "inline assembly is for one kind of GPU: put PTX under #ifdef __NVPTX__, with C++ for the others"
         for row in _missing():
+            if "message" in row and re.search(row["message"], error):
+                return f"aotpack's headers don't offer {row['what']}; {way_out}"
             if name := _quoted(row, error):
                 if row.get("library"):
                     return f"{name} is a math library's, and aotpack doesn't offer those: {_WITHOUT_LIBRARY}"
@@ -65,8 +67,6 @@ def _missing() -> list[dict[str, Any]]:
 
 def _quoted(row: dict[str, Any], error: str) -> str | None:
     """What the error names of the row's feature."""
-    if "message" in row and row["message"] in error:
-        return error.split("'")[1]
     sources = {"headers": _MISSING_HEADER, "names": _HOST_ONLY_NAME if row.get("device_only") else _UNKNOWN_NAME}
     for key, source in sources.items():
         if key in row and (found := source.search(error)) and re.fullmatch(row[key], found[1]):
@@ -78,6 +78,8 @@ def _spins(code: str, taking: re.Match[str], start: int, end: int) -> bool:
     before, after = code[start : taking.start()].rstrip(), code[taking.end() : end].lstrip()
     if before.endswith((";", "{", "}", ")")) and after.startswith(";"):
         return False  # the result is dropped: this is a release
+    if re.match(r"for\s*\([^;]*;[^;]*<", code[start:end]):
+        return False  # it counts its turns
     words = re.findall(r"[A-Za-z_]\w*", re.sub(r"\([\w\s]+\*\s*\)|\w+_cast<[^>]*>|\[.*\]", "", taking["lock"]))
     if words and re.search(rf"\b{words[-1]}\b|(?i:unlock|release)", after):
         return False  # let go inside the loop

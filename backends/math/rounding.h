@@ -51,7 +51,10 @@ AP_FN T multiply(Rounding mode, T a, T b) {
 
 template <typename T>
 AP_FN T divide(Rounding mode, T a, T b) {
-  const T quotient = a / b, shortfall = quotient == 0 && is_finite(b) ? a : -product_excess(quotient, b, a);
+  const T quotient = a / b;
+  if (!is_finite(a) || !is_finite(b) || b == 0) return quotient;
+  if (!is_finite(quotient)) return redirect(mode, quotient, -quotient);
+  const T shortfall = quotient == 0 ? a : -product_excess(quotient, b, a);
   return redirect(mode, quotient, b < 0 ? -shortfall : shortfall);
 }
 

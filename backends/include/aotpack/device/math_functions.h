@@ -29,8 +29,12 @@ AOTPACK_GENERIC(sinh) AOTPACK_GENERIC(cosh) AOTPACK_TYPED(tanh)
 AOTPACK_GENERIC(asinh) AOTPACK_GENERIC(acosh) AOTPACK_GENERIC(atanh)
 AOTPACK_TYPED(erf) AOTPACK_GENERIC(erfc) AOTPACK_GENERIC(erfcx) AOTPACK_GENERIC(erfinv) AOTPACK_GENERIC(erfcinv)
 AOTPACK_GENERIC(normcdf) AOTPACK_GENERIC(normcdfinv) AOTPACK_GENERIC(lgamma) AOTPACK_GENERIC(tgamma)
-AOTPACK_TYPED(rsqrt)
 
+#ifdef AOTPACK_PASS_PTX  // where the driver's compiler has a shorter way with subnormal numbers
+AOTPACK_UNARY(rsqrt, sizeof x == 4 ? __nvvm_rsqrt_approx_f(x) : AOTPACK_OURS(rsqrt)(x))
+#else
+AOTPACK_TYPED(rsqrt)
+#endif
 AOTPACK_UNARY(sqrt, __builtin_elementwise_sqrt(x))
 AOTPACK_UNARY(cbrt, AOTPACK_AP::cube_root(x, Real(1)))
 AOTPACK_UNARY(rcbrt, AOTPACK_AP::cube_root(x, Real(-1)))

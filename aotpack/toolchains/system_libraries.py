@@ -2,7 +2,7 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from aotpack.toolchains.process import in_parallel
 
 OLDEST_GLIBC = (2, 17)
 GLIBC_LIBRARIES = {"c": "libc.so.6", "m": "libm.so.6", "dl": "libdl.so.2", "pthread": "libpthread.so.0"}
+PROGRAM_LIBRARIES = {"ld": "ld-linux-x86-64.so.2", "rt": "librt.so.1"}  # for thread_local in a library, and timers
 WINDOWS_LIBRARIES = ("KERNEL32.dll", "msvcrt.dll")
 
 _FAILURE = "the embedded compiler can't describe the system's libraries"
@@ -56,14 +57,14 @@ def import_library(definitions: str) -> Path:
     return cached(digest("import library", embedded.identity(), definitions), make)
 
 
-def linux_libraries() -> list[Path]:
+def linux_libraries(names: Iterable[str] = GLIBC_LIBRARIES) -> list[Path]:
     """Stubs of the oldest glibc that we support, so that what links against them runs on any later one."""
 
     def stub(library: str) -> Path:
         key = digest("glibc stub", embedded.identity(), library, str(OLDEST_GLIBC))
         return cached(key, lambda scratch: _glibc_stub(library, scratch))
 
-    return in_parallel(stub, GLIBC_LIBRARIES)
+    return in_parallel(stub, names)
 
 
 def _glibc_stub(library: str, scratch: Path) -> bytes:
@@ -82,7 +83,8 @@ def _glibc_stub(library: str, scratch: Path) -> bytes:
     (scratch / "stub.s").write_text("".join(assembly), encoding="ascii")
     (scratch / "stub.map").write_text("".join(versions), encoding="ascii")
     embedded.run("clang", "--target=x86_64-linux-gnu", "-c", "stub.s", "-o", "stub.o", folder=scratch, failure=_FAILURE)
-    words = ("-shared", "-soname", GLIBC_LIBRARIES[library], "--version-script=stub.map", "stub.o", "-o", "stub.so")
+    soname = (GLIBC_LIBRARIES | PROGRAM_LIBRARIES)[library]
+    words = ("-shared", "-soname", soname, "--version-script=stub.map", "stub.o", "-o", "stub.so")
     embedded.run("ld.lld", *words, folder=scratch, failure=_FAILURE)
     return (scratch / "stub.so").read_bytes()
 

@@ -12,7 +12,6 @@ from aotpack.language.document import Table
 from aotpack.language.source import Source, Span, SpecError, Text
 from aotpack.language.spec import KEYS, Spec, entries, fields, identifier, spec_from
 from aotpack.language.syntax import Name
-from aotpack.text import plain
 
 LAUNCH_KEYS = ("block", "threads", "grid", "shared", "cooperative", "arguments", "initial")
 
@@ -42,7 +41,7 @@ def read_annotations(text: str, origin: Path, kernels: Sequence[Kernel]) -> Iter
         # Blanks stand for all else, so that lines and columns hold.
         above = "\n" * text.count("\n", 0, piece.start())
         body = _MARGINS[piece.lastgroup].sub(lambda margin: re.sub(r"\S", " ", margin[0]), body)
-        source = Source(origin, plain(f"{above}\n{body}").expandtabs(4))
+        source = Source.as_yaml(origin, f"{above}\n{body}")
         span = Span(Source(origin, above + heading), len(above), len(above) + len(heading))
         yield _read(document.read_document(source), _kernels_after(text, piece.end(), kernels, span), span)
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from aotpack.errors import BuildError
 from aotpack.handwritten import llvm, units
-from aotpack.handwritten.interface import Interface
 from aotpack.handwritten.survey import Survey
 from aotpack.handwritten.symbols import settled
 from aotpack.handwritten.units import Unit
@@ -17,7 +16,6 @@ from aotpack.toolchains.device import EMBEDDED, Compiler
 from aotpack.toolchains.process import in_parallel
 
 _UNDEFINED = re.compile(r"undefined (?:\w+ )?symbol: (.+)")
-_UNDEFINED_IN_PTX = re.compile(rb"^\.extern \.(?:global|const) [^;]*?([\w$]+)(?:\[\d*\])?;", re.M)
 _MISSING = "define it in a __device__ function or variable, and name that source too"
 
 
@@ -39,7 +37,7 @@ def compile_device_code(
             else:
                 code = _generate(_translate(survey, saved, target, compiler), survey, target, compiler, scratch)
             device.check_code(code, target, compiler)
-            _check_arguments(code, survey.interface, target)
+            _check_kernels(code, survey, target)
             if on_compiled:
                 on_compiled(target)
             return code
@@ -76,7 +74,7 @@ def _generate(modules: Sequence[str], survey: Survey, target: Target, compiler: 
     else:
         flags = ["--target=amdgcn-amd-amdhsa", f"-mcpu={target.name}", "-mllvm", "-amdgpu-internalize-symbols"]
         flags += [f"-mcode-object-version={compiler.code_object_version}", "-fPIC", "-c"]
-    flags += ["--no-default-config", "-nogpulib", "-w", "-O3", "-Xclang", device.CONTRACTION]
+    flags += ["--no-default-config", "-nogpulib", "-w", "-O3", device.CONTRACTION]
     flags += survey.settings.device_flags
 
     def clang(*words: str) -> None:
@@ -94,8 +92,8 @@ def _generate(modules: Sequence[str], survey: Survey, target: Target, compiler: 
     clang("0.ll", *linked, "-o", "code.o")
     if target.vendor == "nvidia":
         code = (scratch / "code.o").read_bytes()
-        if missing := _UNDEFINED_IN_PTX.search(code):
-            raise BuildError(f"the device code uses {missing[1].decode()}, which nothing defines", _MISSING)
+        if names := code_object.undefined_in_ptx(code):
+            raise BuildError(f"the device code uses {', '.join(names)}, which nothing defines", _MISSING)
         return code + b"\0"
     try:
         embedded.run("ld.lld", "-shared", "--no-undefined", "code.o", "-o", "code.co", folder=scratch, failure=failure)
@@ -106,13 +104,15 @@ def _generate(modules: Sequence[str], survey: Survey, target: Target, compiler: 
     return (scratch / "code.co").read_bytes()
 
 
-def _check_arguments(code: bytes, interface: Interface, target: Target) -> None:
+def _check_kernels(code: bytes, survey: Survey, target: Target) -> None:
     """The driver copies as many bytes of each argument as the code object says, whatever the host has put there."""
-    compiled = {kernel.name: kernel.arguments for kernel in code_object.read_kernels(code)}
-    for kernel in (each for each in interface.kernels if each.symbol in compiled):
-        found = [argument.size for argument in compiled[kernel.symbol] if not argument.kind.startswith("hidden")]
-        if found != (expected := [parameter.size for parameter in kernel.parameters]):
-            raise BuildError(
-                f"the arguments of {kernel.name} take {found} bytes on {target.name}, and the host passes {expected}",
-                "a kernel's parameters must be laid out alike on every target: don't size them by the wave or the GPU",
-            )
+    described = {kernel.symbol: kernel for kernel in survey.interface.kernels}
+    hint = "kernels and their parameters must be alike on every target: keep an #if inside the kernel's body"
+    for compiled in code_object.read_kernels(code):
+        if kernel := described.get(compiled.name):
+            found = [argument.size for argument in compiled.arguments if not argument.kind.startswith("hidden")]
+            if found != (passed := [parameter.size for parameter in kernel.parameters]):
+                message = f"the arguments of {kernel.name} take {found} bytes on {target.name}"
+                raise BuildError(f"{message}, and the host passes {passed}", hint)
+        elif compiled.name.startswith("_Z") and not survey.is_program:
+            raise BuildError(f"{target.name} has the kernel {compiled.name}, and the first target doesn't", hint)

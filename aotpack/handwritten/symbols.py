@@ -45,4 +45,6 @@ def _offered_to_host(ir: str, symbol: llvm.Symbol, name: str) -> str:
     if symbol.is_private:
         head = re.compile(rf"^(@{re.escape(symbol.spelling)} = )(?:[\w()]+ )*?(?:global|constant) ", re.M)
         ir = head.sub(rf"\1protected {space} externally_initialized global ", ir)
+    if 'target triple = "nvptx' in ir:  # PTX keeps every public variable
+        return ir
     return f'{ir}\n@"{name}$kept" = weak hidden addrspace(1) global ptr {space} @{symbol.spelling}\n'

@@ -126,7 +126,7 @@ def run_hipcc(
     Those need this machine's C++ library, so types are as they are here. The header follows, whatever the OS.
     """
     words = ["-O3", f"-mcode-object-version={installed.code_object_version}"]
-    words += [*settings.language_flags, *settings.device_flags, *flags]
+    words += [f"-std={settings.std}", *settings.device_flags, *flags]
     lines = f'#include <hip/hip_runtime.h>\n#include "{unit.path.absolute().as_posix()}"\n'
     folders = [*settings.include_dirs, *(Path(word.removeprefix("-I")) for word in headers.hipcc_arguments())]
     with scratch_folder() as scratch:
@@ -141,7 +141,7 @@ def run_hipcc(
 
 
 def _device_flags(target: Target, compiler: Compiler) -> list[str]:
-    flags = [f"--offload-arch={target.name}", "--offload-device-only", "-O3", "-Xclang", CONTRACTION]
+    flags = [f"--offload-arch={target.name}", "--offload-device-only", "-O3", CONTRACTION]
     if target.vendor == "amd":
         return ["-x", "hip", *flags, f"-mcode-object-version={compiler.code_object_version}"]
     flags += [f"--cuda-feature={PTX_FEATURE}", "--cuda-path=."]

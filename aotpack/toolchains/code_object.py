@@ -21,6 +21,10 @@ _FEATURE_SIGNS = {2: "-", 3: "+"}
 _PTX_HEADER = re.compile(rb"(?:\s|//[^\n]*\n)*+\.version (\d+\.\d+)\s+\.target (\w+)")
 _PTX_ENTRY = re.compile(r"\.entry (\S+?)\((.*?)\)(.*?)^}", re.S | re.M)
 _PTX_PARAM = re.compile(r"\.param (?:\.align (\d+) )?\.[a-z]+(\d+) (\.ptr )?[^,\[]*(?:\[(\d+)\])?")
+_PTX_EXTERN = re.compile(
+    rb"^\.extern \.(?:func\s+(?:\([^)]*\)\s*)?|(?:global|const) (?:\.\w+ (?:\d+ )?)+)([\w$]+)", re.M
+)
+_FROM_THE_DRIVER = ("vprintf", "__assertfail", "malloc", "free")
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,11 @@ def read_kernels(code: bytes, origin: str = "the code object") -> tuple[Kernel, 
         return tuple(_amd_kernel(kernel) for kernel in read_metadata(code, origin)["amdhsa.kernels"])
     except (KeyError, TypeError, AttributeError) as problem:
         raise Error(f"{origin} has damaged metadata: {problem!r}") from None
+
+
+def undefined_in_ptx(code: bytes) -> list[str]:
+    """PTX has no linker of ours to refuse these, and the driver would say only that it is invalid."""
+    return [name for found in _PTX_EXTERN.findall(code) if (name := found.decode()) not in _FROM_THE_DRIVER]
 
 
 def read_metadata(code: bytes, origin: str = "the code object") -> dict[str, Any]:

@@ -181,10 +181,8 @@ def check_code(code: bytes, target: Target, compiler: Compiler) -> None:
     hint = "try --compiler embedded" if compiler.installed else None
     if target.vendor == "nvidia":
         version = _PTX_VERSION
-        if undefined := re.search(
-            rb"^\.extern \.func\s+(?:\([^)]*\)\s*)?(?!(?:vprintf|__assertfail|malloc|free)\b)([\w$]+)", code, re.M
-        ):
-            raise BuildError(f"the code for {target.name} calls {undefined[1].decode()}, which nothing defines")
+        if undefined := code_object.undefined_in_ptx(code):
+            raise BuildError(f"the code for {target.name} calls {undefined[0]}, which nothing defines")
     else:
         version = str(compiler.code_object_version)
     try:

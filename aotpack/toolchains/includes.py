@@ -10,11 +10,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from aotpack.text import cpp_source, read_bytes
 from aotpack.toolchains.cache import digest
 
 _GAP = rb"(?:[ \t]|/\*.*?\*/)*"
 _DIRECTIVE = rb"#" + _GAP + rb"(?:include_next|include|import|embed)\b" + _GAP
 _NAMED = re.compile(rb"(?:" + _DIRECTIVE + rb"|__has_include\s*\(\s*|\.incbin\s+\\?)(\"[^\"\n]+\"|<[^>\n]+>)")
+_EMBEDDED = re.compile(rb"(?:#" + _GAP + rb"embed" + _GAP + rb"|\.incbin\s+\\?)(\"[^\"\n]+\"|<[^>\n]+>)")
 _COMPUTED = re.compile(rb"^[ \t]*" + _DIRECTIVE + rb"[A-Za-z_]", re.M)
 _MACRO_PATH = re.compile(rb"#[ \t]*define[ \t]+\w+[ \t]+(\"[^\"\n]+\"|<[^>\n]+>)")
 
@@ -22,7 +24,7 @@ _MACRO_PATH = re.compile(rb"#[ \t]*define[ \t]+\w+[ \t]+(\"[^\"\n]+\"|<[^>\n]+>)
 @dataclass(frozen=True)
 class LocalFile:
     path: Path
-    content: bytes
+    content: bytes  # text as a compiler needs it, and embedded data as it is
     root: Path | None  # the source's folder or the include folder that led to it; None for an absolute name
     spelling: str  # as the directive has it; empty for a source
 
@@ -42,22 +44,24 @@ def scan(
     """`leave_out` holds spellings, quotes included, that aren't to be followed."""
     folders = [folder.resolve() for folder in include_dirs]
     paths = [source.parent.resolve() / source.name for source in sources]
-    files = [LocalFile(path, path.read_bytes(), path.parent, "") for path in paths]
+    files = [LocalFile(path, _source(path), path.parent, "") for path in paths]
     seen = set(paths)
     macro_paths = _MACRO_PATH.findall(define_lines(defines).encode())
     complete = True
     for file in files:  # grows as it goes
-        text = file.content.removeprefix(b"\xef\xbb\xbf").replace(b"\\\r\n", b"").replace(b"\\\n", b"")
+        text = file.content.replace(b"\\\n", b"")
         spellings = _NAMED.findall(text)
         macro_paths += _MACRO_PATH.findall(text)
         if _COMPUTED.search(text):
             complete = False
             spellings += macro_paths
+        embedded = {spelling.decode("utf-8", "replace") for spelling in _EMBEDDED.findall(text)}
         for spelling in (spelling.decode("utf-8", "replace") for spelling in spellings):
             for path, root in _matches(spelling, file, folders) if spelling not in leave_out else ():
                 if path not in seen:
                     seen.add(path)
-                    files.append(LocalFile(path, path.read_bytes(), root, spelling))
+                    content = path.read_bytes() if spelling in embedded else _source(path)
+                    files.append(LocalFile(path, content, root, spelling))
     return Scan(tuple(files), complete)
 
 
@@ -82,6 +86,10 @@ def define_lines(defines: Sequence[str]) -> str:
     """-D options as source text."""
     pairs = (define.partition("=") for define in defines)
     return "".join(f"#define {name} {value if equals else 1}\n" for name, equals, value in pairs)
+
+
+def _source(path: Path) -> bytes:
+    return cpp_source(read_bytes(path), path)
 
 
 def _matches(spelling: str, includer: LocalFile, folders: Sequence[Path]) -> Iterator[tuple[Path, Path | None]]:

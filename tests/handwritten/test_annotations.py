@@ -1,0 +1,144 @@
+"""An annotated kernel is a function like a spec's."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import aotpack
+from aotpack.dtypes import DType
+from aotpack.handwritten.annotations import read_annotations
+from aotpack.handwritten.host_section import host_source
+from aotpack.handwritten.interface import Kernel, Parameter, Pointer, Scalar
+from tests.tools import run
+
+PICTURE = np.random.default_rng(1).integers(0, 256, (21, 35))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_the_tensors_pick_a_templates_instance(library, dtype):
+    got = library.brighten(PICTURE.astype(dtype), lift=3)
+    assert got.dtype == dtype and (got == np.minimum(PICTURE * 2 + 3, 255)).all()
+
+
+@pytest.mark.slow
+def test_a_kernel_that_knows_no_strides_serves_views_on_the_device(library):
+    source, target = library.upload(PICTURE.astype(np.float32)), library.upload(np.zeros((21, 35), np.float32))
+    library.brighten(source[2:9, 3:20], gain=0.5, out=target[5:12, 1:18])
+    expected = np.zeros((21, 35))
+    expected[5:12, 1:18] = PICTURE[2:9, 3:20] / 2 + 1
+    assert (target.download() == expected).all()
+
+
+@pytest.mark.slow
+def test_an_output_may_start_as_an_input_and_vectors_are_aligned(library):
+    x, y = np.arange(41, dtype=np.float32), np.ones((10, 4), np.float32)
+    got = library.accumulate(library.upload(x).view((10, 4), offset=1), y)
+    assert (got == 1 + x[1:].reshape(10, 4) / 2).all() and (y == 1).all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [200, 0, 200])
+def test_an_output_may_start_as_zeros_and_a_struct_is_filled_by_name(library, count):
+    values = PICTURE.ravel()[:count].astype(np.uint8)
+    assert (library.count(values) == np.bincount(values % 16, minlength=16)).all()
+
+
+@pytest.mark.slow
+def test_a_size_that_the_kernels_type_cannot_hold_is_refused(library):
+    with pytest.raises(aotpack.ArgumentError, match="'count' of the kernel histogram would be 256"):
+        library.count(np.zeros(256, np.uint8))
+
+
+@pytest.mark.slow
+def test_a_cooperative_function_takes_as_many_blocks_as_fit(library):
+    values = np.arange(library.kernels["centre"].occupancy(64).resident * 64 + 99, dtype=np.int32) % 7
+    centred, total = library.centre(values)
+    assert total == values.sum() and (centred == values * len(values) - values.sum()).all()
+
+
+@pytest.mark.slow
+def test_it_shares_a_package_with_a_spec(library):
+    ones = np.ones(15, np.float32)
+    assert (library.add(ones, 2 * ones) == 3).all()
+
+
+@pytest.mark.slow
+def test_compute_is_the_cpus_code_and_the_reference_of_check(package):
+    def main(*words, status=0):
+        done = run(package.exe, *words, status=status)
+        return done.stdout + done.stderr
+
+    assert "check: passed" in main("--function", "brighten", "--device", "sim:gfx90a", "--check")
+    with aotpack.load(package, "cpu") as library:
+        assert library.brighten(np.array([[1, 200]], np.uint8)).tolist() == [[3, 255]]
+    for words in (["--device", "cpu"], ["--device", "sim", "--check"]):
+        assert "add `compute:` to its annotation" in main("--function", "count", "--size", "N=9", *words, status=1)
+    assert "    saxpy(float32 a, const float32* x, float32* y, int32 n)\n" in main("--list")
+
+
+def annotate(body, head="__global__ void scale(const float* x, float* y, int n) {}"):
+    """With no compiler: the kernel is described by hand."""
+    text = f"// Scales.\n/* aotpack\n{body}\n*/\n{head}\n"
+    floats = Scalar(DType.FLOAT32)
+    parameters = Parameter("x", Pointer(floats, True), 0), Parameter("y", Pointer(floats), 8)
+    parameters += (Parameter("n", Scalar(DType.INT32), 16),)
+    kernel = Kernel("scale", "_Z5scale", "_Z5scale", 0, parameters, "scale.cu", text.count("\n"))
+    return host_source(list(read_annotations(text, Path("scale.cu"), [kernel])))
+
+
+TENSORS = "inputs:\n  x: float32[N]\noutputs:\n  y: float32[N]\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "place", "words"),
+    [
+        (TENSORS, "2:1", "needs either 'threads' or 'grid'"),
+        (TENSORS + "thread: N", "7:1", "did you mean 'threads'?"),
+        (TENSORS + "threads: M", "7:10", "'M' is not a size"),
+        (TENSORS + "threads: N / 2", "7:10", "not a formula of whole numbers"),
+        (TENSORS + "threads: [N, 1, 1, 1]", "7:10", "1 to 3 axes"),
+        (TENSORS + "grid: N", "7:7", "needs 'block'"),
+        (TENSORS + "threads: N\ncooperative: maybe", "8:14", "true or false"),
+        (TENSORS + "threads: N\narguments: {m: N}", "8:13", "scale has no 'm'"),
+        (TENSORS + "threads: N\narguments: {y: N}", "8:16", "'y' is a pointer, and 'N' is not a tensor"),
+        (TENSORS + "threads: N\narguments: {x: y}", "8:16", "'y' is an output, and the kernel takes 'x' as const"),
+        (TENSORS + "threads: N\narguments: {y: x}", "6:3", "isn't given the output 'y'"),
+        (TENSORS + "threads: N\ninitial: {x: 0}", "8:11", "'x' is not an output"),
+        (TENSORS + "threads: N\ninitial: {y: 1}", "8:14", "starts as 0, or as a copy"),
+        (TENSORS.replace("N", "K") + "threads: K", "2:1", "nothing gives a value to 'n' of scale(const float32* x"),
+        (TENSORS.replace("x: float32", "x: uint8") + "threads: N", "2:1", "'x' is uint8, and the kernel takes"),
+        (TENSORS.replace("y: float32[N]", "y: float32") + "threads: N", "6:3", "needs a type and a shape"),
+        ("inputs:\n  x: float32[N]\nthreads: N", "2:1", "has no 'outputs'"),
+        (TENSORS + "threads: N\ncompute: y[i] = z[i]", "8:17", "'z'"),
+    ],
+)
+def test_a_mistake_is_shown_at_its_place_in_the_source(body, place, words):
+    with pytest.raises(aotpack.SpecError) as refusal:
+        annotate(body)
+    assert str(refusal.value).startswith(f"scale.cu:{place}: error: ") and words in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("head", "words"),
+    [
+        ("__device__ int helper() { return 0; }\n__global__ void scale() {}", "put it just above"),
+        ("template <typename T>\n__global__ void other(T*) {}\n__global__ void scale() {}", "instantiate the template"),
+    ],
+)
+def test_an_annotation_belongs_to_the_very_next_definition(head, words):
+    with pytest.raises(aotpack.SpecError, match=words):
+        annotate(TENSORS + "threads: N", head)
+
+
+def test_a_bool_output_needs_no_compute():
+    kernel = Kernel("mark", "mark", "mark", 0, (Parameter("y", Pointer(Scalar(DType.BOOL)), 0),), "a.cu", 4)
+    text = '// aotpack\n// outputs: {y: "bool[N]"}\n// threads: N\n__global__ void mark(bool* y) {}\n'
+    _, (signature,) = host_source(list(read_annotations(text, Path("a.cu"), [kernel])))
+    assert signature.variants[0].output_dtypes == (DType.BOOL,)
+
+
+def test_other_comments_and_strings_are_not_annotations():
+    text = '// aotpack builds this.\n/* see aotpack\n*/ const char* s = "/* aotpack\\n*/";\n// /* aotpack\n// */\n'
+    assert list(read_annotations(text, Path("a.cu"), [])) == []

@@ -67,11 +67,13 @@ def _inlined(stages: Iterable[Stage], program: Program) -> Iterator[tuple[Stage,
     for stage in stages:
         uses = [read for read in reads(stage.value) if read.tensor in producers]
         sources = [producers[read.tensor] for read in uses]
+        terms = (node.term for node in walk(stage.value) if isinstance(node, Reduce))
+        in_windows = [read for read in reads(*terms) if read.tensor in producers]
         if (
             not all(is_geometric(index) for read in uses for index in read.indices)
             or any(program.points(source.axes) * _MAX_UPSAMPLING < program.points(stage.axes) for source in sources)
             or sum(tree_size(source.value) for source in sources) > _MAX_NODES
-            or (sources and _taps(stage.value) * max(_taps(source.value) for source in sources) > _MAX_TAPS)
+            or any(_taps(stage.value) * _taps(producers[read.tensor].value) > _MAX_TAPS for read in in_windows)
         ):
             return
         recomputes |= any(read.indices != stage.indices for read in uses)

@@ -1,7 +1,7 @@
 """Gives each of an annotated kernel's parameters its value, as C++ against runtime/kernels/grid_call.h."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from aotpack import formula
@@ -18,6 +18,8 @@ from aotpack.signature import Signature, Variant
 
 RESIDENT = "resident"  # in a grid: the blocks that the GPU holds at once
 
+ConstantLookup = Callable[[Kernel, str], int | None]  # in the C++ around a kernel
+
 _CHECKED = ("add", "sub", "mul")
 
 
@@ -28,6 +30,7 @@ class Binder:
     annotation: Annotation
     signature: Signature
     variant: Variant
+    constant_in: ConstantLookup
 
     @property
     def tensors(self) -> dict[str, int]:
@@ -88,10 +91,13 @@ class Binder:
             unknown = formula.size_names(text) - names.keys()
         except Error as problem:
             raise SpecError(span, f"'{text}' is not a formula of whole numbers", problem.hint) from None
-        if unknown:
-            hint = did_you_mean(min(unknown), names) or f"there are {', '.join(names) or 'none'}"
-            raise SpecError(span, f"'{min(unknown)}' is not a size, or a param or constant that's a whole number", hint)
-        return formula.fold(text, number, names.__getitem__, apply)
+        values = dict(names)
+        for name in sorted(unknown):
+            if (value := self.constant_in(self.annotation.kernels[0], name)) is None:
+                hint = did_you_mean(name, names) or f"the annotation has {', '.join(names) or 'none'}"
+                raise SpecError(span, f"'{name}' is not a size, or a param or constant that's a whole number", hint)
+            values[name] = str(value)
+        return formula.fold(text, number, values.__getitem__, apply)
 
     def _members(
         self, members: tuple[Parameter, ...] | tuple[Field, ...], given: document.Node | None, owner: str

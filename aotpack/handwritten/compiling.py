@@ -115,4 +115,4 @@ def _check_kernels(code: bytes, survey: Survey, target: Target) -> None:
                 message = f"the arguments of {kernel.name} take {found} bytes on {target.name}"
                 raise BuildError(f"{message}, and the host passes {passed}", hint)
         elif compiled.name.startswith("_Z") and not survey.is_program:
-            raise BuildError(f"{target.name} has the kernel {compiled.name}, and the first target doesn't", hint)
+            raise BuildError(f"{target.name} has the kernel {compiled.name}, and {survey.target.name} doesn't", hint)

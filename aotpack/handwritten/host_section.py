@@ -8,7 +8,7 @@ from aotpack import manifest
 from aotpack.codegen.layout import indented, wrapped
 from aotpack.codegen.source import emit
 from aotpack.handwritten.annotations import Annotation
-from aotpack.handwritten.binding import RESIDENT, Binder
+from aotpack.handwritten.binding import RESIDENT, Binder, ConstantLookup
 from aotpack.language import document
 from aotpack.language.check import check
 from aotpack.language.document import Items
@@ -26,7 +26,7 @@ _NO_REFERENCE = (
 )
 
 
-def host_source(annotations: Sequence[Annotation]) -> tuple[str, tuple[Signature, ...]]:
+def host_source(annotations: Sequence[Annotation], constant_in: ConstantLookup) -> tuple[str, tuple[Signature, ...]]:
     """A spec's own host section comes first. Ours follows, which borrows its `check` and `cpu`."""
 
     def lowered(annotation: Annotation) -> Iterator[Lowered]:
@@ -38,7 +38,7 @@ def host_source(annotations: Sequence[Annotation]) -> tuple[str, tuple[Signature
     signatures, lines = [], ["using aotpack::GridCall;"]
     for annotation, signature in zip(annotations, manifest.read_comment_block(text, "") or (), strict=True):
         for variant in signature.variants:
-            lines += ["", *_section(Binder(annotation, signature, variant))]
+            lines += ["", *_section(Binder(annotation, signature, variant, constant_in))]
         variants = tuple(replace(variant, namespace=f"launch_{variant.namespace}") for variant in signature.variants)
         signatures.append(replace(signature, variants=variants))
     heading = "// The host sections of the annotated kernels, which host/functions.cpp includes. Written by aotpack."

@@ -73,6 +73,9 @@ class Struct:
     fields: tuple[Field, ...]
     is_union: bool = False
 
+    def __hash__(self) -> int:
+        return hash((self.name, self.size))  # not the fields, through which one struct may be reached many times
+
 
 Type = Scalar | Enum | Pointer | Array | Struct
 

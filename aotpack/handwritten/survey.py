@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from aotpack.errors import BuildError, Error
+from aotpack.errors import Error
 from aotpack.handwritten import llvm, storing, units
 from aotpack.handwritten.interface import Interface, Kernel, Parameter, Variable
 from aotpack.handwritten.layouts import Layouts, is_const
@@ -29,8 +29,10 @@ _ROOT = "\0"  # stands for the sources' folder in cached warnings
 class Survey:
     units: tuple[Unit, ...]
     settings: Settings
+    target: Target  # that it was made for
+    compiler: Compiler
     interface: Interface
-    warnings: tuple[str, ...] = ()  # the compiler's
+    warnings: tuple[str, ...]  # the compiler's
 
     @property
     def is_program(self) -> bool:
@@ -56,7 +58,8 @@ def survey(paths: Sequence[Path], settings: Settings, target: Target, compiler: 
 
     found = in_parallel(read, paths)
     interface = _merged([interface for _, interface, _ in found])
-    return Survey(tuple(unit for unit, _, _ in found), settings, interface, tuple(w for _, _, w in found if w))
+    warnings = tuple(text for _, _, text in found if text)
+    return Survey(tuple(unit for unit, _, _ in found), settings, target, compiler, interface, warnings)
 
 
 def _examine(unit: Unit, settings: Settings, target: Target, compiler: Compiler) -> bytes:
@@ -66,7 +69,7 @@ def _examine(unit: Unit, settings: Settings, target: Target, compiler: Compiler)
         tuple(_kernel(symbol, info, layouts, settings.root) for symbol in defined if symbol.is_kernel),
         tuple(_variables(defined, info, layouts)),
     )
-    host = _host_functions(unit, settings, compiler) - {symbol.name for symbol in defined}
+    host = _host_functions(units.host_ir(unit, settings, target, compiler)) - {symbol.name for symbol in defined}
     has_device_code = bool(interface.variables) or any(not each.is_private and not _is_ours(each) for each in defined)
     found = {
         "unit": {"has_host_code": bool(host), "has_main": "main" in host, "has_device_code": has_device_code},
@@ -80,14 +83,8 @@ def _is_ours(symbol: llvm.Symbol) -> bool:
     return symbol.is_shared and not symbol.is_kernel and ("aotpack" in symbol.name or symbol.name.startswith("__"))
 
 
-def _host_functions(unit: Unit, settings: Settings, compiler: Compiler) -> set[str]:
+def _host_functions(ir: str) -> set[str]:
     """Those that other code could call."""
-    try:
-        ir = units.host_ir(unit, settings)
-    except BuildError:
-        if compiler.installed:  # it needs ROCm's headers, so only its kernels can be built
-            return set()
-        raise
     functions = (symbol for symbol in llvm.symbols(ir) if symbol.is_function and "__device_stub__" not in symbol.name)
     return {symbol.name for symbol in functions if not symbol.is_private and not symbol.is_shared}
 

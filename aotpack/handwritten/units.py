@@ -103,8 +103,11 @@ def compile_for_host(unit: Unit, settings: Settings, *flags: str) -> bytes:
     return _run_embedded(unit, settings, [*language, *flags], "the host")[0]
 
 
-def host_ir(unit: Unit, settings: Settings) -> str:
-    return _text(compile_for_host(unit, settings, "-w", *_UNOPTIMISED_IR))
+def host_ir(unit: Unit, settings: Settings, target: Target, compiler: Compiler) -> str:
+    flags = ["-w", *_UNOPTIMISED_IR]
+    if compiler.installed and not unit.is_c:
+        return _text(run_hipcc(unit, settings, target, compiler.installed, [*flags, "--cuda-host-only"])[0])
+    return _text(compile_for_host(unit, settings, *flags))
 
 
 def saved_ir(paths: Sequence[Path], settings: Settings, target: Target, compiler: Compiler) -> str:

@@ -1,5 +1,6 @@
 """From staged sources to what is made of them: device code, a host project's description, and sim."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from aotpack.toolchains.device import Compiler, compile_kernels
 from aotpack.toolchains.host import OS, this_os
 
 if TYPE_CHECKING:
+    from aotpack.handwritten.annotations import Annotation
     from aotpack.handwritten.survey import Survey
 
 _ANNOTATIONS = "host/annotations.cpp"
@@ -45,7 +47,7 @@ class DeviceCode:
         project = Project(name, self.os, sources.signatures, sources.paths, b"", self.defines, sources.include_dirs)
         if self.survey is None or self.survey.is_program:
             return project
-        project = _with_annotations(replace(project, interface=self.survey.interface), sources)
+        project = _with_annotations(replace(project, interface=self.survey.interface), sources, self.survey)
         return _with_antares_files(project, sources)
 
     def bundle(self, on_compiled: Callable[[Target], None] | None = None) -> bytes:
@@ -95,24 +97,31 @@ def read_device_code(
         for warning in spinlock_warnings(str(sources.origins[path]), sources.files[path].decode("utf-8", "replace")):
             report(warning)
 
-    first = sources.origins[sources.handwritten[0]]
-    if found.is_program and sources.paths:
-        host = next(path for path, unit in zip(sources.handwritten, found.units, strict=True) if unit.has_host_code)
-        raise Error(
-            f"{sources.origins[host]} has host code of its own, so it can't share a package with specs",
-            "build the specs as a package, and call that through its C API",
-        )
-    if found.is_program and compiler.installed and os != this_os():
-        raise Error(
-            f"{first} has host code, and {compiler.description} lays types out for {this_os().capitalize()} alone",
-            f"use --compiler embedded, or --os {this_os()}",
-        )
-    if not found.is_program and not found.interface.kernels:
+    if found.is_program:
+        _announce_program(sources, found, report)
+    elif not found.interface.kernels:
+        first = sources.origins[sources.handwritten[0]]
         raise Error(
             f"{first} has no __global__ function, no host code and no `/* aotpack manifest` block",
             "a template counts once it's instantiated, as in `template __global__ void scale<float>(float*, int);`",
         )
     return replace(code, survey=found)
+
+
+def _announce_program(sources: Sources, survey: "Survey", report: Callable[[str], None]) -> None:
+    """Or refuses what a program can't be built with."""
+    path = next(path for path, unit in zip(sources.handwritten, survey.units, strict=True) if unit.has_host_code)
+    found = f"{sources.origins[path]} has host code of its own"
+    if sources.paths:
+        hint = "build the specs as a package, and call that through its C API"
+        raise Error(f"{found}, so it can't share a package with specs", hint)
+    if survey.compiler.installed and survey.settings.os != this_os():
+        message = f"{found}, and {survey.compiler.description} lays types out for {this_os().capitalize()} alone"
+        raise Error(message, f"use --compiler embedded, or --os {this_os()}")
+    if _annotations(sources, survey):
+        report(f"warning: {found}, so this is a program, and its annotations have no effect")
+    elif not survey.has_main:
+        report(f"{found}, so the library has its exports and no launchers")
 
 
 def survey_of(
@@ -134,25 +143,29 @@ def survey_of(
     return survey([root / path for path in paths], settings, target, compiler)
 
 
-def _with_annotations(project: Project, sources: Sources) -> Project:
-    assert project.interface is not None
-    kernels = project.interface.kernels
+def _annotations(sources: Sources, survey: "Survey") -> "list[Annotation]":
+    kernels = survey.interface.kernels
     paths = dict.fromkeys([*sources.handwritten, *(kernel.file for kernel in kernels if kernel.file in sources.files)])
     if not any(b"aotpack" in sources.files[path] for path in paths):
-        return project
+        return []
     from aotpack.handwritten.annotations import read_annotations
-    from aotpack.handwritten.host_section import host_source
 
-    annotations = [
+    return [
         annotation
         for path in paths
         for annotation in read_annotations(
             decode(sources.files[path], path), sources.origins[path], [each for each in kernels if each.file == path]
         )
     ]
-    if not annotations:
+
+
+def _with_annotations(project: Project, sources: Sources, survey: "Survey") -> Project:
+    if not (annotations := _annotations(sources, survey)):
         return project
-    text, signatures = host_source(annotations)
+    from aotpack.handwritten.constants import constant_in
+    from aotpack.handwritten.host_section import host_source
+
+    text, signatures = host_source(annotations, functools.partial(constant_in, survey))
     check_function_names(
         [*sources.signatures, *([signature] for signature in signatures)],
         [*(sources.origins[path] for path in sources.paths), *(each.span.source.path for each in annotations)],

@@ -115,6 +115,7 @@ def _template_values(project: Project) -> dict[str, object]:
         "dtypes": list(DType),
         "integrated_targets": [target.name for target in all_targets() if target.integrated],
         "sources": [_quotable(source) for source in project.sources],
+        "host_sources": list(project.host_sources),  # which -D isn't meant for
         "include_dirs": [_quotable(folder) for folder in project.include_dirs],
         "defines": [_split_define(define) for define in project.defines],
         "headers": runtime_files("*.h", "exe/*.h", *_for_kernels(project, "kernels/*.h")),

@@ -21,6 +21,8 @@ __global__ void brighten(const T* src, T* dst, int w, int h, float gain, short l
 template __global__ void brighten(const uint8_t*, uint8_t*, int, int, float, short);
 template __global__ void brighten(const float*, float*, int, int, float, short);
 
+constexpr int lanes = 2 * 32;
+
 struct Range {
   unsigned char count;
   int bins;
@@ -34,8 +36,8 @@ struct Range {
 // initial: {counts: 0}
 // arguments: {range: {count: N}}
 // grid: min(resident, (N + 63) // 64)
-// block: 64
-// shared: 4 * BINS
+// block: lanes
+// shared: ANSWER * BINS
 __global__ void histogram(const uint8_t* values, unsigned* counts, Range range) {
   extern __shared__ unsigned partial[];
   const int thread = threadIdx.x;

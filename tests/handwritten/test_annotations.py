@@ -85,7 +85,7 @@ def annotate(body, head="__global__ void scale(const float* x, float* y, int n) 
     parameters = Parameter("x", Pointer(floats, True), 0), Parameter("y", Pointer(floats), 8)
     parameters += (Parameter("n", Scalar(DType.INT32), 16),)
     kernel = Kernel("scale", "_Z5scale", "_Z5scale", 0, parameters, "scale.cu", text.count("\n"))
-    return host_source(list(read_annotations(text, Path("scale.cu"), [kernel])))
+    return host_source(list(read_annotations(text, Path("scale.cu"), [kernel])), lambda *_: None)
 
 
 TENSORS = "inputs:\n  x: float32[N]\noutputs:\n  y: float32[N]\n"
@@ -135,7 +135,7 @@ def test_an_annotation_belongs_to_the_very_next_definition(head, words):
 def test_a_bool_output_needs_no_compute():
     kernel = Kernel("mark", "mark", "mark", 0, (Parameter("y", Pointer(Scalar(DType.BOOL)), 0),), "a.cu", 4)
     text = '// aotpack\n// outputs: {y: "bool[N]"}\n// threads: N\n__global__ void mark(bool* y) {}\n'
-    _, (signature,) = host_source(list(read_annotations(text, Path("a.cu"), [kernel])))
+    _, (signature,) = host_source(list(read_annotations(text, Path("a.cu"), [kernel])), lambda *_: None)
     assert signature.variants[0].output_dtypes == (DType.BOOL,)
 
 

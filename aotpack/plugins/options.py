@@ -11,6 +11,7 @@ from aotpack.signature import Param, Signature, TensorArgument
 from aotpack.video import Setting, Video
 
 _MAX_RADIUS = 1000
+_SET_BY_NAME = ("peak", "result_peak", "neutral")  # unlike `plane` and `frame`, which could mean anything
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class Option:
 
 def facts_of(function: Signature, video: Video) -> tuple[str, ...]:
     """What the plugin sets each param to, or "none"."""
-    named = {} if any(setting.param == "peak" for setting in video.settings) else {"peak": "peak"}
-    facts = named | dict(video.facts)
+    arguments = {setting.param for setting in video.settings}
+    facts = {name: name for name in _SET_BY_NAME if name not in arguments} | dict(video.facts)
     for param in function.params:
         if facts.get(param.name, "plane") != "plane" and param.dtype.bits < 32:
             message = f"the plugin sets '{param.name}' to the {facts[param.name]}, which a {param.dtype} can't hold"

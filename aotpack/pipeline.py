@@ -120,7 +120,8 @@ def _make(inputs: Sequence[Path], out: Path, options: Options, report: Report, l
         package = _package(out, project, code, plugins)
         sim = background.submit(code.sim, name, project.bundle) if options.sim else None
 
-        generated, binaries = {BUNDLE: project.bundle, MANIFEST: manifest_file(package)}, {}
+        generated = {BUNDLE: project.bundle, MANIFEST: manifest_file(package)}
+        binaries: dict[str, bytes] = {}
         if code.survey and code.is_program:
             from aotpack.programs import build_program
 

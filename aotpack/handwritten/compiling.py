@@ -16,7 +16,6 @@ from aotpack.toolchains.device import EMBEDDED, Compiler
 from aotpack.toolchains.process import in_parallel
 
 _UNDEFINED = re.compile(r"undefined (?:\w+ )?symbol: (.+)")
-_MISSING = "define it in a __device__ function or variable, and name that source too"
 
 
 def compile_device_code(
@@ -93,15 +92,21 @@ def _generate(modules: Sequence[str], survey: Survey, target: Target, compiler: 
     if target.vendor == "nvidia":
         code = (scratch / "code.o").read_bytes()
         if names := code_object.undefined_in_ptx(code):
-            raise BuildError(f"the device code uses {', '.join(names)}, which nothing defines", _MISSING)
+            raise _undefined(names, survey)
         return code + b"\0"
     try:
         embedded.run("ld.lld", "-shared", "--no-undefined", "code.o", "-o", "code.co", folder=scratch, failure=failure)
     except BuildError as problem:
         if names := _UNDEFINED.findall(problem.message):
-            raise BuildError(f"the device code uses {', '.join(names)}, which nothing defines", _MISSING) from None
+            raise _undefined(names, survey) from None
         raise
     return (scratch / "code.co").read_bytes()
+
+
+def _undefined(names: Sequence[str], survey: Survey) -> BuildError:
+    message = f"the device code uses {', '.join(names)}, which nothing defines"
+    hint = porting.advice(message, survey.units[0].dialect)
+    return BuildError(message, hint or "define it as __device__ in a source, and name that source too")
 
 
 def _check_kernels(code: bytes, survey: Survey, target: Target) -> None:

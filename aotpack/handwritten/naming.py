@@ -15,7 +15,7 @@ def flat_name(name: str) -> str:
     return "_".join(re.findall(r"[A-Za-z0-9]+", name.replace("-", " minus").replace("*", " ptr")))
 
 
-def flat_names(things: Sequence[Kernel] | Sequence[Variable]) -> list[str]:
+def flat_names(things: Sequence[Kernel | Variable]) -> list[str]:
     """All different. Overloads get the types in which they differ, and what is still alike gets a number."""
     names = [flat_name(thing.name) or "unnamed" for thing in things]
     groups = {name: [thing for thing, other in zip(things, names, strict=True) if other == name] for name in names}

@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -135,12 +136,13 @@ def _variables(defined: Sequence[llvm.Symbol], info: llvm.DebugInfo, layouts: La
 
 
 def _merged(interfaces: Sequence[Interface]) -> Interface:
-    owned = [each.symbol for interface in interfaces for each in (*interface.kernels, *interface.variables)]
+    owned = Counter(kernel.symbol for interface in interfaces for kernel in interface.kernels)
+    owned.update(variable.symbol for interface in interfaces for variable in interface.variables)
     kernels: dict[str, Kernel] = {}
     variables: dict[str, Variable] = {}
 
     def symbol(each: Kernel | Variable, unit: int) -> str:
-        return unit_symbol(each.mangled, unit) if each.symbol and owned.count(each.symbol) > 1 else each.mangled
+        return unit_symbol(each.mangled, unit) if each.symbol and owned[each.symbol] > 1 else each.mangled
 
     for unit, interface in enumerate(interfaces):
         for kernel in interface.kernels:

@@ -110,8 +110,7 @@ def _sim_for(package: Package, read: Callable[[Path], bytes]) -> bytes:
         options = SourceOptions((), package.defines, part.std, part.device_flags)
         survey = survey_of(folder, part.sources, package.include_dirs, package.os, options, package.targets, EMBEDDED)
     sources, include_dirs = ([folder / path for path in paths] for paths in (package.sources, package.include_dirs))
-    more = {"survey": survey} if survey else {}
-    return build_sim(package.name, sources, read(folder / BUNDLE), package.os, include_dirs, package.defines, **more)
+    return build_sim(package.name, sources, read(folder / BUNDLE), package.os, include_dirs, package.defines, survey)
 
 
 def _from_sources(inputs: Sequence[Path], device: str, product: Product, options: SourceOptions) -> Prepared:

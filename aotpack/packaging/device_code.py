@@ -64,8 +64,7 @@ class DeviceCode:
         return write_bundle(code)
 
     def sim(self, name: str, bundle: bytes) -> bytes:
-        more = {"survey": self.survey} if self.survey else {}
-        return build_sim(name, self._saved, bundle, self.os, self._include_dirs, self.defines, **more)
+        return build_sim(name, self._saved, bundle, self.os, self._include_dirs, self.defines, self.survey)
 
     @property
     def _saved(self) -> list[Path]:
@@ -195,5 +194,5 @@ def _with_antares_files(project: Project, sources: Sources) -> Project:
             sources=(*project.sources, place),
             host_sources={**project.host_sources, place: text.encode()},
         )
-        check_function_names(project.signatures, [origins.get(each, Path(each)) for each in project.sources])
+        check_function_names(project.signatures, [origins.get(str(each), Path(each)) for each in project.sources])
     return project

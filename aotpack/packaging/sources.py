@@ -100,7 +100,7 @@ def gather(
         path_of |= dict.fromkeys(specs, generated)
 
     in_order = tuple(dict.fromkeys(path_of[path] for path in inputs))
-    saved = {path: found for path in in_order if (found := _signatures(files[path], origins[path]))}
+    saved = {path: functions for path in in_order if (functions := _signatures(files[path], origins[path]))}
     check_function_names(list(saved.values()), [origins[path] for path in saved])
     handwritten = tuple(path for path in in_order if path not in saved)
     if not handwritten and (options.std or options.device_flags):

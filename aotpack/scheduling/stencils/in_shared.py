@@ -5,7 +5,7 @@ share most of what they read.
 """
 
 from aotpack.ir import build
-from aotpack.ir.expr import Axis, Expr, Load, Reduce, Var, children, reads
+from aotpack.ir.expr import Axis, Expr, Load, Reduce, Var, children, reads, walk
 from aotpack.ir.loops import Allocate, Assign, Barrier, Let
 from aotpack.scheduling import limits
 from aotpack.scheduling.access import direct_variables
@@ -19,6 +19,8 @@ from aotpack.scheduling.stencils.tile import Plane, Tile
 _WIDTH = 32
 _LEAST_REUSE = 8
 _MAX_UNROLL, _MAX_UNROLLED_NODES = 64, 1200
+# A thread's points share a window inside a window, such as a patch at each offset, only if all of it is unrolled.
+_MAX_NESTED_NODES = 3000
 
 
 def schedule(job: Job, group: Group) -> bool:
@@ -38,7 +40,9 @@ def schedule(job: Job, group: Group) -> bool:
     for window in tile.interior.windows:
         _copy(kernel, window, job.threads)
     kernel.emit(Barrier())
-    kernel.max_unroll, kernel.max_unrolled_nodes = _MAX_UNROLL, _MAX_UNROLLED_NODES
+    terms = (node.term for node in walk(*tile.values.values()) if isinstance(node, Reduce))
+    nests = any(isinstance(node, Reduce) for node in walk(*terms))
+    kernel.max_unroll, kernel.max_unrolled_nodes = _MAX_UNROLL, _MAX_NESTED_NODES if nests else _MAX_UNROLLED_NODES
     _compute(kernel, tile, depth, _downward_taps(plane))
 
     shape = " by ".join(str(each.size) for each in reversed(tile.interior.tiled))

@@ -117,9 +117,9 @@ def test_virtual_functions_work(hip):
 
 
 def test_the_math_library_runs(hip):
-    out = hip.upload(np.ones(12, np.float32))
+    out = hip.upload(np.ones(len(ARITHMETIC), np.float32))
     hip.run("arithmetic", 1, 1, out)
-    assert hip.download(out, 12, np.float32) == pytest.approx(ARITHMETIC, rel=1e-6)
+    assert hip.download(out, len(ARITHMETIC), np.float32) == pytest.approx(ARITHMETIC, rel=1e-6)
 
 
 def test_printf_prints_as_c_does(hip, capfd):

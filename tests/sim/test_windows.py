@@ -93,6 +93,6 @@ def test_hand_written_lanes_waves_and_blocks_work_together(launch, written_folde
 
 
 def test_hand_written_code_has_its_math_and_printf(launch, written_folder):
-    words = np.array(launch("arithmetic 1 1 [12]", written_folder).split(), np.uint32)
+    words = np.array(launch(f"arithmetic 1 1 [{len(written.ARITHMETIC)}]", written_folder).split(), np.uint32)
     assert words.view(np.float32) == pytest.approx(written.ARITHMETIC, rel=1e-6)
     assert launch("greet 1 1 {1}", written_folder).replace("\r", "") == written.GREETING + "0 "

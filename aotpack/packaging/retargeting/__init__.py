@@ -47,6 +47,7 @@ def retarget(survey: Survey, target: Target, checking_flags: Sequence[str]) -> R
 
 def _compile(ir: str, os: host.OS, checking_flags: Sequence[str]) -> Path:
     flags = [f"--target={host.TRIPLES[os]}", "--no-default-config", *checking_flags, "-mllvm", "-asan-opt=0"]
+    flags += ["-mllvm", "-expand-div-rem-bits=64", "-mllvm", "-expand-fp-convert-bits=64"]  # no compiler runtime
     flags += ["-msse4.1", "-ffunction-sections", *(["-fPIC"] if os == "linux" else [])]
 
     def make(scratch: Path) -> bytes:

@@ -9,7 +9,8 @@ from aotpack.resources import data_folder
 
 UNSUPPORTED = "@aotpack_sim_unsupported"
 
-_PREFIX = re.compile(r"@(?:llvm\.amdgcn\.|llvm\.|__ockl_)")
+# LLVM's own sqrt and sin aren't AMD's instructions of those names, and x86 has them.
+_PREFIX = re.compile(r"@(?:llvm\.amdgcn\.|llvm\.(?=trap$|read\w+counter$)|__ockl_)")
 _CALL = re.compile(
     rf"  (?:(%\S+) = )?(?:tail )?call (.*?) ({GLOBAL_NAME}|%[\w.]+|asm [^\"]*\"([^\"]*)\", \"[^\"]*\")\((.*)"
 )

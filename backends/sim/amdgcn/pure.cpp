@@ -1,7 +1,7 @@
 // The intrinsics whose results depend on nothing but their operands and the lane.
 //
-// Each aotpack_amdgcn_NAME in this folder stands for llvm.amdgcn.NAME, llvm.NAME or __ockl_NAME. The retargeting reads
-// these files for their names.
+// Each aotpack_amdgcn_NAME in this folder stands for llvm.amdgcn.NAME or __ockl_NAME, or for LLVM's trap or a clock.
+// The retargeting reads these files for their names.
 
 #include <math.h>
 

@@ -19,7 +19,7 @@ SOURCES = [FOLDER / name for name in ("shapes.hip", "waves.hip", "warps.cu")]
 GREETING = "a@b|  -12|7   |10000000000|z|2.50|  4|-1|4|100%\n"
 _X = 0.75
 ARITHMETIC = [math.sin(_X), math.cos(_X), math.exp(_X), math.log(_X), _X**-0.5, _X**2.5, 3, _X * _X + 1]
-ARITHMETIC += [float(np.float16(_X / 7)), 0, math.erf(_X), _X * 8]
+ARITHMETIC += [float(np.float16(_X / 7)), 0, math.erf(_X), _X * 8, _X**0.5, math.sin(_X), 2**_X]
 
 
 def build(os, sources=SOURCES):

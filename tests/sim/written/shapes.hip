@@ -86,8 +86,11 @@ KERNEL arithmetic(float* out) {
                           __half2float(__float2half(x / 7)),
                           float(unsigned(-x * 4)),
                           float(erf(double(x))),
-                          ldexpf(x, 3)};
-  for (int i = 0; i < 12; ++i) out[i] = values[i];
+                          ldexpf(x, 3),
+                          sqrtf(x * 0x1p-140f) * 0x1p70f,
+                          __builtin_sinf(x),
+                          __builtin_exp2f(x)};
+  for (int i = 0; i < 15; ++i) out[i] = values[i];
 }
 
 KERNEL greet(int* unused) {

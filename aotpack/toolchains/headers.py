@@ -34,7 +34,7 @@ _OS_DEFINES: dict[OS, tuple[str, ...]] = {
 
 
 def arguments(dialect: Dialect, compiler_pass: Pass, os: OS, wave_size: int | None = None) -> list[str]:
-    """For one pass over a HIP or CUDA source. Both clang's driver and -cc1 take them."""
+    """For one pass over a HIP or CUDA source. They go to clang's driver."""
     wave_size = {"ptx": 32, "host": _HOST_WAVE_SIZE}.get(compiler_pass, wave_size)
     if wave_size is None:
         raise ValueError(f"the {compiler_pass} pass needs a wave size")

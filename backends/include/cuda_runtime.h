@@ -2,8 +2,9 @@
 #pragma once
 
 #define AOTPACK_CUDA_TYPES
-#include "aotpack/device/runtime.h"
 
-#if __has_include("cuda_runtime_api.h")
+#pragma push_macro("T")  // -DT=float is common, and comes before this header
+#undef T
+#include "aotpack/device/runtime.h"
 #include "cuda_runtime_api.h"
-#endif
+#pragma pop_macro("T")

@@ -84,3 +84,12 @@ extern "C" __global__ void bfloats(float* out, const float* as, const float* bs)
   const float2 pair = __bfloat1622float2(__hmul2(__halves2bfloat162(a, b), __bfloat162bfloat162(b)));
   write_row<float>(out, {a, b, a + b, __hfma(a, b, a), pair.x, pair.y});
 }
+
+extern "C" __global__ void volatile_halves(float* out, const float* in) {
+  __shared__ __half room[32];
+  volatile __half* const values = room;
+  values[threadIdx.x] = __float2half(in[threadIdx.x]);
+  __syncthreads();
+  const __half mirrored = __half(values[31 - threadIdx.x]);
+  out[threadIdx.x] = __half2float(mirrored);
+}

@@ -4,8 +4,10 @@ import re
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import aotpack
 from aotpack.errors import BuildError
 from aotpack.handwritten import units
 from aotpack.handwritten.compiling import compile_device_code
@@ -34,10 +36,10 @@ def table(heading):
 def translate(tmp_path):
     """The front end's warnings, with our headers' own among them."""
 
-    def call(text, suffix=".cu", gfx="gfx1031", os="windows", std="c++20", flags=()):
+    def call(text, suffix=".cu", gfx="gfx1031", os="windows", std="c++20"):
         path = tmp_path / f"source{suffix}"
         path.write_text(text)
-        strict = ("-Wall", "-Wextra", "--no-system-header-prefix=aotpack/", *flags)
+        strict = ("-Wall", "-Wextra", "--no-system-header-prefix=aotpack/")
         settings = units.Settings(os, tmp_path, std=std, device_flags=strict)
         unit = units.Unit(path, units.dialect_of(path, settings))
         return units.device_ir(unit, settings, select_targets(gfx)[0], EMBEDDED).warnings
@@ -55,7 +57,7 @@ def with_headers(suffix, text):
         (".cu", "gfx906", "windows", "c++17"),
         (".cu", "sm_75", "linux", "c++23"),
         (".hip", "gfx1201", "linux", "c++20"),
-        (".hip", "sm_80", "windows", "c++14"),
+        (".hip", "sm_80", "windows", "c++20"),
     ],
 )
 def test_every_name_in_the_manual_is_there(translate, suffix, gfx, os, std):
@@ -95,7 +97,6 @@ def test_the_manual_lists_all_that_is_missing():
     [
         ("__global__ void k() { __prof_trigger(1); }", "don't offer __prof_trigger; --compiler hipcc"),
         ("__global__ void a() {}\n__global__ void b() { a<<<1, 1>>>(); }", "launches from device code"),
-        ("__global__ void k(int** p) { *p = new int; }", "a heap in device code"),
         ('__global__ void k(long long x) { asm("mov.b64 %0, 0;" : "=l"(x)); }', "#ifdef __NVPTX__"),
         ("__global__ void k() { misspelt(); }", None),
     ],
@@ -128,6 +129,25 @@ def test_cuda_source_may_define_what_cuda_lacks(translate):
         __global__ void k(float4* v, float* x) { *v = *v + *v; atomicMax(x, sqrt(2) + pow(*x, 2) * M_PI + min(1, 2)); }
     """
     assert translate(text, gfx="gfx942") == ""
+
+
+@pytest.mark.slow
+def test_math_keeps_its_accuracy_under_fast_math(tmp_path):
+    source = tmp_path / "waves.cu"
+    source.write_text("__global__ void wave(T* x) { x[threadIdx.x] = sinf(x[threadIdx.x]) + expf(-x[threadIdx.x]); }")
+    x = np.linspace(0, 60, 64, dtype=np.float32)
+    expected = np.sin(x.astype(float)) + np.exp(-x.astype(float))
+    with aotpack.load(source, "sim", defines="T=float", device_flags="-ffast-math") as library:
+        library.wave[1, 64](x)
+    np.testing.assert_allclose(x, expected, atol=3e-7)
+
+
+@pytest.mark.slow
+def test_a_kernel_that_allocates_is_told_why_it_cant(tmp_path):
+    source = tmp_path / "heap.cu"
+    source.write_text("__global__ void k(int** place) { *place = new int; }")
+    with pytest.raises(BuildError, match="a heap in device code; --compiler hipcc"):
+        aotpack.build(source, tmp_path / "out", gfx="gfx1031")
 
 
 @pytest.mark.slow

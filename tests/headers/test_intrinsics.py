@@ -77,6 +77,12 @@ def test_half_arithmetic_rounds_once(gpu):
         np.testing.assert_array_equal(out.view(np.float16).T, np.array(expected, float).astype(np.float16))
 
 
+def test_a_half_may_be_volatile(gpu):
+    values, out = np.arange(32, dtype=np.float32), np.zeros(32, np.float32)
+    gpu.run("volatile_halves", 1, 32, out, values)
+    assert out.tolist() == values[::-1].tolist()
+
+
 def test_bfloat16_keeps_eight_bits(gpu):
     def rounded(x, how=np.rint):
         fraction, exponent = np.frexp(x.astype(float))

@@ -1,17 +1,15 @@
 // HIP, with no SDK. docs/porting.md lists what is here.
 #pragma once
 
-#include "../aotpack/device/runtime.h"
-
-#ifndef AOTPACK_CUDA_SOURCE
-#ifndef __HIP_PLATFORM_AMD__
+#if !defined(AOTPACK_CUDA_SOURCE) && !defined(__HIP_PLATFORM_AMD__)
 #define __HIP_PLATFORM_AMD__ 1
 #endif
-#endif
 
-#if __has_include("hip_runtime_api.h")
+#pragma push_macro("T")  // -DT=float is common, and comes before this header
+#undef T
+#include "../aotpack/device/runtime.h"
 #include "hip_runtime_api.h"
-#endif
+#pragma pop_macro("T")
 
 #define hipThreadIdx_x threadIdx.x
 #define hipThreadIdx_y threadIdx.y

@@ -33,7 +33,7 @@ AOTPACK_GENERIC(normcdf) AOTPACK_GENERIC(normcdfinv) AOTPACK_GENERIC(lgamma) AOT
 #ifdef AOTPACK_PASS_PTX  // where the driver's compiler has a shorter way with subnormal numbers
 AOTPACK_UNARY(rsqrt, sizeof x == 4 ? __nvvm_rsqrt_approx_f(x) : AOTPACK_OURS(rsqrt)(x))
 #else
-AOTPACK_TYPED(rsqrt)
+AOTPACK_UNARY(rsqrt, sizeof x == 4 ? AOTPACK_AP::rsqrtf(x) : 1 / __builtin_elementwise_sqrt(x))
 #endif
 AOTPACK_UNARY(sqrt, __builtin_elementwise_sqrt(x))
 AOTPACK_UNARY(cbrt, AOTPACK_AP::cube_root(x, Real(1)))

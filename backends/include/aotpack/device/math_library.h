@@ -5,6 +5,7 @@
 
 #define AP_FN AOTPACK_HOST_DEVICE_FN
 #define AP_TABLE static constexpr
+#pragma clang fp reassociate(off) reciprocal(off)  // these count on each rounding, whatever -ffast-math says
 #pragma STDC FP_CONTRACT OFF
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wtautological-compare"  // for some types, a generic test is always so
@@ -40,5 +41,8 @@ namespace aotpack::device {
 
 #pragma clang diagnostic pop
 #pragma STDC FP_CONTRACT DEFAULT
+#ifdef __FAST_MATH__
+#pragma clang fp reassociate(on) reciprocal(on)
+#endif
 #undef AP_TABLE
 #undef AP_FN

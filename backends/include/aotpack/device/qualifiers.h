@@ -32,6 +32,8 @@
 #undef __HIPCC__
 #undef __HIP_DEVICE_COMPILE__
 #define __CUDACC__ 1
+#define __CUDACC_VER_MAJOR__ 12
+#define __CUDACC_VER_MINOR__ 0
 #if defined(AOTPACK_DEVICE_PASS) && !defined(__CUDA_ARCH__)
 #define __CUDA_ARCH__ 700  // the first with every intrinsic that we offer
 #endif

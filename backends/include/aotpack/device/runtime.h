@@ -16,6 +16,8 @@
 #include <string.h>
 
 #ifdef AOTPACK_GPU_SOURCE
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wnan-infinity-disabled"  // with -ffast-math, such results are the source's risk
 #include "atomics.h"
 #include "c_library.h"
 #include "float_intrinsics.h"
@@ -24,6 +26,7 @@
 #include "memory.h"
 #include "threads.h"
 #include "warps.h"
+#pragma clang diagnostic pop
 #endif
 
 // These come last, so that they take our overloads into std.

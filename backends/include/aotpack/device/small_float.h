@@ -34,6 +34,20 @@ struct alignas(2) Scalar {
   template <typename Integer, aotpack::device::OnlyIf<__is_integral(Integer)> = 0>
   AOTPACK_FN Scalar(Integer n) : Scalar(AOTPACK_AP::to_sticky_double(n)) {}
 
+  // Reductions keep these in volatile shared memory. Templates leave the type trivially copyable.
+  template <int = 0>
+  AOTPACK_FN Scalar(const volatile Scalar& other) : __x(other.__x) {}
+  template <int = 0>
+  AOTPACK_FN void operator=(Scalar other) volatile {
+    __x = other.__x;
+  }
+  template <int = 0>
+  AOTPACK_FN Scalar& operator=(const volatile Scalar& other) {
+    __x = other.__x;
+    return *this;
+  }
+  AOTPACK_FN operator float() const volatile { return AOTPACK_AP::to_float(AOTPACK_FORMAT{__x}); }
+
   AOTPACK_FN operator float() const { return AOTPACK_AP::to_float(AOTPACK_FORMAT{__x}); }
   AOTPACK_FN explicit operator AOTPACK_PASTE(Scalar, _raw, )() const { return {__x}; }
 };

@@ -110,8 +110,13 @@ def _entries(
 ) -> Iterator[tuple[str, object]]:
     if not isinstance(data, dict):
         raise VideoError(place, "expected `name: value` entries here", _one_of(choices))
+    seen = set()
     for key, value in data.items():
-        yield _name(key, (*place, key), choices, what, in_key=True), value
+        name = _name(key, (*place, key), choices, what, in_key=True)
+        if name in seen:
+            raise VideoError((*place, key), f"'{name}' is given twice", None, True)
+        seen.add(name)
+        yield name, value
 
 
 def _name(
@@ -120,6 +125,8 @@ def _name(
     if not isinstance(data, str) or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", data):
         hint = _one_of(choices) or "use ASCII letters, digits and _, with a letter first"
         raise VideoError(place, "expected a name here", hint, in_key)
+    if choices in (KEYS, FAMILIES, FACTS, _SETTING_KEYS):  # our own words, in any letter case
+        data = data.lower()
     if choices is not None and data not in choices:
         raise VideoError(place, f"'{data}' is no {what}", did_you_mean(data, choices) or _one_of(choices), in_key)
     return data

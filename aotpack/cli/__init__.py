@@ -24,7 +24,7 @@ class _Commands(click.Group):
     def main(self, args: Any = None, *more: Any, **options: Any) -> Any:
         # On Windows, click would also expand the $ and % in a path.
         if args is None and os.name == "nt":
-            args = [each for word in sys.argv[1:] for each in _expanded(word)]
+            args = [each for word in sys.argv[1:] for each in expanded(word)]
         return super().main(args, *more, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -64,7 +64,7 @@ class _Commands(click.Group):
             ctx.exit(_INTERNAL_FAULT)
 
 
-def _expanded(word: str) -> list[str]:
+def expanded(word: str) -> list[str]:
     """Windows' shells leave ~ and wildcards to the program. No file's name there has a * or a ?."""
     word = os.path.expanduser(word) if re.match(r"~([/\\]|$)", word) else word  # noqa: PTH111 - keeps the spelling
     matches = glob.glob(word.replace("[", "[[]")) if re.search(r"[*?]", word) else []  # noqa: PTH207

@@ -24,7 +24,8 @@ def _span(node: Node, fault: VideoError) -> Span:
     key = node
     for step in fault.place:
         if isinstance(node, Table):
-            key, node = next(entry for entry in node.entries if entry[0].value == step)
+            by_key = {entry[0].value: entry for entry in node.entries}
+            key, node = by_key.get(str(step)) or next(by_key[each] for each in by_key if each.lower() == step)
         elif isinstance(node, Items):
             node = node.items[int(step)]
     return key.span if fault.in_key else node.span

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import pytest
 import yaml
@@ -66,6 +67,7 @@ REFUSED = {
     "yes_as_a_value": (CLEAN.replace("0.001", "yes").encode(), "a bool is True or False"),
     "key_repeated_in_capitals": (f"{CLEAN}EDGES: wrap".encode(), "'edges' is given twice"),
     "key_repeated_in_json": (b'{"compute": "b[] = 1", "compute": "b[] = 2"}', "'compute' is given twice"),
+    "fault_under_a_key_in_capitals": (f"{CLEAN}video: {{Clips: {{a: {{RGB: scr}}}}}}".encode(), "8:26: .*no input"),
     "merge_key": (f"{CLEAN}sizes: {{<<: {{H: 1}}}}".encode(), "no merge keys"),
     "backslash_in_quotes": (f'{CLEAN}video: {{description: "C:\\Users"}}'.encode(), "use single quotes"),
     "escape_past_unicode": (f'{CLEAN}name: "\\UFFFFFFFF"'.encode(), "out of range"),
@@ -111,6 +113,12 @@ def test_numbers_have_their_usual_spellings(tmp_path, written, meant):
 def test_a_description_keeps_its_own_quotes(tmp_path, written, meant):
     (tmp_path / "f.yaml").write_text(f"{CLEAN}video:\n  description: {written}\n", encoding="utf-8")
     assert programs_of(tmp_path / "f.yaml")[0].video.description == meant
+
+
+def test_the_video_sections_words_may_be_in_any_case(tmp_path):
+    video = "video: {description: A, clips: {a: {gray: src}}, params: {gain: peak}}"
+    capitals = re.sub("description|clips|gray|params|peak", lambda word: word[0].title(), video)
+    assert generated(tmp_path, (CLEAN + capitals).encode()) == generated(tmp_path, (CLEAN + video).encode())
 
 
 def test_a_type_converts_in_any_case_and_any_quotes(tmp_path):

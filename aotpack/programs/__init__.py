@@ -27,7 +27,7 @@ def build_program(
     objects.append(_table_object(name, survey, bundle))
     report(f"linking {file_name}")
     binaries = {file_name: linking.link(objects, os, file_name, survey.has_main, report)}
-    exports = audit_imports(binaries[file_name], file_name, libraries.windows_dlls() if os == "windows" else ()).exports
+    exports = audit_imports(binaries[file_name], file_name, libraries.more_imports(os)).exports
     if os == "windows" and not survey.has_main:
         definitions = "\n".join([f'LIBRARY "{file_name}"', "EXPORTS", *exports, ""])
         binaries[f"{name}.lib"] = system_libraries.import_library(definitions).read_bytes()

@@ -12,6 +12,7 @@ from aotpack.toolchains import embedded, headers, includes, system_libraries
 from aotpack.toolchains.cache import cached, digest
 from aotpack.toolchains.host import OS, TRIPLES
 from aotpack.toolchains.process import in_parallel
+from aotpack.toolchains.system_libraries import GLIBC_LIBRARIES, PROGRAM_LIBRARIES
 
 _ZIG_TARGETS: dict[OS, str] = {"windows": "x86_64-windows-gnu", "linux": "x86_64-linux-gnu"}
 _FLAGS = (
@@ -81,14 +82,16 @@ def build_parts(parts: Sequence[Part], os: OS, on_building: Callable[[Part], Non
 def system_parts(os: OS) -> list[Path]:
     """Import libraries, or stubs: Windows' own Universal C Runtime, or glibc."""
     if os == "linux":
-        return system_libraries.linux_libraries()
+        return system_libraries.linux_libraries([*GLIBC_LIBRARIES, *PROGRAM_LIBRARIES])
     folder = embedded.library_folder() / "libc/mingw/lib-common"
     names = [*sorted(path.name for path in folder.glob("api-ms-win-crt-*")), "kernel32.def.in"]
     return in_parallel(system_libraries.mingw_import_library, names)
 
 
-def windows_dlls() -> list[str]:
-    """All that a program may import."""
+def more_imports(os: OS) -> list[str]:
+    """What a program may import, beyond what any package may."""
+    if os == "linux":
+        return list(PROGRAM_LIBRARIES.values())
     folder = embedded.library_folder() / "libc/mingw/lib-common"
     listed = (unit[0] for part in _listed_parts("windows") for unit in part.units if ".def" in unit[0].suffixes)
     return [f"{path.name.partition('.')[0]}.dll" for path in (*folder.glob("api-ms-win-crt-*"), *listed)]

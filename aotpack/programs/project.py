@@ -80,7 +80,7 @@ def _templates() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {
-        "make_word": lambda word: shlex.quote(word).replace("$", "$$").replace("#", r"\#"),
-        "make_file": lambda path: re.sub(r"[ #:;*?\[]", r"\\\g<0>", path).replace("$", "$$"),
+        "make_word": lambda word: re.sub(r"(\\*)#", r"\1\1\\#", shlex.quote(word).replace("$", "$$")),
+        "make_file": lambda path: re.sub(r"[ #\[]", r"\\\g<0>", path).replace("$", "$$"),
     }
     return environment

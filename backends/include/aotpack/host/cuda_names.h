@@ -31,6 +31,7 @@
 #define cudaDeviceScheduleSpin hipDeviceScheduleSpin
 #define cudaDeviceScheduleYield hipDeviceScheduleYield
 #define cudaDeviceScheduleBlockingSync hipDeviceScheduleBlockingSync
+#define cudaDeviceBlockingSync hipDeviceScheduleBlockingSync
 #define cudaDeviceMapHost hipDeviceMapHost
 #define cudaGetDeviceCount hipGetDeviceCount
 #define cudaGetDevice hipGetDevice

@@ -10,12 +10,16 @@ AP_FN Wide<T> sine_from_series(uint32 quadrant, Wide<T> r, T odd, T even) {
   return wide_sum(sign * (quadrant & 1 ? 1 : r.hi), sign * tail);
 }
 
+AP_FN float sine_seriesf(float square) { return polynomial(square, -0.16666654f, 0.008332106f, -0.00019507862f); }
+
+AP_FN float cosine_seriesf(float square) {
+  return polynomial(square, -0.5f, 0.04166664f, -0.001388715f, 2.4415822e-05f);
+}
+
 // The sine of the angle plus some quarter turns.
 AP_FN Wide<float> wide_sinf(Angle<float> angle, uint32 quarters) {
   const float square = angle.rest.hi * angle.rest.hi;
-  const float odd = polynomial(square, -0.16666654f, 0.008332106f, -0.00019507862f);
-  const float even = polynomial(square, -0.5f, 0.04166664f, -0.001388715f, 2.4415822e-05f);
-  return sine_from_series(angle.quadrant + quarters, angle.rest, odd, even);
+  return sine_from_series(angle.quadrant + quarters, angle.rest, sine_seriesf(square), cosine_seriesf(square));
 }
 
 // The sine of the angle plus some quarter turns.

@@ -15,7 +15,7 @@ using Mask = unsigned long long;
 
 namespace cg = cooperative_groups;
 
-constexpr Mask all = ~Mask();
+constexpr Mask everyone = ~Mask();
 
 static __device__ inline int thread() { return blockIdx.x * blockDim.x + threadIdx.x; }
 

@@ -76,7 +76,7 @@ extern "C" __global__ void halves(unsigned short* out, const __half* as, const _
             {a + b, a * b, -a, __hmax(a, b), __hfma(a, b, c), __high2half(pair),
              __low2half(__hsub2(make_half2(a, b), make_half2(c, c))), hfloor(a), __float2half_rn(fine),
              __float2half_rd(fine), __float2half_ru(fine), __float2half_rz(fine), __int2half_rn(__half2int_rz(a) / 2),
-             __int2half_rn((a < b) + 2 * __hgeu(a, b) + 4 * (a != b)), __shfl_xor_sync(all, a, 1)});
+             __int2half_rn((a < b) + 2 * __hgeu(a, b) + 4 * (a != b)), __shfl_xor_sync(everyone, a, 1)});
 }
 
 extern "C" __global__ void bfloats(float* out, const float* as, const float* bs) {

@@ -7,39 +7,39 @@
 
 KERNEL(shuffles)(int* out, const int* in, int width, int operand) {
   const int value = in[thread()];
-  write_row(out, {warpSize, __shfl_sync(all, value, operand, width), __shfl_up_sync(all, value, operand, width),
-                  __shfl_down_sync(all, value, operand, width), __shfl_xor_sync(all, value, operand, width),
-                  __shfl(value, warpSize - 1 - lane())});
+  write_row(out, {warpSize, __shfl_sync(everyone, value, operand, width),
+                  __shfl_up_sync(everyone, value, operand, width), __shfl_down_sync(everyone, value, operand, width),
+                  __shfl_xor_sync(everyone, value, operand, width), __shfl(value, warpSize - 1 - lane())});
 }
 
 KERNEL(reductions)(long long* out, const int* in) {
   const int value = in[thread()];
   long long down = value * (1ll << 33) + 1;
-  for (int step = warpSize / 2; step; step /= 2) down += __shfl_down_sync(all, down, step);
+  for (int step = warpSize / 2; step; step /= 2) down += __shfl_down_sync(everyone, down, step);
   float butterfly = value;
-  for (int step = warpSize / 2; step; step /= 2) butterfly += __shfl_xor_sync(all, butterfly, step);
+  for (int step = warpSize / 2; step; step /= 2) butterfly += __shfl_xor_sync(everyone, butterfly, step);
   int prefix = value;
   for (int step = 1; step < warpSize; step *= 2) {
-    const int earlier = __shfl_up_sync(all, prefix, step);
+    const int earlier = __shfl_up_sync(everyone, prefix, step);
     if (lane() >= step) prefix += earlier;
   }
-  write_row<long long>(out, {__shfl_sync(all, down, 0), int(butterfly), prefix, __reduce_add_sync(all, value),
-                             __reduce_min_sync(all, value), __reduce_xor_sync(all, value)});
+  write_row<long long>(out, {__shfl_sync(everyone, down, 0), int(butterfly), prefix, __reduce_add_sync(everyone, value),
+                             __reduce_min_sync(everyone, value), __reduce_xor_sync(everyone, value)});
 }
 
 KERNEL(votes)(unsigned long long* out, const int* in) {
   const int value = in[thread()];
   int same;
-  __match_all_sync(all, value > -100, &same);
-  write_row<unsigned long long>(out,
-                                {__ballot_sync(all, value & 1), __ballot(value & 2), Mask(__any_sync(all, value == 77)),
-                                 Mask(__all_sync(all, value != 77)), __match_any_sync(all, value & 7), Mask(same)});
+  __match_all_sync(everyone, value > -100, &same);
+  write_row<unsigned long long>(
+      out, {__ballot_sync(everyone, value & 1), __ballot(value & 2), Mask(__any_sync(everyone, value == 77)),
+            Mask(__all_sync(everyone, value != 77)), __match_any_sync(everyone, value & 7), Mask(same)});
 }
 
 // Each warp gives its own mask, and some of its lanes have left.
 KERNEL(branches)(unsigned long long* out, const int* in) {
   const int value = in[thread()];
-  const Mask odd = __ballot_sync(all, value & 1);
+  const Mask odd = __ballot_sync(everyone, value & 1);
   if (!(value & 1)) return;
   const Mask high = __ballot_sync(odd, value & 2), peers = value & 2 ? high : odd & ~high;
   const int first = __shfl_sync(odd, value, __ffsll(odd) - 1);
@@ -118,5 +118,6 @@ KERNEL(places)(unsigned* out) {
   row[0] = index.x + 100 * index.y + 10000 * threadIdx.z;
   row[1] = blockIdx.x + 100 * blockIdx.y + 10000 * blockIdx.z;
   row[2] = block.x + 100 * block.y + 10000 * block.z + 1000000 * gridDim.z;
-  row[3] = __popcll(__ballot_sync(all, true) & ((Mask(1) << cg::this_thread_block().thread_rank() % warpSize) - 1));
+  row[3] =
+      __popcll(__ballot_sync(everyone, true) & ((Mask(1) << cg::this_thread_block().thread_rank() % warpSize) - 1));
 }

@@ -58,6 +58,7 @@ def problems():
         ("erf_near", erf, {FLOAT: 7, DOUBLE: 12}),
         ("erf_far", log_erfc(2, 3), {FLOAT: 7}),
         ("erf_far", log_erfc(mp.e, 5), {DOUBLE: 17}),
+        ("quick_log", (lambda f: (mp.log1p(f) - f) / f**2, lambda f: f**2 / mp.log1p(f), -0.293, 0.415), {FLOAT: 8}),
         ("erfcx", (lambda q: flat_erfcx(q) - 1, lambda q: 1, -1, 1), {FLOAT: 12, DOUBLE: 24}),
         ("gamma", (lambda t: (mp.rgamma(1 + t) - 1) / t, lambda t: 1, -0.5, 0.5), {FLOAT: 8, DOUBLE: 15}),
     ]

@@ -123,7 +123,9 @@ def test_the_check_notices_wrong_results():
 
 
 def test_the_manual_states_the_tested_bounds():
-    lines = (Path(__file__).parents[2] / "docs" / "math.md").read_text(encoding="utf-8").splitlines()
+    lines = (
+        (Path(__file__).parents[2] / "docs" / "math.md").read_text(encoding="utf-8").split("## In hand")[0].splitlines()
+    )
     stated = {}
     for cells in (line.split("|") for line in lines if line.startswith("| `")):
         for name in cells[1].split("`")[1::2]:

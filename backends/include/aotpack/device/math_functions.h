@@ -22,17 +22,21 @@
 // clang-format off
 AOTPACK_GENERIC(fabs) AOTPACK_GENERIC(floor) AOTPACK_GENERIC(ceil) AOTPACK_GENERIC(trunc) AOTPACK_GENERIC(logb)
 AOTPACK_TYPED(exp) AOTPACK_TYPED(exp2) AOTPACK_GENERIC(exp10) AOTPACK_GENERIC(expm1)
-AOTPACK_TYPED(log) AOTPACK_TYPED(log2) AOTPACK_TYPED(log10) AOTPACK_GENERIC(log1p)
-AOTPACK_TYPED(sin) AOTPACK_TYPED(cos) AOTPACK_TYPED(tan)
+AOTPACK_TYPED(log2) AOTPACK_TYPED(log10) AOTPACK_GENERIC(log1p)
+AOTPACK_TYPED(tan)
 AOTPACK_GENERIC(asin) AOTPACK_GENERIC(acos) AOTPACK_TYPED(atan)
 AOTPACK_GENERIC(sinh) AOTPACK_GENERIC(cosh) AOTPACK_TYPED(tanh)
 AOTPACK_GENERIC(asinh) AOTPACK_GENERIC(acosh) AOTPACK_GENERIC(atanh)
 AOTPACK_TYPED(erf) AOTPACK_GENERIC(erfc) AOTPACK_GENERIC(erfcx) AOTPACK_GENERIC(erfinv) AOTPACK_GENERIC(erfcinv)
 AOTPACK_GENERIC(normcdf) AOTPACK_GENERIC(normcdfinv) AOTPACK_GENERIC(lgamma) AOTPACK_GENERIC(tgamma)
 
-#ifdef AOTPACK_PASS_PTX  // where the driver's compiler has a shorter way with subnormal numbers
+AOTPACK_UNARY(sin, sizeof x == 4 ? AOTPACK_AP::quick_sinf(x, 0) : AOTPACK_OURS(sin)(x))
+AOTPACK_UNARY(cos, sizeof x == 4 ? AOTPACK_AP::quick_sinf(x, 1) : AOTPACK_OURS(cos)(x))
+#ifdef AOTPACK_PASS_PTX
+AOTPACK_UNARY(log, sizeof x == 4 ? AOTPACK_AP::quick_logf(x) : AOTPACK_OURS(log)(x))
 AOTPACK_UNARY(rsqrt, sizeof x == 4 ? __nvvm_rsqrt_approx_f(x) : AOTPACK_OURS(rsqrt)(x))
 #else
+AOTPACK_TYPED(log)
 AOTPACK_UNARY(rsqrt, sizeof x == 4 ? AOTPACK_AP::rsqrtf(x) : 1 / __builtin_elementwise_sqrt(x))
 #endif
 AOTPACK_UNARY(sqrt, __builtin_elementwise_sqrt(x))

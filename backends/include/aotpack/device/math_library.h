@@ -32,6 +32,7 @@ namespace aotpack::device {
 #include "../../../math/angle.h"
 #include "../../../math/trigonometric.h"
 #include "../../../math/sigmoid.h"
+#include "../../../math/quick.h"
 #include "../../../math/parts.h"
 #include "../../../math/elementary.h"
 #include "../../../math/special.h"

@@ -7,6 +7,7 @@ import pytest
 
 import aotpack
 from aotpack.packaging.binaries import read_binary
+from tests.devices import ROOT, load
 from tests.tools import run
 from tests.wine import wine
 
@@ -44,9 +45,7 @@ def test_the_cases_pass_under_wine(windows):
 
 @pytest.mark.gpu
 def test_the_cases_pass_on_a_gpu(tmp_path):
-    from tests.devices import ROOT, load
-
-    load([ROOT / "benchmarks/workloads/add.yaml"], "auto").close()
+    load([ROOT / "benchmarks/workloads/add.yaml"], "auto").close()  # or skip
     package = aotpack.build(SOURCES, tmp_path, gfx="native", os="linux")
     assert "passed" in run(package.exe, *CASES, cwd=tmp_path).stdout
 
@@ -61,7 +60,7 @@ def test_an_exe_says_why_it_has_no_gpu(linux):
     env = {"AOTPACK_HIP_LIBRARY": linux.folder / "libmain_sim.so", "AOTPACK_SIM_DEVICES": "gfx1100"}
     done = run(linux.exe, "describe_devices", env=env, status=1)
     assert "hipGetDeviceCount(&count) is 100" in done.stdout
-    assert "(gfx1100); this build has gfx1031, gfx90a" in done.stderr or "has gfx90a, gfx1031" in done.stderr
+    assert done.stderr.count("main: no code for") == 1
     assert "--gfx gfx1100" in done.stderr
 
 

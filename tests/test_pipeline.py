@@ -162,7 +162,7 @@ def test_a_bad_option_is_refused_before_anything_is_written(options, message, tm
     ("words", "message"),
     [
         ("missing.cpp out", "missing.cpp doesn't exist"),
-        ("plain.cpp out", "has no `/* aotpack manifest` block"),
+        ("plain.cpp out", "has no __global__ function, no host code and no `/* aotpack manifest` block"),
         ("spec.yaml out", "is a spec, and compile takes saved sources"),
         ("a.cpp b.cpp out", "the function 'scale' stands twice, in a.cpp and in b.cpp"),
         ("a.cpp b.cpp", "b.cpp is a file, and the output needs a folder"),

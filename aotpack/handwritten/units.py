@@ -88,6 +88,7 @@ def device_ir(unit: Unit, settings: Settings, target: Target, compiler: Compiler
     else:
         device_pass: headers.Pass = "ptx" if target.vendor == "nvidia" else "amd"
         flags += _device_flags(target, compiler)
+        flags += ["-Wno-ignored-attributes"] * (settings.os == "windows")  # dllexport means nothing to a GPU
         wave_size = 64 if "-mwavefrontsize64" in settings.device_flags else target.wave_size
         flags += headers.arguments(unit.dialect, device_pass, settings.os, wave_size)
         ir, warnings = _run_embedded(unit, settings, [*flags, *settings.device_flags, *more_flags], target.name)
@@ -154,7 +155,9 @@ def _device_flags(target: Target, compiler: Compiler) -> list[str]:
 def _run_embedded(unit: Unit, settings: Settings, flags: Sequence[str], purpose: str) -> tuple[bytes, str]:
     """What it wrote, and its warnings."""
     words = [f"--target={TRIPLES[settings.os]}", *_ALONE, *settings.language_flags, "-ferror-limit=10"]
-    words += [f"-ffile-prefix-map={settings.root}=.", *(f"-I{folder}" for folder in settings.include_dirs)]
+    if "=" not in str(settings.root):  # clang would cut the path there
+        words.append(f"-ffile-prefix-map={settings.root}=.")
+    words += [f"-I{folder}" for folder in settings.include_dirs]
     words += [*(f"-D{define}" for define in settings.defines), *flags]
     failure = f"{unit.path.name} can't be compiled for {purpose}"
     with scratch_folder() as scratch:

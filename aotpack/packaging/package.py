@@ -76,10 +76,14 @@ def check_name(name: str) -> str:
     if not _NAME.fullmatch(name) or len(name) > _LONGEST_NAME:
         rule = f"a letter, then letters, digits and underscores, {_LONGEST_NAME} at most"
         raise Error(f"{name!r} can't name a package: a name is {rule}", hint)
-    for pattern, reason in _RESERVED_NAMES.items():
-        if re.fullmatch(pattern, name, re.IGNORECASE):
-            raise Error(f"'{name}' can't name a package: {reason}", hint)
+    require_file_name(name, "a package", hint)
     return name
+
+
+def require_file_name(stem: str, what: str, hint: str) -> None:
+    for pattern, reason in _RESERVED_NAMES.items():
+        if re.fullmatch(pattern, stem, re.IGNORECASE):
+            raise Error(f"'{stem}' can't name {what}: {reason}", hint)
 
 
 def manifest_file(package: Package) -> bytes:

@@ -166,8 +166,10 @@ def _places(files: Sequence[includes.LocalFile], out: Path) -> dict[Path, str]:
         tree = out if tops[root].is_relative_to(out) else next(tree for tree in trees if root.is_relative_to(tree))
         places |= {path: Path(copies.get(tree, ""), path.relative_to(tree)).as_posix() for path in (root, *paths)}
     for path, place in places.items():
-        if not place.isprintable() or '"' in place or "\\" in place:
-            raise Error(f"{str(path)!r} has a character that can't be written in an #include", "rename it")
+        if odd := re.search(r'["\\;:|*?<>\x00-\x1f\ud800-\udfff]', place):
+            raise Error(
+                f"{str(path)!r} has {odd[0]!r}, which can't be written in an #include or a Makefile", "rename it"
+            )
     return places
 
 

@@ -94,10 +94,11 @@ def compile_with_sdk(
     program: Path, target: str, flags: Sequence[str], include_dirs: Sequence[Path], folder: Path, failure: str
 ) -> tuple[bytes, str]:
     """The output and the warnings. hipcc pastes its arguments into a shell command, so no path is among them."""
+    if _tool_name(program) == "hipcc" and (odd := [flag for flag in flags if re.search(r"[^\w=+,.:/-]", flag)]):
+        raise BuildError(f"hipcc would give {odd[0]!r} to a shell", "use -D or -I for it, or --compiler embedded")
     words = ["--genco"] if _tool_name(program) == "hipcc" else ["--cuda-device-only"]
     words += [f"--offload-arch={target}", "--no-gpu-bundle-output", *flags, "unit.hip", "-o", "unit.bin"]
     environment = {**_environment(program), "CPATH": os.pathsep.join(map(str, include_dirs))}
-    environment |= dict.fromkeys(("TMPDIR", "TMP"), str(folder))  # clang leaves temporary folders behind
     output = process.run([program, *words], folder, failure, environment)
     if not (folder / "unit.bin").is_file():
         raise BuildError(f"{failure}: {program} reported success, but wrote nothing\n{output}".rstrip())

@@ -23,6 +23,8 @@ _STEERING_VARIABLES = frozenset(
     HIPCC_COMPILE_FLAGS_APPEND HIPCC_LINK_FLAGS_APPEND HIPCC_VERBOSE HIP_COMPILER HIP_RUNTIME HIP_PATH ROCM_PATH
     """.split()  # noqa: SIM905
 )
+# Clang leaves temporary folders behind, and takes each % in a temporary path for a place to put a random letter.
+_TEMPORARY_FOLDER = dict.fromkeys(("TMPDIR", "TMP"), ".")
 
 
 def run(command: Sequence[str | Path], folder: Path, failure: str, environment: Mapping[str, str] | None = None) -> str:
@@ -33,7 +35,7 @@ def run(command: Sequence[str | Path], folder: Path, failure: str, environment: 
             done = subprocess.run(
                 command,
                 cwd=folder,
-                env={**inherited, **(environment or {})},
+                env={**inherited, **_TEMPORARY_FOLDER, **(environment or {})},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,

@@ -39,7 +39,8 @@ int64 count_of(const Launch::Dim3& size) { return int64{size.x} * size.y * size.
 
 bool check_block(const LoadedKernel& kernel, const Launch::Dim3& block, Error& error) {
   const int bound = ask(kernel, most_threads), limit = bound > 0 ? bound : max_block_threads;
-  const bool can_be_counted = block.x <= max_block_threads && block.y <= max_block_threads && block.z <= 1024;
+  const bool can_be_counted =
+      block.x <= max_block_threads && block.y <= max_block_threads && block.z <= max_block_threads;
   if (can_be_counted && count_of(block) >= 1 && count_of(block) <= limit) return true;
   return error.refuse(
       "{} is launched with blocks of {} threads, and takes from 1 to {}{}", kernel.name, describe(block), limit,

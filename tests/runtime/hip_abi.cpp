@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "hip.cpp"
+#include "kernels/launch.cpp"
 
 // What the calling convention sees of a type.
 template <typename T>
@@ -29,6 +30,7 @@ auto shape_of(Result (*)(Parameters...)) -> Passed<Result> (*)(Passed<Parameters
 
 #ifdef hipDeviceProp_t  // from HIP 6, a macro for the new layout
 SAME_SIGNATURE(hip.properties_r0600, hipGetDevicePropertiesR0600)
+SAME_SIGNATURE(launch_cooperative, hipModuleLaunchCooperativeKernel)
 SAME_LAYOUT(hipDeviceProp_tR0600, aotpack::r0600_layout);
 #else
 SAME_LAYOUT(hipDeviceProp_t, aotpack::original_layout);
@@ -38,3 +40,7 @@ static_assert(hipStreamDefault == 0 && hipHostMallocDefault == 0 && hipEventDefa
 static_assert(hipMemcpyHostToDevice == 1 && hipMemcpyDeviceToHost == 2 && hipMemcpyDeviceToDevice == 3);
 static_assert(hipErrorOutOfMemory == 2 && hipErrorNoDevice == 100 && hipErrorNotFound == 500);
 static_assert(hipErrorInvalidImage == 200 && hipErrorNoBinaryForGpu == 209 && hipErrorInvalidKernelFile == 218);
+static_assert(hipDeviceAttributeCooperativeLaunch == aotpack::cooperative_launch.hip);
+static_assert(hipDeviceAttributeMaxSharedMemoryPerBlock == aotpack::shared_bytes_per_block.hip);
+static_assert(HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK == +aotpack::most_threads);
+static_assert(HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES == +aotpack::static_shared_bytes);

@@ -7,13 +7,14 @@ from aotpack.resources import data_folder
 from tests.tools import run, tool
 
 RUNTIME = data_folder("runtime")
+NEWER = ("hipGetDevicePropertiesR0600", "hipModuleLaunchCooperativeKernel")  # hip_abi.cpp checks these where it can
 
 
 def test_the_driver_table_agrees_with_amds_headers(tmp_path):
     """Debian's are HIP 5's. To check a later version, put its `include` folder on CPATH."""
     entries = re.findall(r'\(driver\.([\w.]+), "(hip\w+)"\)', (RUNTIME / "hip.cpp").read_text(encoding="utf-8"))
     assert len(entries) > 20
-    lines = [f"SAME_SIGNATURE({entry}, {name})\n" for entry, name in entries if not name.endswith("R0600")]
+    lines = [f"SAME_SIGNATURE({entry}, {name})\n" for entry, name in entries if name not in NEWER]
     (tmp_path / "exports.h").write_text("".join(lines))
     flags = ("-std=c++17", "-fsyntax-only", "-D__HIP_PLATFORM_AMD__", "-iquote", RUNTIME, "-iquote", tmp_path)
     run(tool("g++"), *flags, Path(__file__).with_name("hip_abi.cpp"))

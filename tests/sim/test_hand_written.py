@@ -29,6 +29,18 @@ def test_grids_and_blocks_have_three_dimensions(hip):
     assert hip.download(out, (len(expected), 7)).tolist() == expected
 
 
+def test_a_block_may_have_any_shape_within_its_bounds(hip):
+    hip.run("bounded", 1, (5, 5, 5))
+    for grid, block, message in [
+        (1, (43, 3, 1), "719: .* blocks of up to 128 threads, and was launched with 129"),
+        (1, (32, 32, 2), "^9: .* 32 x 32 x 2 threads is over the limit of 1024"),
+        ((1, 65537, 1), 1, "^9: .* 65537 blocks is over the device's limit"),
+        ((1, 1, 0), 1, "^9: .* empty"),
+    ]:
+        with pytest.raises(HipError, match=message):
+            hip.launch("bounded", grid, block)
+
+
 @pytest.mark.parametrize("wait", [True, False])
 def test_a_template_in_a_namespace_uses_dynamic_shared_memory(hip, wait):
     data = hip.upload(np.arange(200.0))

@@ -98,6 +98,8 @@ KERNEL greet(int* unused) {
          sizeof(int));
 }
 
+KERNEL __launch_bounds__(128) bounded() {}
+
 KERNEL insist(int value) { assert(value < 3); }
 
 // Wrong for some arguments

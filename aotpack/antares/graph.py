@@ -78,8 +78,8 @@ def _step(statement: Statement, arrays: Mapping[str, Array], inputs: Mapping[str
 
     for axis, span in places.items():
         if axis not in uses.ranges:
-            hint = did_you_mean(axis, arrays) if axis[0].islower() else None
-            raise SpecError(span, f"the axis '{axis}' has no range", hint or f"add `where {axis} in 8`, with its size")
+            near = did_you_mean(axis, arrays) if axis[0].islower() else None
+            raise SpecError(span, f"the axis '{axis}' has no range", near or f"add `where {axis} in 8`, with its size")
         if not (is_scatter or statement.fold or axis in kept):
             hint = f"add it on the left, or sum over '{axis}' with +=!"
             raise SpecError(span, f"the axis '{axis}' is not on the left", hint)

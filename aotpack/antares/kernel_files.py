@@ -1,5 +1,7 @@
 """Reads a kernel file that Antares saved: its comments say what the arguments are, and how each kernel is launched."""
 
+import contextlib
+import itertools
 import math
 import re
 from collections.abc import Iterator
@@ -23,7 +25,8 @@ _LOCAL = re.compile(r"^//[ \t]*LOCAL:[ \t]*(?:(\w+)[ \t]+--)?(.*)", re.M | re.A)
 _EXTENT = re.compile(r"//[ \t]*\[thread_extent\][ \t]*(blockIdx|threadIdx)\.([xyz])[ \t]*=[ \t]*(.*)")
 _ITEM = re.compile(r"\s*+(\w++)\s*+:\s*+([^\[\]:]++\[[\d\s,]*+\])\s*+(?:,|$)")
 _NAMED_VALUE = re.compile(r"(?<![^\s,\[\"'`:])(?:\w++/_)?([A-Za-z]\w*+) *: *(-?\d{1,18}(?:\.\d+)?)")
-_MOST_PROGRAM_LINES = 200
+_TRAILER = re.compile(r"(?:\n(?://)?[ \t]*##.*)*")
+_MOST_TRIES = 4
 # TVM ends a block's reduction with steps that trust a warp to run in lockstep, which NVIDIA and sim don't promise.
 _LOCKSTEP_LINE = re.compile(r"^(?=.*red_buf)(?: *+\w++ w_\d+_\d+ = .*|.* = w_\d++_\d++);$", re.M)
 _SYNC = "__syncwarp(__activemask());  // added by aotpack"
@@ -98,16 +101,24 @@ def _program_place(source: Source) -> Span | None:
     if label is None:
         return None
     start = label.end()
-    line_ends = [start + end.start() for end in re.finditer("$", source.text[start : start + MAX_SPEC_BYTES], re.M)]
-    for end in line_ends[:_MOST_PROGRAM_LINES]:
-        place = Span(source, start, end)
-        if "einstein_v2" in (text := _uncommented(place)) and text.count("(") <= text.count(")"):
-            try:
-                Code(place, text.removeprefix("-").lstrip()).statements()
-            except SpecError:
-                continue
-            return place
-    return Span(source, start, line_ends[0])
+    text = source.text[start : start + MAX_SPEC_BYTES]
+    for end in itertools.islice(_ends_of_calls(text), _MOST_TRIES):
+        with contextlib.suppress(SpecError):
+            place = Span(source, start, start + end)
+            Code(place, _uncommented(place).removeprefix("-").lstrip()).statements()
+            trailer = _TRAILER.match(text, end)
+            return Span(source, start, start + (trailer.end() if trailer else end))
+    return Span(source, start, start + len(text.partition("\n")[0]))
+
+
+def _ends_of_calls(text: str) -> Iterator[int]:
+    """Of each line, from the one that has einstein_v2 on, that leaves no bracket open."""
+    depth, has_begun = 0, False
+    for line in re.finditer(r"^.*$", text, re.M):
+        depth += line[0].count("(") - line[0].count(")")
+        has_begun |= "einstein_v2" in line[0]
+        if has_begun and depth <= 0:
+            yield line.end()
 
 
 def _uncommented(place: Span) -> str:

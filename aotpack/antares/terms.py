@@ -1,6 +1,5 @@
 """Antares' types, and what its operators mean."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -130,7 +129,6 @@ def _comparable(left: Term, right: Term, span: Span) -> list[Expr]:
     if left.is_positional and right.is_positional:
         return [left.expr, right.expr]
     dtype = promoted(left, right)
-    if not dtype.is_float and DType.UINT64 is not dtype:
-        dtype = values.common_type([side.at(side.dtype) for side in (left, right)], span)
-    at_type = functools.partial(Term.at, dtype=dtype)
-    return [build.convert(at_type(side), widened(dtype)) for side in (left, right)]
+    if not dtype.is_float and dtype.bits < 64:
+        dtype = values.common_type([side.at(side.dtype) for side in (left, right)], span)  # holds both
+    return [build.convert(side.at(dtype), widened(dtype)) for side in (left, right)]

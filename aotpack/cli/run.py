@@ -1,5 +1,6 @@
 """`aotpack run`: builds what the device needs, and hands over to the package's own main."""
 
+import os
 import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -74,6 +75,11 @@ def command(
     package = prepare(
         paths, antares.device_for(paths, chosen_device(device).lower()), "exe", SourceOptions.checked(**reading)
     )
+    if package.is_program:
+        if function or sizes or inputs or outputs or types or fill or check or bench or listing:
+            raise click.UsageError(f"{paths[0]} has a main of its own: to give it arguments, build it and run main.exe")
+        os.environ["AOTPACK_DEVICE"] = package.device
+        raise SystemExit(_execute(package.program, [], None))
     signature = next((each for each in package.signatures if function in (None, each.name)), None)
     with scratch_folder() as scratch:
         pictures = None

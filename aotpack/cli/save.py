@@ -41,7 +41,7 @@ def command(specs: tuple[Path, ...], output: Path, force: bool, tuning: tuple[Pa
     if len(specs) == 1 and specs[0].suffix.lower() in antares.SOURCE_SUFFIXES and not has_output:
         if not antares.has_program():
             raise Error(f"{specs[0]} names a source, and there is no spec to save", _FORMS)
-        specs, output = (), specs[0]
+        output, specs = specs[0], ()
     specs = antares.specs_or_program(specs, "SPEC...")
     saved = save(specs, output, force=force, tuning=tuning, amdgfx=antares.target_to_record(specs))
     # On standard error, since FILE may be the standard output.

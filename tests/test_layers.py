@@ -5,7 +5,7 @@ from pathlib import Path
 
 import aotpack
 
-LAYERS = ["ir", "language", "scheduling", "codegen", "toolchains", "handwritten", "antares", "packaging"]
+LAYERS = ["ir", "language", "scheduling", "codegen", "toolchains", "antares", "handwritten", "packaging"]
 LAYERS += ["plugins", "programs", "loading", "tuning", "shipping", "diagnosis", "cli"]
 
 

@@ -13,7 +13,7 @@ _NOT_WITH_PACK = {"seconds": "--seconds", "device": "--device", "sizes": "--size
 
 
 @click.command("tune", short_help="Search for the schedule's fastest settings on a GPU.")
-@click.argument("spec", type=PATH)
+@click.argument("spec", type=PATH, required=False)
 @click.option("-o", "--output", metavar="FILE", type=PATH, help="[default: FUNCTION.TARGET.tuning.json]")
 @click.option("--seconds", type=click.IntRange(0, 1 << 30), default=120, metavar="N", help="The time.  [default: 120]")
 @click.option("--device", metavar="D", help="auto, hip[:N], cuda[:N] or sim[:TARGET].")
@@ -36,7 +36,7 @@ _NOT_WITH_PACK = {"seconds": "--seconds", "device": "--device", "sizes": "--size
 )
 @click.option("--sim", is_flag=True, help="With --pack: also build the stand-in HIP library.")
 def command(
-    spec: Path,
+    spec: Path | None,
     output: Path | None,
     seconds: int,
     device: str | None,
@@ -53,18 +53,22 @@ def command(
 ) -> None:
     """Search for the schedule's fastest settings on a GPU, and write them as a file for --tuning.
 
+    With no SPEC, it takes Antares' program in COMPUTE_V1.
+
     \b
     Examples:
       aotpack tune matmul.yaml --seconds 300
       aotpack tune matmul.yaml --pack --gfx "RX 6700 XT"
       aotpack build matmul.yaml out/ --tuning matmul.gfx1031.tuning.json
     """
+    from aotpack.cli.antares import specs_or_program
     from aotpack.loading.preparing import chosen_device, exact_device, targets_for
     from aotpack.targets import select_targets
     from aotpack.tuning.packing import Build
     from aotpack.tuning.tune import subject_of, tune_here, write_tuner
 
     _check_usage(pack, gfx, types)
+    (spec,) = specs_or_program([spec] if spec else [], "SPEC")
     subject = subject_of(
         spec, {name: dtype for name, _, dtype in (each.partition("=") for each in types)}, start, report
     )

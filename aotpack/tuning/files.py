@@ -12,6 +12,7 @@ from aotpack.ir.program import Program
 from aotpack.language import document
 from aotpack.language.source import Source, Text
 from aotpack.targets import Target
+from aotpack.text import read_text
 
 FORMAT = 1
 
@@ -50,7 +51,10 @@ def key_of(program: Program, spec: Path) -> Key:
             return list(map(plain, node.items))
         return {key.value: plain(value) for key, value in node.entries}
 
-    root = plain(document.read_document(Source.read(spec)))
+    if program.from_antares:
+        root: object = {"antares": _NOT_MEANING.sub("", read_text(spec))}
+    else:
+        root = plain(document.read_document(Source.read(spec)))
     assert isinstance(root, dict)
     meaning = sorted((word.lower(), value) for word, value in root.items() if word.lower() not in ("name", "sizes"))
     types = ", ".join(f"{name}={dtype}" for name, dtype in program.types)

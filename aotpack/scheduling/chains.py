@@ -20,6 +20,8 @@ from aotpack.scheduling.fusion import long_reduction, tensors_read
 from aotpack.scheduling.grid import Job
 
 MAX_TOTAL_BYTES = 32  # per thread, in registers and again in shared memory
+# What one block holds in registers. Up to here, a row is not worth the launches that would share it out.
+LONGEST_LONE_ROW = 1 << 15
 _MIN_FIXED_ROW = 5  # anything shorter is a pixel's channels, which one thread does best
 _MAX_STAGES = 16
 _MAX_MATCHINGS = 24
@@ -124,7 +126,7 @@ def starting_at(job: Job) -> list[Chain]:
     if head is None or (reduction := _row_reduction(head)) is None:
         return []
     inner = tuple(Axis(axis.var, build.const(0), extent(axis, job.program.facts)) for axis in reduction.axes)
-    along = _along_memory(head, reduction)
+    along = along_memory(head, reduction)
     chain = Chain(head.axes, inner, next(axis for axis in (*head.axes, *inner) if axis.var is along.var))
     ahead = set(reads(_in_axes(job, head, reduction, (*chain.outer, *chain.inner), chain).value))
 
@@ -156,7 +158,7 @@ def _row_reduction(stage: Stage) -> Reduce | None:
     return long_reduction(stage) or next(filter(takes_rows, reductions), None)
 
 
-def _along_memory(stage: Stage, reduction: Reduce) -> Axis:
+def along_memory(stage: Stage, reduction: Reduce) -> Axis:
     """The axis that neighbouring threads should run along."""
 
     def awkwardness(axis: Axis) -> tuple[bool, int, bool]:
@@ -215,7 +217,7 @@ def _candidates(job: Job, chain: Chain, stage: Stage) -> Iterator[Stage]:
 
     reduction = _row_reduction(stage)
     if reduction and len(stage.axes) == len(chain.outer):
-        along = [*stage.axes, *reduction.axes].index(_along_memory(stage, reduction))
+        along = [*stage.axes, *reduction.axes].index(along_memory(stage, reduction))
         pairs = itertools.product(
             itertools.islice(matchings(stage.axes, chain.outer), _MAX_MATCHINGS),
             itertools.islice(matchings(reduction.axes, chain.inner), _MAX_MATCHINGS),

@@ -6,9 +6,9 @@ With few outputs, a team of threads shares each column: first within a block, th
 from aotpack.ir import build
 from aotpack.ir.expr import Buffer, Expr, Load, Read, Reduce
 from aotpack.ir.loops import Allocate, Assign, Let, StorePack
-from aotpack.scheduling import access
+from aotpack.scheduling import access, limits
 from aotpack.scheduling.block import Block
-from aotpack.scheduling.chains import MAX_TOTAL_BYTES, Chain, element_of, total_bytes
+from aotpack.scheduling.chains import Chain, element_of, total_bytes
 from aotpack.scheduling.fusion import is_window
 from aotpack.scheduling.grid import BLOCK_NUMBER, THREAD_IN_BLOCK, Job, divide, locate
 from aotpack.scheduling.rows import Partials, accesses_per_thread, fill
@@ -16,6 +16,7 @@ from aotpack.scheduling.sweep import lanes_for, packable
 from aotpack.scheduling.totals import Totals, floor_log2, low_bits, power_of_two, power_of_two_within
 
 _WAVE_BITS = 5
+_MAX_LANES_BYTES = 96  # of a thread's totals, in registers and again in shared memory
 
 
 def schedule(job: Job, chain: Chain) -> None:
@@ -29,7 +30,8 @@ def schedule(job: Job, chain: Chain) -> None:
     shared = [axis for axis in chain.inner if axis not in unrolled]
     terms = [reduction.term for reduction in reductions]
     sources = packable(terms, along.var, job.facts.within(chain.inner))
-    lanes = min(lanes_for(job, sources, terms), power_of_two_within(MAX_TOTAL_BYTES // total_bytes(reductions)))
+    room = min(_MAX_LANES_BYTES, limits.USUAL_SHARED_BYTES // threads)
+    lanes = min(lanes_for(job, sources, terms), power_of_two_within(room // total_bytes(reductions)))
     # More rows in a turn put more loads in flight, but their registers leave room for fewer threads.
     batch = job.choose("rows_per_turn", 1, (2, 4, 8)) if sources and len(chain.inner) == 1 else 1
     extents = job.extents([*chain.outer, *shared])

@@ -24,6 +24,7 @@ from aotpack.scheduling.fusion import fuse, needed_stages
 from aotpack.scheduling.grid import Job
 from aotpack.scheduling.knobs import Knobs
 from aotpack.scheduling.memory import Memory
+from aotpack.scheduling.moments import in_one_pass
 
 # Each returns how many stages it has planned, from the job's own on. With 0, it leaves the job to the next.
 Schedule = Callable[[Job], int]
@@ -57,7 +58,7 @@ def lower(program: Program, knobs: Knobs | None = None, schedules: Sequence[Sche
     return Lowered(
         program,
         check=_check(program, memory),
-        plan=_host_function(program, memory, fuse(program), plan_stages, touches_memory=False),
+        plan=_host_function(program, memory, in_one_pass(fuse(program), program), plan_stages, touches_memory=False),
         cpu=_host_function(program, memory, as_written, reference.write_loops, touches_memory=True),
     )
 

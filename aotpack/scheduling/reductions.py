@@ -9,12 +9,10 @@ from aotpack.ir.loops import COMPUTE_UNITS, Section
 from aotpack.ir.program import Stage, text_of
 from aotpack.ir.simplify import extent
 from aotpack.scheduling import chains, columns, maps, plain, resident, rows
-from aotpack.scheduling.chains import Chain
+from aotpack.scheduling.chains import LONGEST_LONE_ROW, Chain
 from aotpack.scheduling.fusion import cost_of, long_reduction
 from aotpack.scheduling.grid import Job
 
-# What one block holds in registers. Up to here, a row is not worth the launches that would share it out.
-_LONGEST_LONE_ROW = 1 << 15
 # With more simple instructions than this per element, memory isn't the limit, and unrolled rows would compile slowly.
 _MAX_ELEMENT_COST = 200
 
@@ -33,7 +31,7 @@ def _wants_one_kernel(job: Job, chain: Chain) -> bool:
     if sum(cost_of(root, job.program) for each in chain.passes for root in each.roots) > _MAX_ELEMENT_COST:
         return False
     # A lone row that is typically long, such as a whole picture, isn't worth the code.
-    return bool(chain.outer) or job.program.points(chain.inner) <= _LONGEST_LONE_ROW
+    return bool(chain.outer) or job.program.points(chain.inner) <= LONGEST_LONE_ROW
 
 
 def _plan_siblings(job: Job, found: Sequence[Chain]) -> int:
@@ -61,7 +59,7 @@ def _must_split(job: Job, chain: Chain) -> Expr:
     )
     length = job.host.let("length", length)
     too_few = build.less(build.mul(count, job.choose("units_per_row", 2, (1, 4))), COMPUTE_UNITS)
-    return build.any_of(build.equal(length, 0), build.all_of(build.less(_LONGEST_LONE_ROW, length), too_few))
+    return build.any_of(build.equal(length, 0), build.all_of(build.less(LONGEST_LONE_ROW, length), too_few))
 
 
 def _plan_apart(job: Job, chain: Chain) -> None:

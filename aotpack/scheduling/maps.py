@@ -1,12 +1,15 @@
 """Maps that stream through memory: each thread loads and stores a pack of neighbouring elements."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import replace
 
 from aotpack.ir import build
-from aotpack.ir.expr import Buffer, Load, Read, reads, walk
+from aotpack.ir.expr import Buffer, Load, Read, Var, reads, walk
 from aotpack.ir.loops import Allocate, Assign, Let, StorePack
 from aotpack.ir.program import Write
 from aotpack.scheduling import access, plain
+from aotpack.scheduling.block import Block
 from aotpack.scheduling.fusion import long_reduction
 from aotpack.scheduling.grid import Job, divide, locate, store
 
@@ -27,39 +30,55 @@ def schedule(job: Job) -> int:
     if lanes == 1:
         return 0
 
-    extents = access.merge_axes(host, stage.axes, job.extents(stage.axes), stage.value, target)
+    apart = job.extents(stage.axes)
+    extents = access.merge_axes(host, stage.axes, apart, stage.value, target)
+    # Rows that can't be merged have something of their own to look up or to share. Several hide its latency.
+    rows = job.choose("rows_per_thread", 2, (1, 4)) if extents is apart and len(stage.axes) > 1 else 1
     packed, unaligned = host.nested(), host.nested()
-    _launch_packed(replace(job, stage=stage, host=packed), sources, lanes, extents)
+    _launch_packed(replace(job, stage=stage, host=packed), sources, lanes, rows, extents)
     plain.schedule(job.on(unaligned))
     host.branch(build.all_of(*filled, access.is_aligned(host, [*sources, target], lanes, extents)), packed, unaligned)
     return 1
 
 
-def _launch_packed(job: Job, sources: list[Read], lanes: int, extents: access.Extents) -> None:
+def _launch_packed(job: Job, sources: list[Read], lanes: int, rows: int, extents: access.Extents) -> None:
     stage = job.stage
     *outer, along = stage.axes
-    width = extents[along.var]
+    width, counts = extents[along.var], dict(extents)
+    if rows > 1:
+        down = outer[-1].var
+        outer[-1] = replace(outer[-1], var=Var(f"{down.name}_group"))
+        counts[outer[-1].var] = job.host.let("groups", build.ceil_div(extents[down], rows))
     packs = job.host.let("packs", build.ceil_div(width, lanes))
-    items = job.host.let("items", build.product([*(extents[axis.var] for axis in outer), packs]))
+    items = job.host.let("items", build.product([*(counts[axis.var] for axis in outer), packs]))
 
     kernel = job.new_kernel()
     pack = job.own_item(kernel, items)
     if outer:
         pack, row = divide(pack, packs)
-        locate(kernel, kernel.let("row", row), outer, extents)
+        locate(kernel, kernel.let("row", row), outer, counts)
     first = kernel.let("first", build.mul(pack, lanes))
 
-    whole = kernel.nested()
-    loaded = access.load_packs(whole, sources, first, lanes)
-    result = Buffer(f"{stage.target.name}_pack", stage.target.dtype)
-    whole.emit(Allocate(result, lanes))
-    with whole.lanes(lanes) as (each, lane):
-        each.emit(Let(along.var, build.add(first, lane)))
-        each.emit(Assign(Load(result, lane), each.evaluate(stage.value, access.lane_of(loaded, lane))))
-    whole.emit(StorePack(kernel.memory.element(stage.target, [*stage.indices[:-1], first]), result))
+    @contextlib.contextmanager
+    def each_row(block: Block) -> Iterator[Block]:
+        """Past the last row, a thread writes that one again."""
+        with block.lanes(rows, "step") as (each, step):
+            if rows > 1:
+                wanted = build.add(build.mul(outer[-1].var, rows), step)
+                each.emit(Let(down, build.minimum(wanted, build.sub(extents[down], 1))))
+            yield each
 
-    tail = kernel.nested()
-    with tail.loop(along.var, first, width) as each:
+    whole, tail = kernel.nested(), kernel.nested()
+    with each_row(whole) as line:
+        loaded = access.load_packs(line, sources, first, lanes)
+        result = Buffer(f"{stage.target.name}_pack", stage.target.dtype)
+        line.emit(Allocate(result, lanes))
+        with line.lanes(lanes) as (each, lane):
+            each.emit(Let(along.var, build.add(first, lane)))
+            each.emit(Assign(Load(result, lane), each.evaluate(stage.value, access.lane_of(loaded, lane))))
+        line.emit(StorePack(kernel.memory.element(stage.target, [*stage.indices[:-1], first]), result))
+    with tail.loop(along.var, first, width) as column, each_row(column) as each:
         store(each, stage)
     kernel.branch(build.at_most(build.add(first, lanes), width), whole, tail)
-    job.launch(kernel, job.blocks_for(items), "map", f"{lanes} elements per thread, where rows are aligned.")
+    shape = f"{lanes} elements" + f" of {rows} rows" * (rows > 1)
+    job.launch(kernel, job.blocks_for(items), "map", f"{shape} per thread, where rows are aligned.")

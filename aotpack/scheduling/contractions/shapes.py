@@ -7,12 +7,14 @@ from aotpack.dtypes import DType
 from aotpack.ir import build
 from aotpack.ir.expr import Axis, Expr, Var
 from aotpack.scheduling.contractions.pattern import Contraction, Operand
+from aotpack.scheduling.fusion import cost_of
 from aotpack.scheduling.grid import Job
 from aotpack.scheduling.limits import SHARED_BYTES
 
 PACK_BYTES = 16
 _MIN_ROWS = 16  # of a wave's part, as in backends/common/tiles.h
 _MAX_TOTALS = 128 * 256
+_PRODUCTS_PER_INSTRUCTION = 128  # in float16, in the time that an epilogue takes for a simple one
 _MAX_STAGED_BYTES = 128  # what a thread holds in registers on their way to shared memory
 
 
@@ -25,6 +27,7 @@ class Shape:
     may_split: bool = True
     packed: bool | None = None  # whether it loads packs or elements; None has the code for both
     split_grain: int = 1  # a split sum is cut at multiples of this many steps
+    per_unit: int = 1  # the blocks that must fit a compute unit's registers together
 
     @property
     def name(self) -> str:
@@ -62,20 +65,36 @@ def _large(job: Job, contraction: Contraction) -> Shape:
     operands, halves = (contraction.left, contraction.right), contraction.element is DType.FLOAT16
     typical_rows, typical_columns = (job.program.points(operand.lines) for operand in operands)
     # Twice the totals leave registers for nothing but copying.
-    roomy = halves and all(operand.is_plain and len(operand.lines) == 1 for operand in operands)
+    only_copies = halves and all(operand.is_plain and len(operand.lines) == 1 for operand in operands)
+    # A block that has a unit to itself leaves the matrix instructions idle all through its epilogue.
+    roomy = only_copies and not _has_long_epilogue(job, contraction)
     rows, columns = 128, 256 if roomy else 128
     long_side = 256 if roomy or not halves else 128
     if typical_rows <= 64:
         rows, columns = max(_power_above(typical_rows), _MIN_ROWS), long_side
     elif typical_columns <= columns // 2:
         rows, columns = long_side, _power_above(typical_columns)
-    return _fitted(
+    shape = _fitted(
         contraction,
         job.choose("tile_rows", rows, (32, 64, 128, 256)),
         job.choose("tile_columns", columns, (32, 64, 128, 256)),
         job.choose("tile_depth", 32, (16, 64)) if halves else job.choose("tile_depth", 8, (16, 32)),
         job.choose("totals_per_thread", 64, (32, 128)),
     )
+    # Of such threads, totals and depth, two blocks just fit.
+    may_pair = only_copies or contraction.element is DType.FLOAT32
+    paired = may_pair and (shape.threads, shape.rows * shape.columns, shape.depth) == (
+        256,
+        128 * 128,
+        32 if halves else 8,
+    )
+    return replace(shape, per_unit=2 if paired else 1)
+
+
+def _has_long_epilogue(job: Job, contraction: Contraction) -> bool:
+    total = Var("total", contraction.reduction.dtype)
+    cost = cost_of(build.substitute(job.stage.value, {contraction.reduction: total}), job.program)
+    return cost * _PRODUCTS_PER_INSTRUCTION > job.program.points(contraction.reduction.axes)
 
 
 def _power_above(count: int) -> int:

@@ -124,9 +124,10 @@ class Stager:
         along_depth, depth = self._operand.runs_along_depth, self._shape.depth
         length = depth if along_depth else self._lines
         size = min(_PREFETCH_BYTES // self._staged.dtype.size, length)
-        share = self._lines * depth // (size * _PREFETCH_SHARERS)
+        sharers = 1 if self._shape.may_split else _PREFETCH_SHARERS  # small tiles are for outputs with few of them
+        share = min(self._lines * depth // (size * sharers), self._shape.threads)
         with outer.when(build.less(THREAD_ID, share)) as block:
-            piece = block.let("piece", build.add(THREAD_ID, build.mul(build.remainder(turn, _PREFETCH_SHARERS), share)))
+            piece = block.let("piece", build.add(THREAD_ID, build.mul(build.remainder(turn, sharers), share)))
             near, far = build.mul(build.remainder(piece, length // size), size), build.quotient(piece, length // size)
             slot = _Slot(int32(0), *((far, near) if along_depth else (near, far)))
             source = self._sizes.evaluate(block, self._operand.value, self._element(block, step, slot, int32(0)))

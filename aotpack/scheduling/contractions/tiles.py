@@ -17,7 +17,6 @@ from aotpack.scheduling.grid import BLOCK_NUMBER, Job, divide
 
 _BAND = 8  # blocks go down this many tiles before they go across, so those that run together share cached operands
 _PREFETCH_STEPS = 2
-_PAIRED = DType.FLOAT32, 256, 128 * 128, 8  # of such threads, totals and depth, two blocks just fit a unit's registers
 
 
 def launch(job: Job, results: Results, sizes: Sizes, packed: Sequence[Expr], shape: Shape, part: Part) -> None:
@@ -71,8 +70,7 @@ def launch(job: Job, results: Results, sizes: Sizes, packed: Sequence[Expr], sha
         each.emit(Invoke(tile, "multiply", (left.panel, right.panel, step.copy)))
     results.write(kernel, tile, sizes, corner, split)
 
-    paired = (contraction.element, shape.threads, shape.rows * shape.columns, shape.depth) == _PAIRED
-    job.launch(kernel, build.mul(int64(tiles), splits), shape.name, shape.summary, shape.threads, 2 if paired else 1)
+    job.launch(kernel, build.mul(int64(tiles), splits), shape.name, shape.summary, shape.threads, shape.per_unit)
 
 
 def _fill_panels(block: Block, tile: Var, stagers: Sequence[Stager], step: Step, sizes: Sizes, shape: Shape) -> None:

@@ -32,11 +32,16 @@ _MACRO_LIKE = re.compile(
 )
 
 
+def is_reserved(name: str) -> bool:
+    """For a name that is public, and so can't be escaped."""
+    return name in _RESERVED
+
+
 def escape(name: str) -> str:
     """The name itself where that is safe. Two names may escape alike: see `Names`."""
     if name.startswith("_") or "__" in name or name in ("THIS", "THIS_"):  # windows.h has both
         return "u_" + "_".join(filter(None, name.split("_")))
-    if name in _RESERVED or (_MACRO_LIKE.fullmatch(name) and not name.endswith("_")):
+    if is_reserved(name) or (_MACRO_LIKE.fullmatch(name) and not name.endswith("_")):
         return name + "_"
     return name
 

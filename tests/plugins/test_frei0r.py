@@ -17,7 +17,7 @@ from tests.wine import windows_path, wine
 pytestmark = pytest.mark.slow
 
 HEADER = Path("/usr/include/frei0r.h")
-VIGNETTE = ROOT / "examples/vignette.yaml"
+SPOTLIGHT = ROOT / "examples/spotlight.yaml"
 WIDTH, HEIGHT, FRAMES = 80, 48, 6
 SPECS = {
     "blend": {
@@ -48,7 +48,7 @@ def folder(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("frei0r")
     for name, spec in SPECS.items():
         (scratch / f"{name}.json").write_text(json.dumps(spec))
-    specs = [ROOT / "examples/gallery/unsharp.yaml", VIGNETTE, *scratch.glob("*.json")]
+    specs = [ROOT / "examples/gallery/unsharp.yaml", SPOTLIGHT, *scratch.glob("*.json")]
     return build(specs, scratch / "out", "linux")
 
 
@@ -82,7 +82,7 @@ def sharpened(frames, amount):
     return expected.clip(0, 255)
 
 
-def vignetted(frames, strength, toward):
+def spotlit(frames, strength, toward):
     y, x = np.meshgrid(*(np.linspace(-1, 1, 2 * n + 1)[1::2] for n in frames.shape[-3:-1]), indexing="ij")
     shade = strength * (x**2 + y**2)[..., None] / 2 * [1, 1, 1, 0]
     return frames * (1 - shade) + toward * shade
@@ -97,7 +97,7 @@ def assert_rounded(found, expected):
     [
         ("unsharp", lambda frames: sharpened(frames, 1.5)),
         ("unsharp:0.25", lambda frames: sharpened(frames, 2.5)),
-        ("vignette:0.5|y", lambda frames: vignetted(frames, 0.5, 255)),
+        ("spotlight:0.5|y", lambda frames: spotlit(frames, 0.5, 255)),
     ],
 )
 def test_ffmpeg_filters_a_video_as_the_reference_does(folder, video, tmp_path, effect, reference):
@@ -113,9 +113,9 @@ def test_with_no_gpu_ffmpeg_stops_and_the_plugin_says_why(folder, video, tmp_pat
 
 def test_a_fault_lets_one_frame_through_and_says_so(folder, video, tmp_path):
     fault = "hipModuleLaunchKernel:3:700"
-    said = filter_video(folder, video, "vignette", tmp_path / "out.mkv", AOTPACK_SIM_FAIL=fault)
+    said = filter_video(folder, video, "spotlight", tmp_path / "out.mkv", AOTPACK_SIM_FAIL=fault)
     assert said.count("frames pass through unfiltered") == 1
-    expected = vignetted(video[1], 0.7, 0)
+    expected = spotlit(video[1], 0.7, 0)
     expected[2] = video[1][2]
     assert_rounded(decode(tmp_path / "out.mkv"), expected)
 
@@ -177,16 +177,16 @@ def noise(seed=0):
 
 
 def test_a_host_learns_the_names_types_and_defaults(effect):
-    vignette = effect("vignette")
-    info = vignette.info
+    spotlight = effect("spotlight")
+    info = spotlight.info
     assert (info.name, info.explanation, info.type, info.model, info.api) == (
-        b"vignette",
+        b"spotlight",
         b"Darkens the corners.",
         0,
         1,
         1,
     )
-    assert list(vignette.params()) == [
+    assert list(spotlight.params()) == [
         (b"strength", 1, b"How dark the corners get", pytest.approx(0.7)),
         (b"inverse", 0, b"Fade to white instead", 0),
     ]
@@ -206,7 +206,7 @@ def test_params_are_scaled_rounded_and_limited_between_frames(effect):
 
 
 def test_alpha_is_kept_at_an_odd_size_and_a_frame_may_be_filtered_in_place(effect):
-    for name, expected in {"unsharp": sharpened(noise()[None], 1.5)[0], "vignette": vignetted(noise(), 0.7, 0)}.items():
+    for name, expected in {"unsharp": sharpened(noise()[None], 1.5)[0], "spotlight": spotlit(noise(), 0.7, 0)}.items():
         frame = noise()
         assert_rounded(effect(name).update(frame), expected)
         assert_rounded(effect(name).update(frame, into=frame), expected)
@@ -222,16 +222,16 @@ def test_two_clips_make_a_mixer(effect, capfd):
 
 
 def test_the_windows_plugin_filters_a_frame_under_wine(tmp_path):
-    folder = build([VIGNETTE], tmp_path / "out", "windows")
+    folder = build([SPOTLIGHT], tmp_path / "out", "windows")
     client, source = tmp_path / "client.exe", Path(__file__).with_name("frei0r_client.c")
     shutil.copy(HEADER, tmp_path)
     run(tool("x86_64-w64-mingw32-gcc"), "-Wall", "-Wextra", "-Werror", f"-I{tmp_path}", source, "-o", client)
     noise().tofile(tmp_path / "in.raw")
-    arguments = [windows_path(folder / "vignette.dll"), 37, 21, 0.4, "in.raw", "out.raw"]
+    arguments = [windows_path(folder / "spotlight.dll"), 37, 21, 0.4, "in.raw", "out.raw"]
     wine(client, *arguments, env={"AOTPACK_DEVICE": "sim"}, cwd=tmp_path)
-    assert_rounded(np.fromfile(tmp_path / "out.raw", np.uint8).reshape(21, 37, 4), vignetted(noise(), 0.4, 0))
+    assert_rounded(np.fromfile(tmp_path / "out.raw", np.uint8).reshape(21, 37, 4), spotlit(noise(), 0.4, 0))
     refused = wine(client, *arguments, status=1, env={"AOTPACK_DEVICE": "sim:gfx900"}, cwd=tmp_path)
-    assert "frei0r effect vignette: " in refused.stderr
+    assert "frei0r effect spotlight: " in refused.stderr
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def follow(page, folder, *tool_folders):
 
 def test_the_tutorial_ends_in_plugins_that_others_can_install(tmp_path):
     page = (ROOT / "docs/tutorial.md").read_text()
-    for name, language in {"glow.yaml": "yaml", "look.py": "python"}.items():
+    for name, language in {"bloom.yaml": "yaml", "look.py": "python"}.items():
         (tmp_path / name).write_text(*blocks(page, language))
     python = install(["vapoursynth"], tmp_path / ".venv")
     pip = python.with_name("pip")

@@ -12,6 +12,7 @@ from packaging.version import Version
 from aotpack.errors import Error
 from aotpack.packaging import linking
 from aotpack.packaging.binaries import audit_imports
+from aotpack.packaging.package import require_file_name
 from aotpack.packaging.project import Project, runtime_files, shared_sources
 from aotpack.plugins.filters import Filter, describe_filters
 from aotpack.plugins.host_headers import HostHeader, read_header
@@ -154,6 +155,9 @@ def prepare_plugins(
     if host := next((host for host in hosts if name in host.reserved_names), None):
         raise Error(f"{host.title} has a plugin of its own named '{name}'", "choose another name with --name")
     filters = describe_filters(functions, hosts)
+    if any(host.per_function for host in hosts):
+        for function in functions:
+            require_file_name(function.name, "a plugin's file", "give the function another `name:`")
     version = None if version is None else check_version(version)
     headers = {
         f"{host.name}/include/{host.header['name']}": read_header(HostHeader(**host.header), include_dirs, report)

@@ -131,6 +131,19 @@ def test_cuda_source_may_define_what_cuda_lacks(translate):
     assert translate(text, gfx="gfx942") == ""
 
 
+def test_the_dialects_share_no_function_that_knows_the_warp():
+    """Their sources may be linked together, and the linker keeps one function of each name."""
+
+    def inline_functions(suffix, dialect):
+        unit, settings = units.Unit(HERE / f"warps{suffix}", dialect), units.Settings("linux", HERE)
+        ir = units.device_ir(unit, settings, select_targets("gfx90a")[0], EMBEDDED).ir
+        return set(re.findall(r"^define linkonce_odr .*?@(\w+)", ir, re.M))
+
+    cuda, hip = inline_functions(".cu", "cuda"), inline_functions(".hip", "hip")
+    assert len(cuda) > 100
+    assert {name for name in cuda & hip if not name.startswith("_ZN4dim3")} <= {"__printf_alloc"}
+
+
 @pytest.mark.slow
 def test_math_keeps_its_accuracy_under_fast_math(tmp_path):
     source = tmp_path / "waves.cu"

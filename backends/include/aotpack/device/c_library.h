@@ -21,16 +21,16 @@ static AOTPACK_DEVICE_FN long long abs(long long x) { return llabs(x); }
 static AOTPACK_DEVICE_FN clock_t clock() { return aotpack::device::cycles(); }
 [[noreturn]] static AOTPACK_DEVICE_FN void abort() { aotpack::device::trap(); }
 
-AOTPACK_DEVICE_FN void* operator new(size_t, void* place) noexcept { return place; }
-AOTPACK_DEVICE_FN void* operator new[](size_t, void* place) noexcept { return place; }
-AOTPACK_DEVICE_FN void operator delete(void*, void*) noexcept {}
-AOTPACK_DEVICE_FN void operator delete[](void*, void*) noexcept {}
+__device__ __forceinline__ void* operator new(size_t, void* place) noexcept { return place; }
+__device__ __forceinline__ void* operator new[](size_t, void* place) noexcept { return place; }
+__device__ __forceinline__ void operator delete(void*, void*) noexcept {}
+__device__ __forceinline__ void operator delete[](void*, void*) noexcept {}
 
 // A virtual destructor names this, though with no heap nothing calls it.
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Winline-new-delete"
-AOTPACK_DEVICE_FN void operator delete(void*) noexcept { aotpack::device::trap(); }
-AOTPACK_DEVICE_FN void operator delete(void*, size_t) noexcept { aotpack::device::trap(); }
+__device__ __forceinline__ void operator delete(void*) noexcept { aotpack::device::trap(); }
+__device__ __forceinline__ void operator delete(void*, size_t) noexcept { aotpack::device::trap(); }
 #pragma clang diagnostic pop
 
 namespace aotpack::device {

@@ -54,7 +54,8 @@ class LocalGroup : public thread_group {
   AOTPACK_DEVICE_FN unsigned size() const { return thread_group::size(); }
 
  protected:
-  using thread_group::thread_group;
+  AOTPACK_DEVICE_FN LocalGroup(Kind kind, unsigned rank, unsigned size, WarpMask mask)
+      : thread_group(kind, rank, size, mask) {}
 };
 
 }  // namespace details

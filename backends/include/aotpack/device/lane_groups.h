@@ -84,7 +84,8 @@ class thread_block_tile<width, void> : public details::LaneGroup {
 template <unsigned width, typename Parent>
 class thread_block_tile : public thread_block_tile<width, void> {
  public:
-  using thread_block_tile<width, void>::thread_block_tile;
+  AOTPACK_DEVICE_FN thread_block_tile(unsigned parent_rank, unsigned parent_size)
+      : thread_block_tile<width, void>(parent_rank, parent_size) {}
 };
 
 class coalesced_group : public details::LaneGroup {

@@ -64,8 +64,14 @@
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __grid_constant__
 
-#define AOTPACK_DEVICE_FN __device__ __forceinline__
-#define AOTPACK_HOST_DEVICE_FN __host__ __device__ __forceinline__
+// Sources of both dialects may be linked together, and one's inline functions must not stand in for the other's.
+#ifdef AOTPACK_CUDA_SOURCE
+#define AOTPACK_INLINE __forceinline__ __attribute__((abi_tag("cuda")))
+#else
+#define AOTPACK_INLINE __forceinline__
+#endif
+#define AOTPACK_DEVICE_FN __device__ AOTPACK_INLINE
+#define AOTPACK_HOST_DEVICE_FN __host__ __device__ AOTPACK_INLINE
 
 namespace aotpack::device {
 

@@ -96,7 +96,7 @@ class _Composer(yaml.BaseLoader):
 
     def fetch_more_tokens(self) -> None:
         try:
-            super().fetch_more_tokens()  # type: ignore[no-untyped-call]
+            super().fetch_more_tokens()
         except (ValueError, OverflowError):  # PyYAML lets these out for "\UFFFFFFFF"
             raise SpecError(Span(self._source, self.index, self.index + 1), "this number is out of range") from None
 

@@ -10,7 +10,7 @@ from aotpack.handwritten.survey import Survey
 from aotpack.handwritten.symbols import settled
 from aotpack.handwritten.units import Unit
 from aotpack.targets import Target
-from aotpack.toolchains import code_object, device, embedded, porting
+from aotpack.toolchains import code_object, device, embedded, porting, ptx
 from aotpack.toolchains.cache import cached, digest
 from aotpack.toolchains.device import EMBEDDED, Compiler
 from aotpack.toolchains.process import in_parallel
@@ -59,7 +59,10 @@ def _translate(survey: Survey, saved: Sequence[Path], target: Target, compiler: 
     modules = list(filter(None, device_modules(survey, target, compiler)))
     if saved or not modules:  # a program with no kernels still loads a code object
         modules.append(units.saved_ir(saved, survey.settings, target, compiler))
-    kernels = [each.name for ir in modules for each in llvm.symbols(ir) if each.is_kernel and not each.is_shared]
+    public = [each for ir in modules for each in llvm.symbols(ir) if not each.is_private]
+    if target.vendor == "nvidia" and (odd := next((each for each in public if not each.name.isascii()), None)):
+        raise BuildError(f"the name {odd.name} isn't ASCII, and in NVIDIA's PTX it must be", "rename it")
+    kernels = [each.name for each in public if each.is_kernel and not each.is_shared]
     if twice := next((name for name in kernels if kernels.count(name) > 1 and not name.startswith("_Z")), None):
         raise BuildError(f"two kernels are named '{twice}', and a package's kernels need different names", "rename one")
     return modules
@@ -73,7 +76,7 @@ def _generate(modules: Sequence[str], survey: Survey, target: Target, compiler: 
     else:
         flags = ["--target=amdgcn-amd-amdhsa", f"-mcpu={target.name}", "-mllvm", "-amdgpu-internalize-symbols"]
         flags += [f"-mcode-object-version={compiler.code_object_version}", "-fPIC", "-c"]
-    flags += ["--no-default-config", "-nogpulib", "-w", "-O3", device.CONTRACTION]
+    flags += ["--no-default-config", "-nogpulib", "-fno-crash-diagnostics", "-w", "-O3", device.CONTRACTION]
     flags += survey.settings.device_flags
 
     def clang(*words: str) -> None:
@@ -93,7 +96,7 @@ def _generate(modules: Sequence[str], survey: Survey, target: Target, compiler: 
         code = (scratch / "code.o").read_bytes()
         if names := code_object.undefined_in_ptx(code):
             raise _undefined(names, survey)
-        return code + b"\0"
+        return ptx.with_explicit_truncation(code) + b"\0"
     try:
         embedded.run("ld.lld", "-shared", "--no-undefined", "code.o", "-o", "code.co", folder=scratch, failure=failure)
     except BuildError as problem:

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from aotpack.dtypes import DTYPES, DType
@@ -66,7 +66,7 @@ class Layouts:
         size, is_union = node.number("size") // 8, node.kind == "union_type"
         members = [each for each in node.items("elements") if each.kind in ("member", "inheritance")]
         members = [each for each in members if not each.has_flag("StaticMember") and not each.has_flag("Virtual")]
-        fields = list(self._fields(members, is_union))
+        fields = _with_distinct_names(self._fields(members, is_union))
         declared = [(self.of(each.get("baseType")), each) for each in members]
         natural = max((type_.alignment for type_, _ in declared if type_), default=1)
         is_packed = size % natural or any(field.offset % field.type.alignment for field in fields)
@@ -106,6 +106,17 @@ def _familiar(name: str) -> str:
 def _dtype(node: Node) -> DType | None:
     encoding = node.fields.get("encoding", "").removeprefix("DW_ATE_")
     return DType.BOOL if encoding == "boolean" else DTYPES.get(f"{_ENCODINGS.get(encoding)}{node.number('size')}")
+
+
+def _with_distinct_names(fields: Iterable[Field]) -> list[Field]:
+    """A member may hide one of a base's."""
+    distinct: dict[str, Field] = {}
+    for field in reversed(list(fields)):
+        name = field.name
+        while name in distinct:
+            name = f"base_{name}"
+        distinct[name] = replace(field, name=name)
+    return list(reversed(distinct.values()))
 
 
 def _named(type_: Type, member: str) -> Type:

@@ -98,8 +98,9 @@ class Node:
 
     @property
     def qualified_name(self) -> str:
-        scope = self.get("scope")
-        return "::".join(filter(None, (scope.qualified_name if scope else "", self.name)))
+        scope = (self.get("declaration") or self).get("scope")
+        name = "::".join(filter(None, (scope.qualified_name if scope else "", self.name)))
+        return name.replace("std::__1::", "std::")
 
     def get(self, field: str) -> "Node | None":
         return self.info.node(self.fields.get(field))

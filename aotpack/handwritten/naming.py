@@ -40,6 +40,8 @@ def spelling(type_: Type | None) -> str:
     match type_:
         case Scalar(dtype):
             return dtype.value
+        case Pointer(Pointer() as target, True):
+            return f"{spelling(target)} const*"
         case Pointer(target, to_const):
             return f"{'const ' * to_const}{spelling(target)}*"
         case Array(element, count):

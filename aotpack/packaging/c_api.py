@@ -9,7 +9,7 @@ from aotpack import formula
 from aotpack.dtypes import DType
 from aotpack.errors import Error
 from aotpack.handwritten.naming import builtin_type
-from aotpack.identifiers import Names
+from aotpack.identifiers import Names, is_reserved
 from aotpack.signature import Param, Signature
 
 MAX_RANK = 32  # as in runtime/package.h
@@ -56,6 +56,8 @@ def describe_functions(package: str, signatures_by_source: Sequence[Sequence[Sig
             raise Error(
                 f"the function '{name}' would be {package}_{name}, which the C API keeps for itself", "rename it"
             )
+        if is_reserved(f"{package}_{name}"):
+            raise Error(f"the function '{name}' would be {package}_{name}, which C++ keeps for itself", "rename it")
         if names.count(name) > 1:
             raise Error(f"two functions are named '{name}'", "rename one")
     return functions

@@ -1,5 +1,6 @@
 """The types of hand-written kernels, as C99 that any compiler lays out as the device's did."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from aotpack.dtypes import DType
@@ -27,7 +28,9 @@ class CTypes:
             case Pointer(Array() as target, to_const):
                 return self.declare(target, f"(*{'const ' * is_const}{declarator})", to_const)
             case Pointer(target, to_const):
-                return self.declare(target, f"*{' const' * is_const} {declarator}", to_const)
+                return self.declare(
+                    target, f"*{' const' * is_const}{'' if declarator.startswith('*') else ' '}{declarator}", to_const
+                )
             case Array(element, count):
                 return self.declare(element, f"{declarator}[{count or ''}]", is_const)
             case Scalar(dtype):
@@ -36,9 +39,7 @@ class CTypes:
                 base = self._names.get(type_) or self._define(type_)
             case None:
                 base = "void"
-        return f"{'const ' * is_const}{base}{'' if declarator.startswith('*') else ' '}{declarator}".replace(
-            "* *", "**"
-        )
+        return f"{'const ' * is_const}{base}{'' if declarator.startswith('*') else ' '}{declarator}"
 
     def _define(self, type_: Struct | Enum) -> str:
         taken = {*(f"{self._package}_{name}_t" for name in _TAKEN), *self._names.values()}
@@ -52,9 +53,12 @@ class CTypes:
     def _enum(self, enum: Enum, name: str) -> Iterator[str]:
         """C chooses an enum's size itself, and its constants are ints."""
         yield f"typedef {_scalar(enum.dtype)} {name};"
-        for constant, value in enum.values:
-            suffix = "" if DType.INT32.holds(value, value) else "ll" if enum.dtype.is_signed else "ull"
-            yield f"#define {name.removesuffix('_t')}_{flat_name(constant)} (({name}){value}{suffix})"
+        words = Counter(flat_name(constant) for constant, _ in enum.values)
+        for position, (constant, value) in enumerate(enum.values):
+            word = flat_name(constant)
+            word += f"_{position}" * (words[word] > 1)  # they differed only in what C can't spell
+            literal = f"{value}" if DType.INT32.holds(value, value) else f"{value % 2**64:#x}ull"
+            yield f"#define {name.removesuffix('_t')}_{word} (({name}){literal})"
 
     def _struct(self, struct: Struct, name: str) -> Iterator[str]:
         natural = max((field.type.alignment for field in struct.fields), default=1)
@@ -68,7 +72,7 @@ class CTypes:
         for field in sorted(struct.fields, key=lambda field: field.offset):
             if struct.is_union or field.offset >= end:
                 pad_to(field.offset, field.type.alignment)
-                member = names.fresh(flat_name(field.name))
+                member = names.fresh(flat_name(field.name) or "field")
                 members.append(self.declare(field.type, member))
                 self.facts.append(f"offsetof({name}, {member}) == {field.offset}")
                 end = max(end, field.offset + field.type.size)

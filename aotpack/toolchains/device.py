@@ -8,7 +8,7 @@ from typing import Literal
 
 from aotpack.errors import BuildError, Error, did_you_mean
 from aotpack.targets import Target
-from aotpack.toolchains import code_object, embedded, hipcc, includes
+from aotpack.toolchains import code_object, embedded, hipcc, includes, ptx
 from aotpack.toolchains.cache import cached, digest
 from aotpack.toolchains.host import OS, TRIPLES
 from aotpack.toolchains.process import in_parallel
@@ -157,7 +157,7 @@ def _compile_embedded(target: Target, flags: list[str], include_dirs: list[Path]
     places += [f"-I{folder}" for folder in include_dirs]
     embedded.run("clang", *flags, *places, "unit.hip", "-o", "unit.o", folder=scratch, failure=failure)
     if target.vendor == "nvidia":
-        return (scratch / "unit.o").read_bytes() + b"\0"
+        return ptx.with_explicit_truncation((scratch / "unit.o").read_bytes()) + b"\0"
     embedded.run("ld.lld", "-shared", "--no-undefined", "unit.o", "-o", "unit.co", folder=scratch, failure=failure)
     return (scratch / "unit.co").read_bytes()
 

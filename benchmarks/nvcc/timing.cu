@@ -74,7 +74,8 @@ void compare(const char* name, void (*kernel)(Parameters...), int packaged, dim3
   for (int round = 0; round < rounds; ++round)
     their_times.push_back(microseconds(theirs)), our_times.push_back(microseconds(ours));
   const double their_time = median(their_times), our_time = median(our_times);
-  printf("| %s | %.1f | %.1f | %+.1f%% | %.0e |\n", name, their_time, our_time, 100 * (our_time / their_time - 1), apart);
+  printf("| %s | %.1f | %.1f | %+.1f%% | %.0e |\n", name, their_time, our_time, 100 * (our_time / their_time - 1),
+         apart);
 }
 
 }  // namespace

@@ -80,9 +80,9 @@ struct Empty {};
 
 __global__ void unpack(bool on, Settings settings, char small, Packed packed, Flags flags, Empty, Single single,
                        long number, __half half, double* out) {
-  const double values[] = {double(on),           double(settings.tag),  double(settings.count), settings.weights[1][0],
-                           double(settings.mode), settings.real,         settings.colour.w,      double(small),
-                           packed.second,         double(flags.after),   single.only,            double(number),
-                           __half2float(half),    double(sizeof(Flags)), double(sizeof(long))};
+  const double values[] = {
+      double(on),    double(settings.tag), double(settings.count), settings.weights[1][0], double(settings.mode),
+      settings.real, settings.colour.w,    double(small),          packed.second,          double(flags.after),
+      single.only,   double(number),       __half2float(half),     double(sizeof(Flags)),  double(sizeof(long))};
   for (int i = 0; i < 15; ++i) out[i] = values[i];
 }

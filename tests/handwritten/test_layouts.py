@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import aotpack
 from aotpack.packaging.bundle import read_bundle
 from aotpack.packaging.package import read_package
 from aotpack.toolchains.code_object import read_kernels
@@ -72,3 +73,16 @@ def test_make_builds_the_same_library_with_mingw(windows_package, tmp_path):
     (folder / "kernels.dll").unlink()
     run(tool("make"), "-j2", "-C", folder, "dll", "CXXFLAGS=-O0 -Wall -Wextra -Werror")
     assert run_client(windows_package, tmp_path, folder / "kernels.dll") == expected_output("windows")
+
+
+def test_types_that_c_lacks_still_have_their_sizes_in_the_header_and_in_python(tmp_path):
+    package = aotpack.build(HERE / "odd_types.hip", tmp_path, gfx="gfx1031", os="linux")  # whose asserts hold
+    (tmp_path / "use.c").write_text('#include "odd_types.h"\nlong long least = odd_types_Extreme_least;\n')
+    run(tool("gcc"), "-std=c99", *STRICT, "-fsyntax-only", tmp_path / "use.c")
+    with aotpack.load(package, "cpu") as library:
+        layouts = {name: (dtype.itemsize, dtype.names) for name, dtype in library.types.items()}
+        assert sorted(library.variables) == ["Counter_count", "root"]
+        assert list(library) == ["take", "apply_Negate"]
+    assert layouts["Derived"] == (8, ("base_a", "b", "a"))  # in its base's padding
+    assert layouts["Node"] == (40, ("children", "name", "function", "rows"))
+    assert layouts["std::array<int, 3UL>"][0] == 12 and layouts["Vector"][0] == 16 and layouts["Paired"][0] == 14

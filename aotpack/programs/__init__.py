@@ -29,7 +29,8 @@ def build_program(
     binaries = {file_name: linking.link(objects, os, file_name, survey.has_main, report)}
     exports = audit_imports(binaries[file_name], file_name, libraries.more_imports(os)).exports
     if os == "windows" and not survey.has_main:
-        definitions = "\n".join([f'LIBRARY "{file_name}"', "EXPORTS", *exports, ""])
+        quoted = (f'"{export}"' for export in exports)  # or one named DATA would be a keyword
+        definitions = "\n".join([f'LIBRARY "{file_name}"', "EXPORTS", *quoted, ""])
         binaries[f"{name}.lib"] = system_libraries.import_library(definitions).read_bytes()
     return {"Makefile": project.makefile(name, survey, targets, list(binaries)).encode()}, binaries
 

@@ -63,7 +63,7 @@ def _link(inputs: Sequence[Path], os: OS, file_name: str, is_exe: bool) -> bytes
         words = [*_WINDOWS_FLAGS, *(kind if is_exe else ["-dll", "-entry:DllMainCRTStartup"]), f"-out:{file_name}"]
     else:
         kind = ["-pie", "--dynamic-linker", "/lib64/ld-linux-x86-64.so.2"]
-        shared = ["-shared", "-Bsymbolic", f"--soname={file_name}", "--version-script", "hidden.map"]
+        shared = ["-shared", "-Bsymbolic", "-z", "nodelete", f"--soname={file_name}", "--version-script", "hidden.map"]
         words = [*_LINUX_FLAGS, *(kind if is_exe else shared), "-o", file_name]
     hidden = (data_folder("runtime") / "programs/startup/hidden.map").read_bytes()
 

@@ -7,6 +7,10 @@
 
 #include "program.h"
 
+#ifdef _WIN32
+#include "../win32.h"
+#endif
+
 namespace aotpack::programs {
 namespace {
 
@@ -29,8 +33,18 @@ bool user_named_one_device() {
   return strchr(name.c_str(), ':') || equal(name.c_str(), "sim");
 }
 
+// The driver keeps pointers to our kernels and callbacks. On Linux, the linker has marked the library.
+void stay_loaded() {
+#ifdef _WIN32
+  constexpr win32::Dword pin = 1, from_address = 4;
+  win32::Handle module = nullptr;
+  win32::GetModuleHandleExW(pin | from_address, reinterpret_cast<const wchar_t*>(&this_program), &module);
+#endif
+}
+
 struct Cards {
   Cards() {
+    stay_loaded();
     failure = api([this] { find(); });
     // Registered after the driver's own handlers, so it runs before them.
     atexit([] { exiting = true; });

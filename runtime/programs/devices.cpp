@@ -100,6 +100,14 @@ hipError_t hipDeviceGetName(char* name, int size, hipDevice_t device) {
   });
 }
 
+hipError_t hipDeviceGetLimit(size_t* value, hipLimit_t limit) {
+  return api([&] { check(offered(Current().functions.get_limit, hipErrorUnsupportedLimit)(&out(value), limit)); });
+}
+
+hipError_t hipDeviceSetLimit(hipLimit_t limit, size_t value) {
+  return api([&] { check(offered(Current().functions.set_limit, hipErrorUnsupportedLimit)(limit, value)); });
+}
+
 hipError_t hipDeviceSynchronize() {
   return api([] { check(offered(Current().functions.synchronize_device)()); });
 }

@@ -8,6 +8,8 @@ Functions::Functions(const Driver& driver) {
     exports.optional(entry, driver.dialect->vendor == Vendor::amd ? hip : cuda);
   };
   find(synchronize_device, "hipDeviceSynchronize", "cuCtxSynchronize");
+  find(get_limit, "hipDeviceGetLimit", "cuCtxGetLimit");
+  find(set_limit, "hipDeviceSetLimit", "cuCtxSetLimit");
   find(memory_info, "hipMemGetInfo", "cuMemGetInfo_v2");
   find(allocate_managed, "hipMallocManaged", "cuMemAllocManaged");
   find(register_host, "hipHostRegister", "cuMemHostRegister_v2");

@@ -9,6 +9,8 @@ struct Functions {
   explicit Functions(const Driver& driver);
 
   int (*synchronize_device)();
+  int (*get_limit)(size_t* value, int limit);
+  int (*set_limit)(int limit, size_t value);
   int (*memory_info)(size_t* free, size_t* total);
   int (*allocate_managed)(void** memory, size_t bytes, unsigned flags);
   int (*register_host)(void* memory, size_t bytes, unsigned flags);

@@ -26,8 +26,8 @@ T& out(T* place) {
 
 // A function that an older driver may lack.
 template <typename Function>
-Function* offered(Function* function) {
-  require(function != nullptr, hipErrorNotSupported);
+Function* offered(Function* function, hipError_t otherwise = hipErrorNotSupported) {
+  require(function != nullptr, otherwise);
   return function;
 }
 

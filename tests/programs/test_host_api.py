@@ -27,10 +27,10 @@ def windows(tmp_path_factory):
     return aotpack.build(SOURCES, tmp_path_factory.mktemp("windows"), gfx="gfx1031", sim=True)
 
 
-def on_sim(package, *cases, **settings):
+def on_sim(package, case, **settings):
     library = package.folder / "libmain_sim.so"
     env = {"AOTPACK_HIP_LIBRARY": library, **{f"AOTPACK_{name.upper()}": value for name, value in settings.items()}}
-    return run(package.exe, *cases, env=env, cwd=package.folder).stdout
+    return run(package.exe, case, env=env, cwd=package.folder).stdout
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -40,14 +40,16 @@ def test_each_case_passes_at_both_wave_sizes_and_with_work_done_late(linux, case
 
 
 def test_the_cases_pass_under_wine(windows):
-    assert "passed" in wine(windows.exe, *CASES, env={"AOTPACK_DEVICE": "sim"}, cwd=windows.folder).stdout
+    for case in CASES:
+        assert "passed" in wine(windows.exe, case, env={"AOTPACK_DEVICE": "sim"}, cwd=windows.folder).stdout
 
 
 @pytest.mark.gpu
 def test_the_cases_pass_on_a_gpu(tmp_path):
     load([ROOT / "benchmarks/workloads/add.yaml"], "auto").close()  # or skip
     package = aotpack.build(SOURCES, tmp_path, gfx="native", os="linux")
-    assert "passed" in run(package.exe, *CASES, cwd=tmp_path).stdout
+    for case in CASES:
+        assert "passed" in run(package.exe, case, cwd=tmp_path).stdout
 
 
 def test_a_program_sees_the_gpus_that_it_has_code_for_with_the_best_first(linux):

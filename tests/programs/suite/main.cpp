@@ -24,7 +24,7 @@ static std::map<std::string, void (*)()>& cases() {
 bool add_case(const char* name, void (*run)()) { return cases().emplace(name, run).second; }
 
 int main(int argc, char** argv) {
-  for (int index = 1; index < argc; ++index) cases().at(argv[index])();
+  cases().at(argc == 2 ? argv[1] : "")();
   std::cout << "passed" << std::endl;
 }
 

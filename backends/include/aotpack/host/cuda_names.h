@@ -25,6 +25,12 @@
 #define cudaSharedMemBankSizeDefault hipSharedMemBankSizeDefault
 #define cudaSharedMemBankSizeFourByte hipSharedMemBankSizeFourByte
 #define cudaSharedMemBankSizeEightByte hipSharedMemBankSizeEightByte
+#define cudaLimit hipLimit_t
+#define cudaLimitStackSize hipLimitStackSize
+#define cudaLimitPrintfFifoSize hipLimitPrintfFifoSize
+#define cudaLimitMallocHeapSize hipLimitMallocHeapSize
+#define cudaDeviceGetLimit hipDeviceGetLimit
+#define cudaDeviceSetLimit hipDeviceSetLimit
 #define cudaCpuDeviceId hipCpuDeviceId
 #define cudaInvalidDeviceId hipInvalidDeviceId
 #define cudaDeviceScheduleAuto hipDeviceScheduleAuto

@@ -22,9 +22,14 @@ struct hipDeviceProp_t {
   int pciDomainID, pciBusID, pciDeviceID;
   int computeMode, asyncEngineCount;
   int integrated, isMultiGpuBoard, tccDriver, ECCEnabled, kernelExecTimeoutEnabled;
-  int deviceOverlap, concurrentKernels, cooperativeLaunch, streamPrioritiesSupported;
+  int deviceOverlap, concurrentKernels, cooperativeLaunch, streamPrioritiesSupported, computePreemptionSupported;
   int canMapHostMemory, unifiedAddressing, managedMemory, concurrentManagedAccess, pageableMemoryAccess;
   int memoryPoolsSupported;
+
+  // Always 0: we offer no textures, and no launches across devices.
+  int maxTexture1D, maxTexture2D[2], maxTexture3D[3], maxTexture1DLayered[2], maxTexture2DLayered[3];
+  size_t texturePitchAlignment, surfaceAlignment;
+  int cooperativeMultiDeviceLaunch;
 };
 
 enum hipDeviceAttribute_t {
@@ -49,6 +54,8 @@ enum hipFuncCache_t {
 
 enum hipSharedMemConfig { hipSharedMemBankSizeDefault, hipSharedMemBankSizeFourByte, hipSharedMemBankSizeEightByte };
 
+enum hipLimit_t { hipLimitStackSize, hipLimitPrintfFifoSize, hipLimitMallocHeapSize };
+
 using hipDevice_t = int;
 
 #define hipCpuDeviceId (-1)
@@ -70,6 +77,8 @@ hipError_t hipSetDevice(int device);
 hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device);
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device);
 hipError_t hipDeviceGetName(char* name, int size, hipDevice_t device);
+hipError_t hipDeviceGetLimit(size_t* value, hipLimit_t limit);
+hipError_t hipDeviceSetLimit(hipLimit_t limit, size_t value);
 hipError_t hipDeviceSynchronize();
 hipError_t hipDeviceReset();
 

@@ -1,0 +1,26 @@
+"""The numbers that we share with a driver, against AMD's own header (Debian's HIP 5)."""
+
+import re
+
+from aotpack.resources import data_folder
+from tests.tools import run, tool
+
+
+def holds_in_amds_header(conditions, folder):
+    lines = ["#include <hip/hip_runtime_api.h>", *(f"static_assert({condition});" for condition in conditions)]
+    (folder / "check.cpp").write_text("\n".join(lines))
+    run(tool("g++"), "-std=c++17", "-D__HIP_PLATFORM_AMD__", "-w", "-fsyntax-only", folder / "check.cpp")
+
+
+def test_properties_are_read_where_hip_writes_them(tmp_path):
+    source = (data_folder("runtime") / "programs/properties.cpp").read_text()
+    fields = re.findall(r"take\(properties\.(\w+), (\d+),", source)
+    assert len(fields) > 20
+    holds_in_amds_header([f"offsetof(hipDeviceProp_t, {name}) == {offset}" for name, offset in fields], tmp_path)
+
+
+def test_a_drivers_status_has_its_hip_name(tmp_path):
+    table = (data_folder("backends") / "include/aotpack/host/errors.inc").read_text()
+    errors = {name: number for number, name in re.findall(r"^AOTPACK_ERROR\((\d+), (\w+)", table, re.MULTILINE)}
+    del errors["hipErrorNotPermitted"]  # only CUDA gives it
+    holds_in_amds_header([f"{name} == {number}" for name, number in errors.items()], tmp_path)

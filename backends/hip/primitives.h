@@ -1,6 +1,10 @@
 // AMD GPUs: what the HIP and CUDA headers in ../include are built on.
 #pragma once
 
+#if __has_builtin(__builtin_amdgcn_ballot_w32) != (AOTPACK_WAVE_SIZE == 32)
+#error "aotpack builds for each target's own wave size: leave out -mwavefrontsize64"
+#endif
+
 namespace aotpack::device {
 
 // What the runtime puts after a kernel's own arguments, in code object version 5.
@@ -112,7 +116,8 @@ AOTPACK_DEVICE_FN unsigned* grid_counter() {
 extern "C" __device__ int printf(const char* format, ...);
 
 // Clang writes each printf's record where this says. The buffer starts with the bytes used, and the bytes it has.
-extern "C" __device__ inline __attribute__((used, always_inline)) void* __printf_alloc(unsigned bytes) {
+extern "C" __device__ inline __attribute__((used, always_inline)) auto __printf_alloc(unsigned bytes) ->
+    __attribute__((address_space(1))) char* {
   unsigned* const buffer = aotpack::device::hidden_arguments()->printf_buffer;
   if (!buffer) return nullptr;
   unsigned used = __hip_atomic_load(buffer, __ATOMIC_RELAXED, aotpack::device::device_scope);
@@ -120,5 +125,5 @@ extern "C" __device__ inline __attribute__((used, always_inline)) void* __printf
     if (8 + used + bytes > buffer[1]) return nullptr;
   } while (!__hip_atomic_compare_exchange_strong(buffer, &used, used + bytes, __ATOMIC_RELAXED, __ATOMIC_RELAXED,
                                                  aotpack::device::device_scope));
-  return reinterpret_cast<char*>(buffer) + 8 + used;
+  return (__attribute__((address_space(1))) char*)buffer + 8 + used;
 }

@@ -117,10 +117,12 @@ def test_a_32_bit_mask_is_refused_where_hips_waves_are_wider(translate):
 def test_cuda_source_may_define_what_cuda_lacks(translate):
     text = """
         #include <cmath>
+        #include <windows.h>
         using namespace std;
         __device__ float4 operator+(float4 a, float4 b) { return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w}; }
         __device__ float atomicMax(float* address, float value) { return *address = max(*address, value); }
         typedef unsigned uint32;
+        LONG64 on_the_host(LONG64* count) { return InterlockedIncrement64(count); }
         struct float16 { float at[16]; };
         #if defined(__HIPCC__) || defined(__HIP_PLATFORM_AMD__) || __CUDA_ARCH__ != 700
         #error

@@ -35,6 +35,10 @@ using IfWidened = OnlyIf<(__is_arithmetic(Numbers) && ...) && !(__is_same(Number
 #pragma pop_macro("Real")
 
 AOTPACK_MATH float pow(float x, int n) { return pow(x, float(n)); }
+template <typename Integer, aotpack::device::IfWidened<Integer> = 0>
+AOTPACK_MATH double ldexp(Integer x, int n) {
+  return ldexp(double(x), n);
+}
 AOTPACK_MATH float nanf(const char*) { return __builtin_nanf(""); }
 AOTPACK_MATH double nan(const char*) { return __builtin_nan(""); }
 

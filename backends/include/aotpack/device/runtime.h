@@ -4,6 +4,10 @@
 #include "qualifiers.h"
 #include "vectors.h"
 
+#if defined(_WIN32) && defined(AOTPACK_DEVICE_PASS)
+#include "mingw.h"
+#endif
+
 #ifndef _USE_MATH_DEFINES
 #define _USE_MATH_DEFINES  // M_PI on Windows: this header is read before a source can ask
 #endif

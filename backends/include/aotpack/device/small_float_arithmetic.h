@@ -111,6 +111,16 @@ AOTPACK_RELATION(>, gt)
 AOTPACK_RELATION(>=, ge)
 AOTPACK_FN Scalar operator+(Scalar a) { return a; }
 AOTPACK_FN Scalar operator-(Scalar a) { return __hneg(a); }
+AOTPACK_FN Scalar& operator++(Scalar& a) { return a += 1; }
+AOTPACK_FN Scalar& operator--(Scalar& a) { return a -= 1; }
+AOTPACK_FN Scalar operator++(Scalar& a, int) {
+  const Scalar old = a;
+  return ++a, old;
+}
+AOTPACK_FN Scalar operator--(Scalar& a, int) {
+  const Scalar old = a;
+  return --a, old;
+}
 AOTPACK_FN Pair operator+(Pair a) { return a; }
 AOTPACK_FN Pair operator-(Pair a) { return __hneg2(a); }
 

@@ -111,6 +111,12 @@ constexpr int warpSize = aotpack::device::warp_size;
 AOTPACK_DEVICE_FN unsigned __lane_id() { return aotpack::device::warp_lane(); }
 AOTPACK_DEVICE_FN aotpack::device::WarpMask __activemask() { return aotpack::device::active_mask(); }
 
+#ifndef AOTPACK_CUDA_SOURCE  // CUDA programs define these names themselves, with inline PTX
+AOTPACK_DEVICE_FN unsigned long long __lanemask_lt() { return aotpack::device::lanes_below(); }
+AOTPACK_DEVICE_FN unsigned long long __lanemask_eq() { return __lanemask_lt() + 1; }
+AOTPACK_DEVICE_FN unsigned long long __lanemask_gt() { return ~0ull >> (64 - warpSize) & ~(2 * __lanemask_lt() + 1); }
+#endif
+
 AOTPACK_DEVICE_FN void __syncwarp(AOTPACK_MASK = ~aotpack::device::WarpMask()) {
   aotpack::device::sync_lanes(aotpack::device::to_lanes(mask));
 }

@@ -1,0 +1,27 @@
+// Lets a device pass read <windows.h>. Clang then knows these as the host's builtins while __has_builtin denies it, so
+// MinGW must be told not to define them.
+#pragma once
+
+#define __INTRINSIC_DEFINED___faststorefence
+#define __INTRINSIC_DEFINED__InterlockedAnd64
+#define __INTRINSIC_DEFINED__InterlockedOr64
+#define __INTRINSIC_DEFINED__InterlockedXor64
+#define __INTRINSIC_DEFINED__InterlockedIncrement64
+#define __INTRINSIC_DEFINED__InterlockedDecrement64
+#define __INTRINSIC_DEFINED__InterlockedExchange64
+#define __INTRINSIC_DEFINED__InterlockedExchangeAdd64
+#define __INTRINSIC_DEFINED___readgsbyte
+#define __INTRINSIC_DEFINED___readgsword
+#define __INTRINSIC_DEFINED___readgsdword
+#define __INTRINSIC_DEFINED___readgsqword
+#define __INTRINSIC_DEFINED__BitScanForward64
+#define __INTRINSIC_DEFINED__BitScanReverse64
+#define __INTRINSIC_DEFINED___int2c
+#define __INTRINSIC_DEFINED___stosb
+#define __INTRINSIC_DEFINED__BitScanForward
+#define __INTRINSIC_DEFINED__BitScanReverse
+#define __INTRINSIC_DEFINED__umul128
+#define __INTRINSIC_DEFINED__mul128
+#define __INTRINSIC_DEFINED___shiftleft128
+#define __INTRINSIC_DEFINED___shiftright128
+#define __INTRINSIC_DEFINED___cpuid

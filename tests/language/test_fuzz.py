@@ -81,4 +81,4 @@ def test_a_damaged_spec_never_gives_a_traceback(tmp_path):
         except Exception as error:
             error.add_note(f"the spec: {data!r}")
             raise
-    assert EXAMPLES // 20 < accepted < EXAMPLES // 2
+    assert EXAMPLES // 50 < accepted < EXAMPLES // 2

@@ -28,7 +28,9 @@ _ONE_THREAD = re.compile(r"\bif\s*\((?:[^;{}|]*\b(?:threadIdx\.x|tid|lane\w*|thr
 
 def advice(diagnostics: str, dialect: Dialect) -> str | None:
     """The hint for a failed compile, where it failed for something that only a vendor's SDK has."""
-    way_out = "--compiler hipcc builds with ROCm's own" + (", after hipify" if dialect == "cuda" else "")
+    way_out = "--compiler hipcc builds kernels with ROCm's own" + (", after hipify" if dialect == "cuda" else "")
+    if "when compiling for host" in diagnostics:  # which is always the embedded compiler's job
+        way_out = "keep such kernels in a file with no host code, for --compiler hipcc, or use the vendor's SDK"
     for error in _ERROR.findall(diagnostics) or [diagnostics]:
         if builtin := _VENDORS_BUILTIN.search(error):
             return f"{builtin[1]} is for some targets only: test for it with __has_builtin, or narrow --gfx"

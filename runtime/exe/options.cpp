@@ -201,7 +201,8 @@ bool parse_options(const Package& package, const List<const char*>& words, Optio
     } else if (equal(option, "--device")) {
       List<char>& text = options.device_text;
       if (!text.resize(static_cast<int64>(strlen(value)) + 1)) return error.out_of_memory();
-      for (int64 i = 0; i < text.count(); ++i) text[i] = lower_case(value[i]);
+      const bool has_card = strchr(value, ' ');  // a card's name is only ever quoted back
+      for (int64 i = 0; i < text.count(); ++i) text[i] = has_card ? value[i] : lower_case(value[i]);
       options.device = text.begin();
     } else if (equal(option, "--fill")) {
       fill = value;

@@ -1,14 +1,20 @@
 """examples/gallery as one plugin in the real VapourSynth, on sim, against the references."""
 
+import io
 import pickle
+import re
 import runpy
+from collections import Counter
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from elftools.elf.elffile import ELFFile
 from PIL import Image
 
 import aotpack
+from aotpack.packaging.bundle import read_bundle
 from tests.devices import ROOT
 from tests.plugins import references
 from tests.plugins.vapoursynth_tools import HEADERS, run_script
@@ -162,9 +168,30 @@ def test_every_example_has_a_reference():
 
 
 def test_the_manuals_pictures_are_what_the_examples_make(package):
-    made = PICTURES["make_pictures"](aotpack.load(package.folder, "sim"))
+    sim, cpu = (aotpack.load(package.folder, device) for device in ("sim", "cpu"))
+    # nlmeans would take half a minute on sim.
+    filters = SimpleNamespace(
+        **{case.name: getattr(cpu if case.name == "nlmeans" else sim, case.name) for case in CASES}
+    )
+    made = PICTURES["make_pictures"](filters)
     assert set(made) == {path.stem for path in (ROOT / "docs/gallery").iterdir()}
     for name, picture in made.items():
         shown = np.asarray(Image.open(ROOT / f"docs/gallery/{name}.png"), float)
         # Another Pillow may draw a few pixels of the scene otherwise.
         assert np.abs(np.asarray(picture, float) - shown).mean() < 0.2, name
+
+
+@pytest.mark.parametrize("name", ["bilateral", "nlmeans"])
+def test_a_heavy_filter_weighs_its_taps_in_one_kernel_and_stores_none(package, name):
+    source = (package.folder / package.sources[0]).read_text()
+    kernels = set(re.findall(rf'call\.launch\(\s*"{name}_uint8_(\w+)"', source))
+    assert kernels - {"apart_plain"} == {"dst_shared_stencil"}
+
+
+def test_no_filter_outgrows_its_share_of_2_mb_for_20_targets(package):
+    """benchmarks/plugins/sizes.py builds them all for real, which takes minutes."""
+    code = ELFFile(io.BytesIO(read_bundle((package.folder / "kernels.bin").read_bytes())["gfx1031"]))
+    sizes = Counter()
+    for symbol in code.get_section_by_name(".dynsym").iter_symbols():
+        sizes[next((case.name for case in CASES if case.name in symbol.name), None)] += symbol["st_size"]
+    assert all(0 < sizes[case.name] < 75_000 for case in CASES), sizes

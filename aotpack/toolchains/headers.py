@@ -7,17 +7,13 @@ from typing import Literal
 from aotpack.resources import data_folder
 from aotpack.toolchains import embedded, system_libraries
 from aotpack.toolchains.cache import digest
-from aotpack.toolchains.host import OS
+from aotpack.toolchains.host import C_HEADER_FOLDERS, OS
 
 Dialect = Literal["hip", "cuda"]
 Pass = Literal["amd", "ptx", "host"]
 
 _RUNTIME_HEADERS: dict[Dialect, str] = {"hip": "hip/hip_runtime.h", "cuda": "cuda_runtime.h"}
 _HOST_WAVE_SIZE = 64  # what HIP's warpSize has always been in host code
-_C_FOLDERS: dict[OS, tuple[str, ...]] = {
-    "windows": ("any-windows-any",),
-    "linux": ("x86-linux-gnu", "generic-glibc", "x86-linux-any", "any-linux-any"),
-}
 # ziglang's libc++ has no __config_site: `zig c++` passes these, and builds the library with them.
 _LIBCXX_DEFINES = (
     *("_LIBCPP_ABI_VERSION=1", "_LIBCPP_ABI_NAMESPACE=__1", "_LIBCPP_HAS_THREADS=1", "_LIBCPP_HAS_MONOTONIC_CLOCK"),
@@ -50,7 +46,7 @@ def plain_arguments(os: OS) -> list[str]:
     """For C++ with no device code, to which the runtime headers give their types and the host API."""
     library = embedded.library_folder()
     folders = [_folder(), _portable_folder(), library / "libcxx/include", library / "libcxxabi/include"]
-    folders += [library / "include", *(library / "libc/include" / name for name in _C_FOLDERS[os])]
+    folders += [library / "include", *(library / "libc/include" / name for name in C_HEADER_FOLDERS[os])]
     return [*(f"-isystem{folder}" for folder in folders), *(f"-D{name}" for name in _LIBCXX_DEFINES + _OS_DEFINES[os])]
 
 

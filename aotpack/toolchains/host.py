@@ -25,7 +25,7 @@ _OS_FLAGS: dict[OS, tuple[str, ...]] = {
     "windows": ("-D__MSVCRT_VERSION__=0x700", "-D__USE_MINGW_ANSI_STDIO=0", "-D_WIN32_WINNT=0x0A00"),
     "linux": ("-fPIC", f"-D__GLIBC_MINOR__={system_libraries.OLDEST_GLIBC[1]}"),
 }
-_HEADER_FOLDERS: dict[OS, tuple[str, ...]] = {
+C_HEADER_FOLDERS: dict[OS, tuple[str, ...]] = {
     "windows": ("any-windows-any",),
     "linux": ("x86-linux-gnu", "generic-glibc", "x86-linux-any", "any-linux-any"),
 }
@@ -89,7 +89,7 @@ def _compile(unit: Unit, os: OS) -> Path:
         source = unit.path.absolute()
         folders = [folder.absolute() for folder in unit.include_dirs]
         library = embedded.library_folder()
-        system = [library / "include", *(library / "libc" / "include" / name for name in _HEADER_FOLDERS[os])]
+        system = [library / "include", *(library / "libc" / "include" / name for name in C_HEADER_FOLDERS[os])]
         places = ["--no-default-config", "-nostdinc", *(f"-isystem{folder}" for folder in system)]
         places += [f"-I{folder}" for folder in folders]
         places += [f"-ffile-prefix-map={folder}=." for folder in (source.parent, *folders)]

@@ -1,6 +1,9 @@
+import sys
+
 import pytest
 
 from aotpack.toolchains.porting import spinlock_warnings
+from tests.tools import run
 
 
 @pytest.mark.parametrize(
@@ -18,7 +21,7 @@ from aotpack.toolchains.porting import spinlock_warnings
 )
 def test_a_spinlock_is_reported_at_its_line(loop):
     (warning,) = spinlock_warnings("k.cu", f"/* one\n two */ void f() {{\n{loop}\nwork(); atomicExch(lock, 0); }}")
-    assert warning.startswith("k.cu:3: this spinlock never ends on AMD")
+    assert warning.startswith("k.cu:3: warning: this spinlock never ends on AMD")
     assert "aotpack::with_lock" in warning
 
 
@@ -39,3 +42,11 @@ def test_a_spinlock_is_reported_at_its_line(loop):
 )
 def test_loops_that_end_are_not(code):
     assert spinlock_warnings("k.cu", f"void f() {{ {code} }}") == []
+
+
+@pytest.mark.slow
+def test_a_build_warns_of_a_spinlock_in_a_header(tmp_path):
+    (tmp_path / "mutex.h").write_text("__device__ void take(int* lock) {\n  while (atomicCAS(lock, 0, 1)) {}\n}\n")
+    (tmp_path / "k.cu").write_text('#include "mutex.h"\n__global__ void k(int* lock) { take(lock); }\n')
+    done = run(sys.executable, "-m", "aotpack", "compile", "k.cu", "out", "--gfx", "gfx1031", cwd=tmp_path)
+    assert "mutex.h:2: warning: this spinlock" in done.stdout + done.stderr

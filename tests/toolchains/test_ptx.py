@@ -27,6 +27,6 @@ def test_only_a_store_of_part_of_a_register_is_changed(store, mended):
 @pytest.mark.slow
 def test_a_package_stores_the_low_bits_of_a_float_explicitly(tmp_path):
     (tmp_path / "low.cu").write_text("__global__ void k(int* low, double x) { *low = __double2loint(x * x); }")
-    aotpack.compile(tmp_path / "low.cu", tmp_path / "out", gfx="sm_75")
+    aotpack.build(tmp_path / "low.cu", tmp_path / "out", gfx="sm_75")
     ptx = read_bundle((tmp_path / "out/kernels.bin").read_bytes())["sm_75"]
     assert re.search(rb"cvt\.u32\.u64 (\w+), %rd\d+; st\.global\.b32\s+\S+ \1;", ptx)

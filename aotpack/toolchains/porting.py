@@ -56,7 +56,7 @@ def spinlock_warnings(name: str, text: str) -> list[str]:
         if loops and _spins(code, taking, *loops[-1]):
             line = code.count("\n", 0, taking.start()) + 1
             warnings.append(
-                f"{name}:{line}: warning: this spinlock never ends on AMD GPUs if two lanes of one wave contend for it\n"
+                f"{name}:{line}: warning: this spinlock never ends on AMD GPUs if lanes of one wave contend for it\n"
                 "  include <aotpack/lock.h>, and write aotpack::with_lock(lock, [&] { ... })"
             )
     return warnings

@@ -1,6 +1,7 @@
 """`aotpack run`: builds what the device needs, and hands over to the package's own main."""
 
 import os
+import signal
 import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -129,6 +130,8 @@ def _execute(exe: Path, words: Sequence[str], reword: Callable[[str], str] | Non
         for line in process.stderr.decode("utf-8", "replace").splitlines():
             _note(reword(line))
     status = process.returncode
+    if os.name != "nt" and status == -signal.SIGPIPE:  # the reader has gone, as `head` does
+        return 1
     if status not in (0, 1, 2):
         ending = f"signal {-status}" if status < 0 else f"status {status:#x}"
         raise Error(f"the package's {exe.name} ended with {ending}", "--device sim checks each memory access")

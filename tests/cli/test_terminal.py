@@ -67,3 +67,14 @@ def test_on_windows_wildcards_and_home_are_expanded_and_variables_are_not(tmp_pa
     assert cli.expanded("~/[1] *.yaml") == [str(tmp_path / "[1] a.yaml"), str(tmp_path / "[1] b.yaml")]
     for word in ("$HOME", "100%HOME%", "~draft.yaml", "-DAREA=W*H"):
         assert cli.expanded(word) == [word]
+
+
+@pytest.mark.slow
+def test_a_reader_that_leaves_early_is_no_error(tmp_path):
+    (tmp_path / "f.yaml").write_text("compute: b[] = 1")
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "aotpack", "run", tmp_path / "f.yaml", "--device", "cpu"]
+    said = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False).stderr
+    os.close(writer)
+    assert said == b""

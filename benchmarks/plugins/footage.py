@@ -15,6 +15,7 @@ Frame = list[NDArray[np.uint8]]
 FRAMES = 32  # distinct ones, which together don't fit in a CPU's cache
 _SECONDS, _RUNS = 0.3, 3
 _HALVINGS = 3
+_FRAMES_PER_THREAD = 4  # asked for at once
 
 
 def noisy_frames(width: int, height: int) -> list[Frame]:
@@ -55,12 +56,13 @@ def looped(clip: Any) -> Any:
 def clip_rate(clip: Any) -> float:
     """Frames a second. Each request from Python pulls several, or else Python would be the limit."""
     for _ in range(_HALVINGS):
+        clip.std.SetVideoCache(mode=0)  # having two readers would turn it on
         clip = clip[::2].std.CopyFrameProps(clip[1::2])
-    requests = max(2 * vs.core.num_threads >> _HALVINGS, 2)
+    requests = max(_FRAMES_PER_THREAD * vs.core.num_threads >> _HALVINGS, 2)
     position = 0
 
     def pull(count: int) -> None:
-        nonlocal position  # no frame is asked for twice, so no cache can answer
+        nonlocal position
         for _ in clip[position : position + count].frames(prefetch=requests, backlog=2 * requests, close=True):
             pass
         position += count

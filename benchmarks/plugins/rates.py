@@ -3,7 +3,7 @@
 \b
   aotpack build examples/gallery/*.{yaml,hip} benchmarks/plugins/specs/identity.yaml package/ \\
       --name gallery --os linux --gfx nvidia --plugin vapoursynth
-  python -m benchmarks.plugins.rates package/     needs vapoursynth, numpy, opencv-python and click, and not aotpack
+  python -m benchmarks.plugins.rates package/ [NAME]...    needs only vapoursynth, numpy, opencv-python and click
 
 It fails if a light filter has under 80% of the copies' rate, or a heavy one differs from OpenCV's or gains under 10x.
 """
@@ -54,7 +54,7 @@ def _peer_rate(name: str, frames: list[Frame], threads: int) -> float:
     return max(rates)
 
 
-def _measure(size: str, copies: Copies, device: str, threads: int) -> bool:
+def _measure(size: str, names: tuple[str, ...], copies: Copies, device: str, threads: int) -> bool:
     frames = noisy_frames(*map(int, size.split("x")))
     source = looped(clip_of(frames))
     row = functools.partial(print, sep=" | ", end=" |\n", flush=True)
@@ -64,6 +64,8 @@ def _measure(size: str, copies: Copies, device: str, threads: int) -> bool:
     row("| copies alone", f"{ceiling:,.0f}", "")
     good = True
     for name, clip in _filters(source, device):
+        if names and name not in names:
+            continue
         rate, note = clip_rate(clip), ""
         if name == "identity":
             ceiling = max(ceiling, rate)
@@ -82,15 +84,18 @@ def _measure(size: str, copies: Copies, device: str, threads: int) -> bool:
 
 @click.command(help=__doc__)
 @click.argument("package", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("names", nargs=-1)
 @click.option("--size", "sizes", multiple=True, default=("1920x1080", "3840x2160"), show_default=True)
 @click.option("--device", default="auto", show_default=True)
 @click.option("--threads", type=click.IntRange(1), default=os.cpu_count(), help="By default, one for each core.")
-def main(package: Path, sizes: tuple[str, ...], device: str, threads: int) -> None:
+def main(package: Path, names: tuple[str, ...], sizes: tuple[str, ...], device: str, threads: int) -> None:
     vs.core.num_threads, vs.core.max_cache_size = threads, 16_000
     vs.core.std.LoadPlugin(str(package.absolute() / "vapoursynth" / "gallery.so"))
+    if unknown := [name for name in names if not hasattr(vs.core.gallery, name)]:
+        raise click.BadParameter(f"the plugin has no filter named {unknown[0]}")
     copies = Copies(package, device)
     print(f"{copies.device}; {threads} threads; VapourSynth {vs.__version__}; OpenCV {cv2.__version__}")
-    verdicts = [_measure(size, copies, device, threads) for size in sizes]
+    verdicts = [_measure(size, names, copies, device, threads) for size in sizes]
     raise SystemExit(0 if all(verdicts) else 1)
 
 

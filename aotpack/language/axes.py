@@ -30,14 +30,12 @@ def find_axes(statement: Statement, shape: Sequence[Expr] | None, scope: Scope, 
     """Those on the left come first, in their order. `shape` is the target's, where it is declared."""
     left = [] if statement.is_scatter else _left_axes(statement.target)
     on_left = {name.name for name in left}
+    _require_few(len(statement.ranges), statement)  # before the work that each one causes
     ranges = _where_ranges(statement, on_left, scope, facts)
     names: dict[str, Name] = {}
     for name in (*left, *_index_names(statement, {*on_left, *ranges}, scope), *(r.axis for r in statement.ranges)):
         names.setdefault(name.name, name)
-
-    if len(names) > MAX_AXES:
-        message = f"a statement has at most {MAX_AXES} axes, and this has {len(names):,}"
-        raise SpecError(statement.span, message, "split the reduction into several statements")
+    _require_few(len(names), statement)
 
     reads = [(node, find_tensor(scope, node).shape) for node in _subscripts(statement)]
     written = [] if shape is None else [(statement.target, shape)]
@@ -58,6 +56,12 @@ def find_axes(statement: Statement, shape: Sequence[Expr] | None, scope: Scope, 
         _require_agreement(word, uses, facts, has_where=word in ranges)
         axes[word] = Axis(Var(word), start, uses[0].size)
     return axes
+
+
+def _require_few(axes: int, statement: Statement) -> None:
+    if axes > MAX_AXES:
+        message = f"a statement has at most {MAX_AXES} axes, and this has {axes:,}"
+        raise SpecError(statement.span, message, "split the reduction into several statements")
 
 
 def _left_axes(target: Subscript) -> list[Name]:

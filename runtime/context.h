@@ -74,6 +74,10 @@ class Lease {
   // Up to max_pinned_bytes, until the next `finish`. Null on failure.
   void* take_pinned(int64 bytes);
 
+  // Likewise, for a copy from the device. The stream is done with earlier uploads by then, so it reuses their memory:
+  // staging is bound by the host's memory, and this halves what must stay in its cache.
+  void* take_pinned_for_result(int64 bytes);
+
   // The stream, for work that `finish` must wait for.
   void* queue() {
     workspace.has_queued_work = true;

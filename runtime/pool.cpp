@@ -75,7 +75,7 @@ bool Lease::finish() {
     for (const Delivery& delivery : workspace.deliveries)
       copy_on_host(delivery.to, dense_like(delivery.to, delivery.pinned, false));
   workspace.deliveries.truncate(0);
-  workspace.pinned_used = 0;
+  workspace.pinned_used = workspace.pinned_results = 0;
   return !error.failed();
 }
 
@@ -106,6 +106,15 @@ bool Lease::reserve_pinned(int64 bytes) {
     return false;
   buffer = {data, bytes};
   return true;
+}
+
+void* Lease::take_pinned_for_result(int64 bytes) {
+  bytes = pinned_size(bytes);
+  if (!reserve_pinned(bytes) || (workspace.pinned_results + bytes > workspace.pinned.bytes && !finish()))
+    return nullptr;
+  workspace.pinned_results += bytes;
+  if (workspace.pinned_used < workspace.pinned_results) workspace.pinned_used = workspace.pinned_results;
+  return static_cast<char*>(workspace.pinned.data) + workspace.pinned_results - bytes;
 }
 
 void* Lease::take_pinned(int64 bytes) {

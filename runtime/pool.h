@@ -33,7 +33,8 @@ struct Workspace {
   List<Buffer> staging;  // by tensor, in the device's memory
   List<Buffer> scratch;  // in the order that the plan asks, likewise
   Buffer pinned = {};
-  int64 pinned_used = 0;  // by work that is still queued
+  int64 pinned_used = 0;     // by work that is still queued
+  int64 pinned_results = 0;  // how much of that, from its start, results are bound for
   List<Delivery> deliveries;
   List<CachedKernel> kernels;
 };

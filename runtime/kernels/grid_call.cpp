@@ -24,6 +24,15 @@ GridCall::GridCall(Call& call, Symbol kernel, Extents block, int64 shared_bytes,
 
 void GridCall::require_dense(Call& call) { call.state_.lease.workspace.arguments.must_be_dense = true; }
 
+void GridCall::require_gpu(Call& call) {
+  Lease& lease = call.state_.lease;
+  if (lease.device.is_gpu()) return;
+  lease.error.refuse(
+      "{} is a hand-written kernel, so it has no code for the cpu, which is also --check's reference\n"
+      "  add `compute:` to its annotation to give it some; the device sim runs the kernel itself with no GPU",
+      lease.workspace.arguments.function->name);
+}
+
 int64 GridCall::floor_div(int64 a, int64 b) {
   if (b == 0 || b == -1) return static_cast<int64>(static_cast<uint64>(a) * b);
   return a / b - (a % b != 0 && (a < 0) != (b < 0));

@@ -29,6 +29,9 @@ class GridCall {
   // In `check`: the kernel knows no strides and may load vectors, so it gets a copy of a tensor that wouldn't suit.
   static void require_dense(Call& call);
 
+  // In `check` too, for a function with no reference, so that a plugin refuses the cpu before its first frame.
+  static void require_gpu(Call& call);
+
   // These round down, and give 0 for a zero divisor.
   static int64 floor_div(int64 a, int64 b);
   static int64 floor_mod(int64 a, int64 b) { return b == 0 ? 0 : a - floor_div(a, b) * b; }

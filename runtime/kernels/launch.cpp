@@ -99,13 +99,13 @@ bool check_cooperative(const LoadedKernel& kernel, const Launch& launch, Error& 
              kernel.name, count_of(launch.grid), device.gpu.name, resident, each, device.gpu.multiprocessors);
 }
 
-}  // namespace
-
 bool check_launch(const LoadedKernel& kernel, const Launch& launch, Error& error) {
   return check_block(kernel, launch.block, error) && check_grid(kernel, launch, error) &&
          reserve_shared(kernel, launch.shared_bytes, error) &&
          (!launch.cooperative || check_cooperative(kernel, launch, error));
 }
+
+}  // namespace
 
 bool blocks_per_multiprocessor(const LoadedKernel& kernel, const Launch& launch, int& blocks, Error& error) {
   return check_block(kernel, launch.block, error) && reserve_shared(kernel, launch.shared_bytes, error) &&

@@ -14,14 +14,11 @@ struct LoadedKernel {
   const char* name;
 };
 
-// Checks the sizes and the shared memory, and for a cooperative launch that the device can run all of it at once.
-// No extent may be 0.
-bool check_launch(const LoadedKernel& kernel, const Launch& launch, Error& error);
-
 // How many of the launch's blocks one multiprocessor holds at a time. The grid is ignored.
 bool blocks_per_multiprocessor(const LoadedKernel& kernel, const Launch& launch, int& blocks, Error& error);
 
-// Checks the launch, and queues it on its stream.
+// Checks the sizes and the shared memory, and for a cooperative launch that the device can run all of it at once. Then
+// queues it on its stream. No extent may be 0.
 bool queue_launch(const LoadedKernel& kernel, const Launch& launch, void** arguments, Error& error);
 
 bool queue_fill(Lease& lease, void* memory, unsigned char value, int64 bytes);

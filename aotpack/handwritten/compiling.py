@@ -10,7 +10,7 @@ from aotpack.handwritten.survey import Survey
 from aotpack.handwritten.symbols import settled
 from aotpack.handwritten.units import Unit
 from aotpack.targets import Target
-from aotpack.toolchains import code_object, device, embedded, porting, ptx
+from aotpack.toolchains import code_object, device, embedded, hidden_arguments, porting, ptx
 from aotpack.toolchains.cache import cached, digest
 from aotpack.toolchains.device import EMBEDDED, Compiler
 from aotpack.toolchains.process import in_parallel
@@ -35,6 +35,7 @@ def compile_device_code(
                 code, _ = units.run_hipcc(survey.units[0], settings, target, installed, ["-fuse-cuid=none"])
             else:
                 code = _generate(_translate(survey, saved, target, compiler), survey, target, compiler, scratch)
+            code = hidden_arguments.known_to_every_runtime(code)
             device.check_code(code, target, compiler)
             _check_kernels(code, survey, target)
             if on_compiled:

@@ -20,10 +20,6 @@ from aotpack.scheduling.lower import Lowered, lower
 from aotpack.signature import Signature
 
 _BLOCKS = {1: "256", 2: "32, 8", 3: "32, 4, 2"}  # by the number of axes, where none is given
-_NO_REFERENCE = (
-    "{name} is a hand-written kernel, so it has no code for the cpu, which is also --check's reference\n"
-    "  add `compute:` to its annotation to give it some; the device sim runs the kernel itself with no GPU"
-)
 
 
 def host_source(annotations: Sequence[Annotation], constant_in: ConstantLookup) -> tuple[str, tuple[Signature, ...]]:
@@ -50,15 +46,12 @@ def _section(binder: Binder) -> Iterator[str]:
     theirs = binder.variant.namespace
     yield f"namespace launch_{theirs} {{\n"
     yield "inline void check(aotpack::Call& call) {"
-    yield from indented(["GridCall::require_dense(call);", f"{theirs}::check(call);"])
+    needs = ["dense"] if binder.annotation.has_reference else ["dense", "gpu"]
+    yield from indented([*(f"GridCall::require_{need}(call);" for need in needs), f"{theirs}::check(call);"])
     yield "}\n\ninline void plan(aotpack::Call& call) {"
     yield from indented(_plan(binder))
     yield "}\n"
-    if binder.annotation.has_reference:
-        yield f"using {theirs}::cpu;"
-    else:
-        yield "inline void cpu(aotpack::Call& call) {"
-        yield f"  call.refuse({c_string(_NO_REFERENCE.format(name=binder.signature.name))});\n}}"
+    yield f"using {theirs}::cpu;"
     yield f"\n}}  // namespace launch_{theirs}"
 
 

@@ -22,6 +22,7 @@ _FRONT_END_FLAGS = (
     *("-w", "-gline-tables-only", "-mprintf-kind=hostcall", "-Xclang", "-disable-lifetime-markers"),
     *("-Xclang", "-fsanitize=alignment,array-bounds,integer-divide-by-zero,return"),
     "-fno-strict-float-cast-overflow",  # a GPU's conversions saturate
+    "-DAOTPACK_RETARGETED",
 )
 
 

@@ -1,4 +1,4 @@
-"""Lets a faulty access name its line, and adds the one check that clang's own pass over."""
+"""Lets a faulty access name its line, adds the one check that clang's own pass over, and keeps x86's own faults out."""
 
 import re
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ _LOCAL = re.compile(r"  (%\S+) = (?:alloca |bitcast ptr (%\S+) to ptr$)")
 _PLAIN_ACCESS = re.compile(r"  (?:%\S+ = load|store) .*, ptr (%\S+), align \d+$")
 _MAY_FAULT = re.compile(r"  (?:%\S+ = )?(?:load|store|atomicrmw|cmpxchg|call) ")
 _ALIGNED_OPERAND = re.compile(r"ptr align (\d+) (%\S+)")
+_SIGNED_DIVISION = re.compile(r"(  %(\S+) = s(?:div|rem) (?:exact )?(i(32|64)) (\S+)), (\S+)")
 
 
 def add(module: Module) -> None:
@@ -33,7 +34,22 @@ def _marked(function: Function, module: Module) -> Iterator[Instruction]:
             stored = None
         if text.startswith("  call void @llvm.mem"):
             yield from _alignment_checks(text, variables)
-        yield instruction
+        division = _SIGNED_DIVISION.fullmatch(text)
+        yield from _wrapping(division) if division else [instruction]
+
+
+def _wrapping(division: re.Match[str]) -> list[Instruction]:
+    """The least integer over -1 traps on x86. On a GPU it gives what dividing by 1 does."""
+    start, result, type_, bits, dividend, divisor = division.groups()
+    least, minus, both, safe = (f"%{part}.of.{result}" for part in ("least", "minus", "both", "safe"))
+    texts = [
+        f"  {least} = icmp eq {type_} {dividend}, {-(2 ** (int(bits) - 1))}",
+        f"  {minus} = icmp eq {type_} {divisor}, -1",
+        f"  {both} = and i1 {least}, {minus}",
+        f"  {safe} = select i1 {both}, {type_} 1, {type_} {divisor}",
+        f"{start}, {safe}",
+    ]
+    return list(map(Instruction, texts))
 
 
 def _alignment_checks(copy: str, variables: set[str]) -> Iterator[Instruction]:

@@ -92,7 +92,7 @@ int tensor_alloc(Context* context, Tensor* tensor, ErrorText* text) {
 }
 
 void tensor_free(Context* context, Tensor* tensor) {
-  if (!context || !tensor) return;
+  if (!context || !tensor || os::is_shutting_down()) return;
   Error ignored;
   if (context->borrows_stream) Lease(*context, ignored).finish();  // queued work may use it
   DeviceScope scope(context->device, ignored);

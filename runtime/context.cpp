@@ -101,7 +101,7 @@ Context* open_context_on_stream(const Package& package, Bytes bundle, const char
 }
 
 void close_context(Context* context) {
-  if (!context) return;
+  if (!context || os::is_shutting_down()) return;
   Device& device = context->device;
   {
     Error ignored;  // a lost device must still close

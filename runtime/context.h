@@ -1,11 +1,12 @@
 // A package that is open on one device, and the right to use it.
 #pragma once
 
+#include "heap.h"
 #include "pool.h"
 
 namespace aotpack {
 
-struct Context {
+struct Context : OnHeap {
   const Package* package = nullptr;
   List<Code> codes;
   Device device = {};
@@ -14,9 +15,6 @@ struct Context {
   void* module = nullptr;
   bool borrows_stream = false;  // then the pool has one workspace, whose stream is the caller's
   Pool pool;
-
-  static void* operator new(size_t size) noexcept { return malloc(size); }
-  static void operator delete(void* memory) { free(memory); }
 };
 
 // Null on failure. The bundle must outlive the context.

@@ -24,6 +24,10 @@ Text system_folder();
 void* load_library(const char* path, Text& reason);
 void* find_symbol(void* library, const char* name);
 
+// Whether Windows is unloading libraries as the process ends. A GPU runtime is gone by then, or would wait for threads
+// that are, so nothing may be released.
+bool is_shutting_down();
+
 // Aligned to 256 bytes, as a GPU's allocations are.
 void* allocate(int64 bytes);
 void release(void* memory);

@@ -38,6 +38,8 @@ void* load_library(const char* path, Text& reason) {
 
 void* find_symbol(void* library, const char* name) { return dlsym(library, name); }
 
+bool is_shutting_down() { return false; }
+
 void* allocate(int64 bytes) {
   void* memory = nullptr;
   return posix_memalign(&memory, 256, bytes) == 0 ? memory : nullptr;

@@ -56,7 +56,6 @@ Text environment(const char* name) {
 }
 
 Text module_folder() {
-  constexpr Dword from_address = 4, unchanged_count = 2;
   static const wchar_t anchor = 0;
   Handle module = nullptr;
   if (!GetModuleHandleExW(from_address | unchanged_count, &anchor, &module)) return {};
@@ -89,6 +88,13 @@ void* load_library(const char* path, Text& reason) {
 }
 
 void* find_symbol(void* library, const char* name) { return GetProcAddress(library, name); }
+
+bool is_shutting_down() {
+  static bool (*volatile ask)();  // threads that race to set it all store the same address
+  if (Handle ntdll = nullptr; !ask && GetModuleHandleExW(unchanged_count, L"ntdll.dll", &ntdll))
+    ask = reinterpret_cast<bool (*)()>(find_symbol(ntdll, "RtlDllShutdownInProgress"));
+  return ask && ask();
+}
 
 void* allocate(int64 bytes) { return _aligned_malloc(bytes, 256); }
 

@@ -11,6 +11,9 @@ namespace aotpack::win32 {
 using Dword = unsigned long;
 using Handle = void*;
 
+// GetModuleHandleExW's flags.
+constexpr Dword pin_module = 1, unchanged_count = 2, from_address = 4;
+
 AOTPACK_WIN32 Dword GetLastError();
 AOTPACK_WIN32 Dword FormatMessageW(Dword flags, const void* source, Dword id, Dword language, wchar_t* text, Dword size,
                                    void* arguments);

@@ -152,7 +152,7 @@ int stream_wait(Context* context, void* stream, ErrorText* text) {
 }
 
 void stream_destroy(Context* context, void* stream) {
-  if (!context || !stream || !context->device.is_gpu()) return;
+  if (!context || !stream || !context->device.is_gpu() || os::is_shutting_down()) return;
   Error ignored;  // a lost device must still let go of it
   const DeviceScope scope(context->device, ignored);
   context->device.driver.synchronize(stream);

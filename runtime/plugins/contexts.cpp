@@ -3,14 +3,11 @@
 namespace aotpack::video {
 namespace {
 
-struct Shared {
+struct Shared : OnHeap {
   Shared* next;
   Text device;
   Context* context;
   int64 users;
-
-  static void* operator new(size_t size) noexcept { return malloc(size); }
-  static void operator delete(void* memory) { free(memory); }
 };
 
 os::Mutex mutex;
@@ -28,7 +25,7 @@ Context* share_context(const char* device, Error& error) {
   }
   Context* const context = open_context(this_package, embedded_bundle(), device, error);
   if (!context) return nullptr;
-  if (Shared* const shared = new Shared{first_shared, format("{}", device ? device : ""), context, 1}) {
+  if (Shared* const shared = new Shared{{}, first_shared, format("{}", device ? device : ""), context, 1}) {
     first_shared = shared;
     return context;
   }

@@ -8,7 +8,7 @@
 namespace aotpack::video {
 
 Instance::~Instance() {
-  if (!context_) return;
+  if (!context_ || os::is_shutting_down()) return;
   {
     Error ignored;  // a lost device must still close
     const DeviceScope scope(context_->device, ignored);

@@ -17,7 +17,7 @@ struct Properties {
   List<uint64> memory;
 };
 
-class Instance {
+class Instance : public OnHeap {
  public:
   Instance() = default;
   Instance(const Instance&) = delete;

@@ -36,9 +36,9 @@ bool user_named_one_device() {
 // The driver keeps pointers to our kernels and callbacks. On Linux, the linker has marked the library.
 void stay_loaded() {
 #ifdef _WIN32
-  constexpr win32::Dword pin = 1, from_address = 4;
   win32::Handle module = nullptr;
-  win32::GetModuleHandleExW(pin | from_address, reinterpret_cast<const wchar_t*>(&this_program), &module);
+  win32::GetModuleHandleExW(win32::pin_module | win32::from_address, reinterpret_cast<const wchar_t*>(&this_program),
+                            &module);
 #endif
 }
 
@@ -140,17 +140,7 @@ Current::Current(Card& chosen)
   require(!error_.failed(), hipErrorInvalidContext);
 }
 
-bool process_is_ending() {
-#ifdef _WIN32
-  // A DLL's destructors run after Windows has ended the other threads, and some of them before our atexit handler.
-  static const auto is_shutting_down = [] {
-    Text reason;
-    void* const ntdll = os::load_library(format("{}ntdll.dll", os::system_folder()).c_str(), reason);
-    return reinterpret_cast<bool (*)()>(ntdll ? os::find_symbol(ntdll, "RtlDllShutdownInProgress") : nullptr);
-  }();
-  if (is_shutting_down && is_shutting_down()) return true;
-#endif
-  return exiting;
-}
+// Some of a DLL's destructors run before our atexit handler.
+bool process_is_ending() { return exiting || os::is_shutting_down(); }
 
 }  // namespace aotpack::programs

@@ -36,16 +36,8 @@ bool is_packed(const Filter& filter, Binding::Role role, int clip) {
   return false;
 }
 
-// These live on the C heap: the runtime has no operator new.
-struct Allocated {
-  static void* operator new(size_t size) noexcept { return malloc(size); }
-  static void operator delete(void* memory) { free(memory); }
-};
-
-struct Opened : Allocated, Instance {};
-
 // frei0r lets only one thread at a time into an effect.
-class Effect : public Allocated {
+class Effect : public OnHeap {
  public:
   Effect(const Filter& filter, int64 width, int64 height)
       : filter(filter), format_{Family::rgb, DType::uint8, 8, max_planes, 0, 0, width, height} {}
@@ -83,7 +75,7 @@ class Effect : public Allocated {
     for (int64 index = 0; index < values.count(); ++index)
       if (filter.options[index].kind == Option::param) options[index] = {&values[index], nullptr, 1};
     const Format clips[max_clips] = {format_, format_, format_};
-    Opened* const next = new Opened;
+    Instance* const next = new Instance;
     if (!next) return error.out_of_memory();
     const bool opened = next->open({filter, {clips, filter.clips.count}, {options.begin(), options.count()}}, error) &&
                         check_result(next->result(), error);
@@ -115,7 +107,7 @@ class Effect : public Allocated {
   }
 
   const Format format_;
-  Opened* instance_ = nullptr;
+  Instance* instance_ = nullptr;
   Canvas inputs_[max_clips];
   Canvas result_;
   int64 frame_number_ = 0;

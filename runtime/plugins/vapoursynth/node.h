@@ -7,7 +7,7 @@
 
 namespace aotpack::video::vapoursynth {
 
-struct Node {
+struct Node : OnHeap {
   const Filter& filter;
   const VSAPI& api;
   List<VSNode*> clips = {};
@@ -17,9 +17,6 @@ struct Node {
   ~Node() {
     for (VSNode* const clip : clips) api.freeNode(clip);
   }
-
-  static void* operator new(size_t size) noexcept { return malloc(size); }
-  static void operator delete(void* memory) { free(memory); }
 };
 
 // A VSFilterGetFrame, for a Node.

@@ -105,7 +105,7 @@ void VS_CC create(const VSMap* in, VSMap* out, void* data, VSCore* core, const V
   const Filter& filter = *static_cast<const Filter*>(data);
   Error error;
   List<VSFilterDependency> dependencies;
-  Node* const node = new Node{filter, *api};
+  Node* const node = new Node{{}, filter, *api};
   if (node ? open(*node, in, core, error) && list_dependencies(*node, dependencies, error) : error.out_of_memory()) {
     api->createVideoFilter(out, filter.name, &node->info, get_frame, free_node, fmParallel, dependencies.begin(),
                            static_cast<int>(dependencies.count()), node, core);

@@ -16,7 +16,7 @@ _PLATFORMS = (
     ("#else  // AMD", "hip"),
 )
 # A platform's own, where its folder has one, or else that of common/.
-_PLATFORM_HEADERS = ("device.h", "bits.h", "float.h", "words.h", "pixels.h")
+_PLATFORM_HEADERS = ("device.h", "bits.h", "ieee.h", "float.h", "words.h", "pixels.h")
 _TYPES = "common/types.h"
 # In the order of their dependence on one another.
 _SHARED_HEADERS = (

@@ -5,6 +5,7 @@
 #include "../../common/types.h"
 #include "../../cpu/device.h"
 #include "../../common/bits.h"
+#include "../../cpu/ieee.h"
 #include "../../cpu/float.h"
 // clang-format on
 

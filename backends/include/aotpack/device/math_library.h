@@ -15,10 +15,13 @@ namespace aotpack::device {
 #include "../../../common/types.h"
 #include "../../../common/bits.h"
 #if defined(AOTPACK_PASS_AMD)
+#include "../../../common/ieee.h"
 #include "../../../hip/float.h"
 #elif defined(AOTPACK_PASS_PTX)
+#include "../../../common/ieee.h"
 #include "../../../cuda/float.h"
 #else
+#include "../../../cpu/ieee.h"
 #include "../../../cpu/float.h"
 #endif
 #include "../../../common/integers.h"

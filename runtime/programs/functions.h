@@ -17,7 +17,7 @@ struct Functions {
   int (*unregister_host)(void* memory);
   int (*map_host)(void** device, void* host, unsigned flags);
   int (*fill_16)(void* memory, unsigned short value, size_t count, void* stream);
-  int (*fill_32)(void* memory, unsigned value, size_t count, void* stream);
+  int (*fill_32)(void* memory, int value, size_t count, void* stream);
   int (*fill_2d)(void* memory, size_t pitch, int byte, size_t width, size_t rows, void* stream);
   int (*create_priority_stream)(void** stream, unsigned flags, int priority);
   int (*priority_range)(int* least, int* greatest);

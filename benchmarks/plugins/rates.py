@@ -8,10 +8,10 @@
 It fails if a light filter has under 80% of the copies' rate, or a heavy one differs from OpenCV's or gains under 10x.
 """
 
-import functools
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import click
@@ -23,6 +23,7 @@ from .copies import Copies
 from .footage import Frame, clip_of, clip_rate, function_rate, looped, noisy_frames
 
 _LIGHT, _LEAST_SHARE = ("unsharp", "median", "sobel"), 0.8
+_COPIES, _TURNS = "copies alone", 5
 # The same windows and weights as the gallery's defaults.
 _PEERS: dict[str, Callable[[Any], Any]] = {
     "bilateral": lambda plane: cv2.bilateralFilter(plane, 15, 20, 3, borderType=cv2.BORDER_REPLICATE),
@@ -54,31 +55,47 @@ def _peer_rate(name: str, frames: list[Frame], threads: int) -> float:
     return max(rates)
 
 
+def _row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def _measure_light(clips: dict[str, Any], frames: list[Frame], copies: Copies, threads: int) -> bool:
+    """All of these wait for the host's memory, whose speed drifts. So they take turns, and each turn has its shares."""
+    turns = []
+    for _ in range(_TURNS):
+        alone = max(copies.rate(frames, count) for count in {threads, max(threads // 2, 1)})
+        turns.append({_COPIES: alone} | {name: clip_rate(clip) for name, clip in clips.items()})
+    good = True
+    for name in turns[0]:
+        shares = [turn[name] / max(turn[_COPIES], turn.get("identity", 0)) for turn in turns]
+        note = f"{median(shares):.0%} of the copies' rate ({min(shares):.0%} to {max(shares):.0%})"
+        _row(name, f"{median(turn[name] for turn in turns):,.0f}", "" if name == _COPIES else note)
+        good &= name not in _LIGHT or median(shares) >= _LEAST_SHARE
+    return good
+
+
+def _measure_heavy(name: str, clip: Any, frames: list[Frame], threads: int) -> bool:
+    rate, peer = clip_rate(clip), _peer_rate(name, frames, threads)
+    errors = abs(np.asarray(clip.get_frame(0)[0], float) - _PEERS[name](frames[0][0]))
+    errors = errors[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+    note = f"{rate / peer:.1f} times OpenCV's {peer:,.1f}; off by {errors.mean():.3f}, at most {errors.max():g}"
+    _row(name, f"{rate:,.0f}", note)
+    return rate >= _LEAST_GAIN * peer and bool(errors.mean() <= _MOST_MEAN_ERROR)
+
+
 def _measure(size: str, names: tuple[str, ...], copies: Copies, device: str, threads: int) -> bool:
     frames = noisy_frames(*map(int, size.split("x")))
     source = looped(clip_of(frames))
-    row = functools.partial(print, sep=" | ", end=" |\n", flush=True)
+    clips = {name: clip for name, clip in _filters(source, device) if not names or name in names}
     print(f"\n| {size} | Frames/s | |\n|---|--:|---|")
-    row("| no filter", f"{clip_rate(source):,.0f}", "")
-    ceiling = max(copies.rate(frames, count) for count in {threads, max(threads // 2, 1)})
-    row("| copies alone", f"{ceiling:,.0f}", "")
-    good = True
-    for name, clip in _filters(source, device):
-        if names and name not in names:
-            continue
-        rate, note = clip_rate(clip), ""
-        if name == "identity":
-            ceiling = max(ceiling, rate)
-        elif name in _LIGHT:
-            note = f"{rate / ceiling:.0%} of the copies' rate"
-            good &= rate >= _LEAST_SHARE * ceiling
-        elif name in _PEERS:
-            peer = _peer_rate(name, frames, threads)
-            errors = abs(np.asarray(clip.get_frame(0)[0], float) - _PEERS[name](frames[0][0]))
-            errors = errors[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
-            note = f"{rate / peer:.1f} times OpenCV's {peer:,.1f}; off by {errors.mean():.3f}, at most {errors.max():g}"
-            good &= rate >= _LEAST_GAIN * peer and errors.mean() <= _MOST_MEAN_ERROR
-        row(f"| {name}", f"{rate:,.0f}", note)
+    _row("no filter", f"{clip_rate(source):,.0f}", "")
+    light = {name: clips.pop(name) for name in ("identity", *_LIGHT) if name in clips}
+    good = _measure_light(light, frames, copies, threads)
+    for name, clip in clips.items():
+        if name in _PEERS:
+            good &= _measure_heavy(name, clip, frames, threads)
+        else:
+            _row(name, f"{clip_rate(clip):,.0f}", "")
     return good
 
 

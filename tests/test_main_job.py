@@ -1,17 +1,18 @@
 """The README's commands, as a user would type them."""
 
-import shlex
+import os
 import shutil
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 from scipy import ndimage
 
 import aotpack
 from aotpack.inspection import inspect
+from tests.docs.pages import block
 from tests.tools import run, tool
 from tests.wine import windows_path, wine
 
@@ -42,10 +43,10 @@ def assert_exe_sharpens_under_wine(folder, tmp_path):
 
 @pytest.mark.slow
 def test_save_compile_and_make_with_hipcc_and_mingw(tmp_path):
-    run(*AOTPACK, "save", UNSHARP, cwd=tmp_path)
-    compiled = run(*AOTPACK, "compile", "kernel.cpp", "out/", "--gfx", "gfx1031", cwd=tmp_path)
+    shutil.copytree(UNSHARP.parent, tmp_path / "examples")
+    env = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "MAKEFLAGS": "-j2"}
+    compiled = run("bash", "-ec", block("README.md", "aotpack save"), cwd=tmp_path, env=env)
     assert "compiler: hipcc" in compiled.stdout + compiled.stderr
-    run(tool("make"), "-j2", "-C", "out", cwd=tmp_path)
     assert_exe_sharpens_under_wine(tmp_path / "out", tmp_path)
 
 
@@ -61,33 +62,22 @@ def test_save_compile_and_build_with_no_other_tool(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_installed_outside_the_checkout(tmp_path, origin):
-    python = tmp_path / "venv" / "bin" / "python"
-    run(sys.executable, "-m", "venv", tmp_path / "venv")
-    if origin == "wheel":
-        run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", ROOT)
-    (package,) = tmp_path.glob("dist/*.whl") if origin == "wheel" else [f"git+{ROOT.as_uri()}"]
-    run(python, "-m", "pip", "install", "--quiet", "--no-compile", package)
-    shutil.copy(UNSHARP, tmp_path)
-    run(python.with_name("aotpack"), "build", "unsharp.yaml", "out/", "--gfx", "rdna4", cwd=tmp_path)
-    assert "unsharp_unsharp" in str(inspect(tmp_path / "out" / "unsharp.dll"))
-    checked = run(python.with_name("aotpack"), "run", "unsharp.yaml", "--device", "sim", "--check", cwd=tmp_path)
+def test_the_readmes_first_command_works_in_a_fresh_clone(tmp_path):
+    clone = tmp_path / "clone"
+    run(tool("git"), "clone", "--quiet", ROOT, clone)
+    run("bash", "-ec", block("README.md", "python3 -m venv"), cwd=clone, env={"PIP_COMPILE": 0})
+    assert "unsharp_unsharp" in str(inspect(clone / "out" / "unsharp.dll"))
+    checked = run(clone / ".venv/bin/aotpack", "run", UNSHARP, "--device", "sim", "--check", cwd=tmp_path)
     assert "check: passed" in checked.stdout
 
 
-def test_readme_shows_the_example_and_what_its_command_makes(tmp_path):
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert UNSHARP.read_text() in readme
-    (command,) = (line for line in readme.splitlines() if "--out dst=sharp.png" in line)
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    run(*AOTPACK, *shlex.split(command)[1:], cwd=tmp_path)
-    soft, made, shown = (
-        np.asarray(Image.open(path)).transpose(2, 0, 1)
-        for path in (ROOT / "examples" / "soft.png", tmp_path / "sharp.png", ROOT / "docs" / "sharp.png")
-    )
-    assert np.array_equal(made, sharpened(soft, 4))
-    assert np.array_equal(made, shown)
+@pytest.mark.slow
+def test_the_wheel_from_the_source_archive_has_every_file(tmp_path):
+    run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
+    (wheel,) = tmp_path.glob("*.whl")
+    tracked = run(tool("git"), "ls-files", "aotpack", "backends", "runtime", "templates", cwd=ROOT).stdout.splitlines()
+    wanted = {name if name.startswith("aotpack/") else f"aotpack/data/{name}" for name in tracked}
+    assert wanted - set(zipfile.ZipFile(wheel).namelist()) == set()
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])

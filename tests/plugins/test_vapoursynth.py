@@ -1,11 +1,11 @@
 """The real VapourSynth loads an installed wheel, and runs its filters on sim."""
 
-import re
 from pathlib import Path
 
 import pytest
 
 import aotpack
+from tests.docs.pages import block
 from tests.plugins.vapoursynth_tools import HEADERS, install, run_script
 
 pytestmark = pytest.mark.slow
@@ -14,15 +14,11 @@ ROOT = Path(__file__).parents[2]
 SPECS = [*sorted((Path(__file__).parent / "specs").glob("*.yaml")), ROOT / "examples" / "gallery" / "median.yaml"]
 
 
-def from_the_manual(language):
-    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / "plugins.md").read_text(encoding="utf-8"), re.S)[1]
-
-
 @pytest.fixture(scope="module")
 def check(tmp_path_factory):
     """Runs a script, in which the plugin is `core.ours`. sim does its work late, which shows a missing wait."""
     folder = tmp_path_factory.mktemp("vapoursynth")
-    (folder / "ghost.yaml").write_text(from_the_manual("yaml"))
+    (folder / "ghost.yaml").write_text(block("docs/plugins.md", "name: ghost"))
     specs = [*SPECS, folder / "ghost.yaml"]
     options = {"os": "linux", "gfx": "gfx1031", "compiler": "embedded", "include_dirs": [HEADERS], "sim": True}
     out = aotpack.build(
@@ -208,7 +204,7 @@ def test_the_manuals_example_runs_as_it_stands(check):
         t.assert_frames(names["smeared"][0], [t.np.clip([red, mean, blue], 0, 1023)], 0.501)
         assert abs(names["brightest"] - mean.max()) < 1e-3
 
-    check(script, from_the_manual("python"))
+    check(script, block("docs/plugins.md", "smeared ="))
 
 
 def test_what_cannot_work_is_refused_when_the_filter_is_created(check):

@@ -2,27 +2,21 @@
 
 import re
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 
+from tests.docs.pages import block
 from tests.tools import run, tool
 from tests.wine import windows_path, wine
 
 pytestmark = pytest.mark.slow
 
-MANUAL = Path(__file__).parents[2] / "docs" / "c-api.md"
-
-
-def example(language):
-    return re.search(f"```{language}\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.S)[1]
-
 
 @pytest.fixture(scope="module")
 def package(build, tmp_path_factory):
     spec = tmp_path_factory.mktemp("spec") / "brighten.yaml"
-    spec.write_text(example("yaml"), encoding="utf-8")
+    spec.write_text(block("docs/c-api.md", "name: brighten"), encoding="utf-8")
     return build(spec, "brighten", os="windows")
 
 
@@ -80,7 +74,7 @@ def test_the_command_line_is_unquoted_as_windows_does(shipped, word):
 
 def test_the_manuals_c_program_runs_through_the_dll(package, shipped, install):
     source = package.folder.parent / "app.c"
-    source.write_text(example("c"), encoding="utf-8")
+    source.write_text(block("docs/c-api.md", "#include"), encoding="utf-8")
     strict = ("-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror")
     run(tool("x86_64-w64-mingw32-gcc"), *strict, source, package.folder / "brighten.lib", "-o", shipped / "app.exe")
     assert "found no GPU" in wine(shipped / "app.exe", status=2).stderr

@@ -14,7 +14,7 @@ struct HiddenArguments {
   char unused[54];
   unsigned* printf_buffer;
   void* hostcall_buffer;
-  void* grid_sync;  // null unless the launch is cooperative
+  void* grid_sync;  // null unless the launch is cooperative, which on Windows none is
 };
 static_assert(__builtin_offsetof(HiddenArguments, printf_buffer) == 72 && sizeof(HiddenArguments) == 96);
 

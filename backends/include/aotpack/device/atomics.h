@@ -56,9 +56,15 @@ AOTPACK_DEVICE_FN Value atomic_update(Value* address, Change change) {
     return expected;                                                                                    \
   }
 
-// AMD's float instructions may flush subnormal numbers, as NVIDIA's do, and don't reach the host's memory.
-AOTPACK_ATOMICS(, device_scope, ignore_denormal_mode)
-AOTPACK_ATOMICS(_block, block_scope, ignore_denormal_mode)
+// AMD's float instructions may flush subnormal numbers, as NVIDIA's do. On some targets they do nothing to managed or
+// pinned memory, so there they give way to a loop, unless -munsafe-fp-atomics says that there's none.
+#ifdef __AMDGCN_UNSAFE_FP_ATOMICS__
+#define AOTPACK_MEMORY no_fine_grained_memory
+#else
+#define AOTPACK_MEMORY fine_grained_memory
+#endif
+AOTPACK_ATOMICS(, device_scope, ignore_denormal_mode, AOTPACK_MEMORY)
+AOTPACK_ATOMICS(_block, block_scope, ignore_denormal_mode, AOTPACK_MEMORY)
 AOTPACK_ATOMICS(_system, system_scope, fine_grained_memory, remote_memory)
 
 #ifndef AOTPACK_CUDA_SOURCE
@@ -66,6 +72,7 @@ AOTPACK_ATOMIC(unsafeAtomicAdd, AtomicNumber, __hip_atomic_fetch_add, device_sco
 AOTPACK_ATOMIC(safeAtomicAdd, AtomicNumber, __hip_atomic_fetch_add, device_scope, fine_grained_memory)
 #endif
 
+#undef AOTPACK_MEMORY
 #undef AOTPACK_ATOMICS
 #undef AOTPACK_WRAPPING
 #undef AOTPACK_ATOMIC

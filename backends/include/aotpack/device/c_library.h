@@ -35,12 +35,18 @@ __device__ __forceinline__ void operator delete(void*, size_t) noexcept { aotpac
 
 namespace aotpack::device {
 
+#if defined(AOTPACK_PASS_AMD) && !defined(AOTPACK_RETARGETED)
+// AMD's driver prints only once a kernel has ended, and for one printf anywhere in a code object it waits for every
+// launch. So only sim has the message.
+[[noreturn]] AOTPACK_DEVICE_FN void fail_assertion(const char*, const char*, unsigned) { trap(); }
+#else
 [[noreturn]] AOTPACK_DEVICE_FN void fail_assertion(const char* condition, const char* file, unsigned line) {
   printf("%s:%u: block (%u, %u, %u), thread (%u, %u, %u): assertion `%s` failed\n", file, line, block_index(0),
          block_index(1), block_index(2), thread_index(0), thread_index(1), thread_index(2), condition);
   fence(system_scope);
   trap();
 }
+#endif
 
 }  // namespace aotpack::device
 

@@ -1,0 +1,59 @@
+"""What AMD's driver and memory ask of a code object. Neither sim nor NVIDIA would show these."""
+
+import re
+
+import pytest
+
+from aotpack.handwritten.compiling import compile_device_code
+from aotpack.handwritten.survey import survey
+from aotpack.handwritten.units import Settings
+from aotpack.targets import select_targets
+from aotpack.toolchains.code_object import read_kernels, read_metadata
+from aotpack.toolchains.device import EMBEDDED
+from tests.tools import run, tool
+
+pytestmark = pytest.mark.slow
+
+SOURCE = """
+__global__ void total(float* sum, const float* values) {
+  extern __shared__ float tile[];
+  assert(values);
+  tile[threadIdx.x] = values[blockIdx.x * blockDim.x + threadIdx.x];
+  __syncthreads();
+  atomicAdd(sum, tile[threadIdx.x ^ 1]);
+}
+"""
+# The keys of ArgValueKindV3, in rocclr/device/devkernel.hpp of HIP 5.7. It takes any other for a kernel's own argument.
+KNOWN_HIDDEN = re.compile(
+    r"hidden_(?:(?:block_count|group_size|remainder|global_offset)_[xyz]|none|grid_dims|(?:printf|hostcall)_buffer"
+    r"|default_queue|completion_action|multigrid_sync_arg|heap_v1|(?:private|shared)_base|queue_ptr)"
+)
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("total")
+    (folder / "total.cu").write_text(SOURCE)
+    targets = select_targets("gfx1100")
+
+    def compiled(*flags):
+        found = survey([folder / "total.cu"], Settings("windows", folder, device_flags=flags), targets[0])
+        return compile_device_code(found, [], targets, EMBEDDED)["gfx1100"]
+
+    return compiled
+
+
+def test_hip_5_7_counts_a_kernels_arguments_rightly(compiled):
+    [kernel] = read_kernels(compiled())
+    assert len(kernel.arguments) > 2
+    assert [each.kind for each in kernel.arguments if not KNOWN_HIDDEN.fullmatch(each.kind)] == ["pointer", "pointer"]
+
+
+def test_an_assert_does_not_make_the_driver_wait_for_every_launch(compiled):
+    assert "amdhsa.printf" not in read_metadata(compiled())
+
+
+@pytest.mark.parametrize(("flags", "expected"), [((), False), (("-munsafe-fp-atomics",), True)])
+def test_the_float_atomic_that_misses_managed_memory_is_used_only_on_request(compiled, tmp_path, flags, expected):
+    (tmp_path / "code").write_bytes(compiled(*flags))
+    assert ("global_atomic_add_f32" in run(tool("llvm-objdump-22"), "-d", tmp_path / "code").stdout) == expected

@@ -2,12 +2,16 @@
 #pragma once
 
 #include "platform.h"
+#include "settings.h"
 #include "status.h"
 
 namespace aotpack::sim {
 
+struct Stream;
+
 struct ThreadState {
   int device;  // HIP's current device is per thread
+  Stream* own_streams[max_devices];
   Fault last_fault;
 };
 

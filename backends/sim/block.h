@@ -3,6 +3,7 @@
 
 #include "fiber.h"
 #include "lanes.h"
+#include "stacks.h"
 
 namespace aotpack::sim {
 
@@ -11,12 +12,6 @@ constexpr int max_wave_size = 64;
 enum class State : unsigned char { unstarted, ready, at_shuffle, at_meeting, at_barrier, exited };
 
 struct Place;
-
-struct Stack {
-  Range range;
-  uintptr_t top;
-  Stack* next_free;
-};
 
 struct Lane {
   State state;

@@ -11,6 +11,7 @@
 #include "settings.h"
 #include "shared.h"
 #include "spinning.h"
+#include "stacks.h"
 
 namespace aotpack::sim {
 
@@ -22,7 +23,6 @@ Count steps_left;
 
 namespace {
 
-constexpr size_t stack_size = 512 << 10;  // more than any AMD target's scratch memory for a lane
 constexpr unsigned default_float_mode = 0x1f80;
 
 // What a lane finds that nothing wrote. A minimum or maximum skips a NaN, so blocks take turns at a NaN, a huge number
@@ -31,8 +31,6 @@ constexpr unsigned char block_poisons[] = {0xff, 0x7f, 0xfe};
 
 Fault* fault;
 SavedStack caller;
-Stack stacks[max_threads];
-Stack* free_stacks;
 
 BlockOrder blocks;
 Order waves, lanes_of_wave;
@@ -156,43 +154,17 @@ __attribute__((always_inline)) inline Lane* next_lane() {
     running->state = State::exited;
     running = next_lane();
   } while (running && running->state == State::unstarted);
-  stack->next_free = free_stacks;
-  free_stacks = stack;
+  give_back(stack);
   leave_for(running ? running->saved : caller);
 }
 
 SavedStack start_fiber() {
-  Stack* stack = running->stack = free_stacks;
-  free_stacks = stack->next_free;
-  return fresh_stack(stack->top, run_lanes);
+  running->stack = take_stack();
+  return fresh_stack(running->stack->top, run_lanes);
 }
 
 SavedStack where_to_go() {
   return !running ? caller : running->state == State::unstarted ? start_fiber() : running->saved;
-}
-
-bool map_stacks() {
-  for (Stack* stack = stacks; stack < stacks + launch.threads; ++stack) {
-    if (stack->range.size()) continue;
-    const Range guarded = map_guarded(stack_size, page_size);
-    if (!guarded.size()) return false;
-    stack->range = {guarded.begin + page_size, guarded.end - page_size};
-    // Tops at the same place in their pages would compete for a few lines of the CPU's cache.
-    stack->top = stack->range.end - (stack - stacks) % max_wave_size * 320;
-  }
-  return true;
-}
-
-void gather_free_stacks() {
-  bool taken[max_threads] = {};
-  for (const Lane* lane = block.lanes; lane < block.lanes + launch.threads; ++lane)
-    if (lane->has_stack()) taken[lane->stack - stacks] = true;
-  free_stacks = nullptr;
-  for (int index = launch.threads - 1; index >= 0; --index) {
-    if (taken[index]) continue;
-    stacks[index].next_free = free_stacks;
-    free_stacks = &stacks[index];
-  }
 }
 
 // False at the end of the launch.
@@ -258,13 +230,6 @@ void run(const Launch& wanted, Fault& result) {
   } while (!result.status && change_block());
   __builtin_ia32_ldmxcsr(host_float_mode);
   drop_suspended_blocks();
-}
-
-void release_stacks() {
-  for (Stack& stack : stacks) {
-    if (stack.range.size()) unmap({stack.range.begin - page_size, stack.range.end + page_size});
-    stack = {};
-  }
 }
 
 void wait(State state) {

@@ -9,9 +9,6 @@ namespace aotpack::sim {
 // What goes wrong goes to `fault`.
 void run(const Launch& launch, Fault& fault);
 
-// Stacks are kept from one launch to the next, but they are many, and a process may have only so many mappings.
-void release_stacks();
-
 // The rest is for code that a lane calls.
 
 extern Launch launch;

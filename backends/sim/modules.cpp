@@ -2,10 +2,10 @@
 
 #include "api.h"
 #include "code_object.h"
-#include "lanes.h"
 #include "queue.h"
 #include "settings.h"
 #include "shared.h"
+#include "stacks.h"
 
 namespace aotpack::sim {
 namespace {

@@ -7,6 +7,8 @@
 namespace aotpack::sim {
 namespace {
 
+constexpr uintptr_t per_thread = 2;  // hipStreamPerThread
+
 struct Event {
   Event* next;
   bool timed;
@@ -51,6 +53,12 @@ Status resolve(Stream*& stream) {
   if (!stream) {
     stream = default_stream(device);
     return success;
+  }
+  if (uintptr_t(stream) == per_thread) {
+    Stream*& own = this_thread()->own_streams[device];
+    if (Status status = own ? success : create(streams, &own)) return status;
+    own->device = device;
+    stream = own;
   }
   if (Status status = check(stream)) return status;
   if (stream->device == device) return success;

@@ -13,7 +13,7 @@ struct Stream {
   Fault fault;  // while there is one, the stream's work is dropped
 };
 
-// Checks a caller's handle, and replaces null with the current device's default stream.
+// Checks a caller's handle, and replaces null and hipStreamPerThread with the current device's streams for those.
 Status resolve(Stream*& stream);
 
 // Finishes the stream's work, then reports its fault and forgets it, so that one faulty kernel doesn't end a whole

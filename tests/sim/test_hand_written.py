@@ -161,6 +161,15 @@ def test_a_stray_access_is_a_fault_that_names_its_line(hip, kernel, block, index
         hip.run(kernel, 1, block, hip.zeros(8), index)
 
 
+def test_the_least_integer_over_minus_one_wraps_and_only_zero_is_a_fault(hip):
+    out, least = hip.zeros(4), -(2**31)
+    for a, b, expected in [(least, -1, [least, 0, least, 0]), (7, -1, [-7, 0, -7, 0]), (-7, 2, [-3, -1, -4, 0])]:
+        hip.run("divide", 1, 1, out, a, b)
+        assert hip.download(out, 4).tolist() == expected
+    with pytest.raises(HipError, match=f"719: .* division by zero on {line_of('a / b')}"):
+        hip.run("divide", 1, 1, out, least, 0)
+
+
 def test_a_missing_return_is_a_fault(hip):
     hip.run("positive", 1, 1, hip.zeros(1), 1)
     with pytest.raises(HipError, match=r"719: .* without returning its value"):

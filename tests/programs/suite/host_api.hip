@@ -210,6 +210,17 @@ CASE(events_order_streams_and_host_functions_run_in_turn) {
   OK(hipStreamDestroy(first));
 }
 
+CASE(the_per_thread_stream_needs_no_creating) {
+  int* values = zeros();
+  add<<<1, 4, 0, hipStreamPerThread>>>(values, 3);
+  OK(hipGetLastError());
+  OK(hipMemsetAsync(values + 1, 0, sizeof(int), hipStreamPerThread));
+  OK(hipStreamSynchronize(hipStreamPerThread));
+  EXPECT_EQUAL(fetch(values), 3);
+  EXPECT_EQUAL(fetch(values + 1), 0);
+  EXPECT_EQUAL(hipStreamDestroy(hipStreamPerThread), hipErrorInvalidHandle);
+}
+
 static hipKernelNodeParams node_for(void (*kernel)(int*, int), void** arguments) {
   hipKernelNodeParams launch = {};
   launch.func = reinterpret_cast<void*>(kernel);
@@ -311,6 +322,12 @@ CASE(describe_devices) {
     EXPECT_EQUAL(mark_in_hip(), 1);
     printf("%.*s %d\n", int(strcspn(properties.gcnArchName, ":")), properties.gcnArchName, wave);
   }
+}
+
+CASE(print_what_null_handles_give) {
+  int value = 0;
+  printf("%d %d %d %d\n", hipMemcpy(&value, nullptr, 4, hipMemcpyDeviceToHost), hipMemset(nullptr, 0, 4),
+         hipEventSynchronize(nullptr), hipStreamDestroy(nullptr));
 }
 
 static struct FreesAtExit {

@@ -102,6 +102,11 @@ KERNEL __launch_bounds__(128) bounded() {}
 
 KERNEL insist(int value) { assert(value < 3); }
 
+KERNEL divide(int* out, int a, int b) {
+  const long long wide = (long long)a << 32;
+  out[0] = a / b, out[1] = a % b, out[2] = wide / b >> 32, out[3] = wide % b;
+}
+
 // Wrong for some arguments
 
 KERNEL poke(int* out, int index) { out[index + threadIdx.y] = 7; }

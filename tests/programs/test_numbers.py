@@ -1,4 +1,4 @@
-"""The numbers that we share with a driver, against AMD's own header (Debian's HIP 5)."""
+"""The numbers that we share with a driver, against AMD's own header (Debian's HIP 5, or a later one on CPATH)."""
 
 import re
 
@@ -14,9 +14,10 @@ def holds_in_amds_header(conditions, folder):
 
 def test_properties_are_read_where_hip_writes_them(tmp_path):
     source = (data_folder("runtime") / "programs/properties.cpp").read_text()
-    fields = re.findall(r"take\(properties\.(\w+), (\d+),", source)
+    fields = re.findall(r"take\(properties\.(\w+), (\d+), (\d+)\)", source)
     assert len(fields) > 20
-    holds_in_amds_header([f"offsetof(hipDeviceProp_t, {name}) == {offset}" for name, offset in fields], tmp_path)
+    places = (f"{name}) == (HIP_VERSION_MAJOR < 6 ? {old} : {new})" for name, old, new in fields)
+    holds_in_amds_header([f"offsetof(hipDeviceProp_t, {place}" for place in places], tmp_path)
 
 
 def test_a_drivers_status_has_its_hip_name(tmp_path):

@@ -6,6 +6,10 @@
 
 #include "hip.cpp"
 #include "kernels/launch.cpp"
+#include "programs/functions.h"
+
+extern aotpack::Driver driver;
+extern aotpack::programs::Functions functions;
 
 // What the calling convention sees of a type.
 template <typename T>
@@ -14,9 +18,9 @@ using Passed = std::conditional_t<std::is_pointer_v<T>, void*, std::conditional_
 template <typename Result, typename... Parameters>
 auto shape_of(Result (*)(Parameters...)) -> Passed<Result> (*)(Passed<Parameters>...);
 
-// The test writes one of these for each export that hip.cpp resolves.
+// The test writes one of these for each export that the runtime resolves.
 #define SAME_SIGNATURE(entry, name) \
-  static_assert(std::is_same_v<decltype(shape_of(aotpack::Driver().entry)), decltype(shape_of(name))>, #name);
+  static_assert(std::is_same_v<decltype(shape_of(entry)), decltype(shape_of(name))>, #name);
 #include "exports.h"
 
 #define SAME_LAYOUT(Properties, layout)                                               \
@@ -29,8 +33,9 @@ auto shape_of(Result (*)(Parameters...)) -> Passed<Result> (*)(Passed<Parameters
   static_assert(offsetof(Properties, integrated) == layout.integrated)
 
 #ifdef hipDeviceProp_t  // from HIP 6, a macro for the new layout
-SAME_SIGNATURE(hip.properties_r0600, hipGetDevicePropertiesR0600)
-SAME_SIGNATURE(launch_cooperative, hipModuleLaunchCooperativeKernel)
+SAME_SIGNATURE(driver.hip.properties_r0600, hipGetDevicePropertiesR0600)
+SAME_SIGNATURE(driver.launch_cooperative, hipModuleLaunchCooperativeKernel)
+SAME_SIGNATURE(functions.set_limit, hipDeviceSetLimit)
 SAME_LAYOUT(hipDeviceProp_tR0600, aotpack::r0600_layout);
 #else
 SAME_LAYOUT(hipDeviceProp_t, aotpack::original_layout);

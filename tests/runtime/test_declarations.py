@@ -7,13 +7,16 @@ from aotpack.resources import data_folder
 from tests.tools import run, tool
 
 RUNTIME = data_folder("runtime")
-NEWER = ("hipGetDevicePropertiesR0600", "hipModuleLaunchCooperativeKernel")  # hip_abi.cpp checks these where it can
+# hip_abi.cpp checks these where it can.
+NEWER = ("hipGetDevicePropertiesR0600", "hipModuleLaunchCooperativeKernel", "hipDeviceSetLimit")
 
 
-def test_the_driver_table_agrees_with_amds_headers(tmp_path):
+def test_the_driver_tables_agree_with_amds_headers(tmp_path):
     """Debian's are HIP 5's. To check a later version, put its `include` folder on CPATH."""
-    entries = re.findall(r'\(driver\.([\w.]+), "(hip\w+)"\)', (RUNTIME / "hip.cpp").read_text(encoding="utf-8"))
-    assert len(entries) > 20
+    ours, programs = ((RUNTIME / name).read_text(encoding="utf-8") for name in ("hip.cpp", "programs/functions.cpp"))
+    entries = re.findall(r'\((driver\.[\w.]+), "(hip\w+)"\)', ours)
+    entries += [(f"functions.{entry}", name) for entry, name in re.findall(r'find\((\w+), "(hip\w+)"', programs)]
+    assert len(entries) > 45
     lines = [f"SAME_SIGNATURE({entry}, {name})\n" for entry, name in entries if name not in NEWER]
     (tmp_path / "exports.h").write_text("".join(lines))
     flags = ("-std=c++17", "-fsyntax-only", "-D__HIP_PLATFORM_AMD__", "-iquote", RUNTIME, "-iquote", tmp_path)

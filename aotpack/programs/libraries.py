@@ -140,29 +140,26 @@ def _name(path: Path) -> str:
 
 
 def _key(paths: Sequence[Path], os: OS) -> str:
-    ours = (
-        digest(embedded.identity(), includes.fingerprint(paths, [data_folder("backends") / "include"]))
-        if _is_ours(paths[0])
-        else ""
-    )
-    return digest("library", os, ours or embedded.identity(), *_flags(paths[0], os, False), *map(_name, paths))
+    text = includes.fingerprint(paths, [data_folder("backends") / "include"]) if _is_ours(paths[0]) else ""
+    flags = (word for word in _flags(paths[0], os) if not word.startswith(("-I", "-isystem", "-ffile-prefix-map")))
+    return digest("library", embedded.identity(), text, *flags, *map(_name, paths))
 
 
-def _flags(path: Path, os: OS, with_places: bool) -> list[str]:
+def _flags(path: Path, os: OS) -> list[str]:
     own, folders = (("-std=c++20",), ()) if _is_ours(path) else _SETTINGS.get(_name(path).partition("/")[0], ((), ()))
     library = embedded.library_folder()
     words = [f"--target={TRIPLES[os]}", *_FLAGS, *own, *["-fPIC"] * (os == "linux")]
     words += [f"-I{library / folder}" for folder in folders]
-    words += [word for word in headers.plain_arguments(os) if path.suffix == ".cpp" or "libcxx" not in word]
-    words += [f"-ffile-prefix-map={folder}=." for folder in (library, data_folder("runtime").parent)]
-    return [word for word in words if with_places or not word.startswith(("-I", "-isystem", "-ffile-prefix-map"))]
+    for_cxx = f"-isystem{library / 'libcxx'}"
+    words += [word for word in headers.plain_arguments(os) if path.suffix == ".cpp" or not word.startswith(for_cxx)]
+    return words + [f"-ffile-prefix-map={folder}=." for folder in (library, data_folder("runtime").parent)]
 
 
 def _compile(paths: Sequence[Path], os: OS, scratch: Path) -> bytes:
     unit = scratch / f"unit{paths[0].suffix}"
     unit.write_bytes("".join(f'#include "{path.as_posix()}"\n' for path in paths).encode("utf-8", "surrogateescape"))
     failure = f"the library's {_name(paths[0])} doesn't compile"
-    embedded.run("clang", *_flags(paths[0], os, True), "-c", unit.name, "-o", "unit.o", folder=scratch, failure=failure)
+    embedded.run("clang", *_flags(paths[0], os), "-c", unit.name, "-o", "unit.o", folder=scratch, failure=failure)
     return (scratch / "unit.o").read_bytes()
 
 

@@ -9,6 +9,7 @@ from typing import Literal
 from aotpack.errors import BuildError
 from aotpack.programs import libraries
 from aotpack.programs.libraries import Part
+from aotpack.programs.project import unit_symbol
 from aotpack.resources import data_folder
 from aotpack.toolchains import embedded, host
 from aotpack.toolchains.cache import cached, digest
@@ -19,6 +20,8 @@ _WINDOWS_FLAGS = (
     *("-lldmingw", "-machine:x64", "-nodefaultlib", "-opt:ref", "-opt:safeicf", "-Brepro", "-noimplib"),
     *("-errorlimit:0", "-alternatename:__image_base__=__ImageBase"),
 )
+# A DLL with no dllexport exports all that isn't hidden, and libunwind's assembly can't hide these.
+_UNWINDER_SYMBOLS = ("unw_getcontext", "__unw_getcontext", "__libunwind_Registers_x86_64_jumpto")
 _LINUX_FLAGS = (
     *("--gc-sections", "--icf=safe", "--strip-all", "--no-undefined", "--as-needed", "--eh-frame-hdr"),
     *("-z", "now", "-z", "noexecstack", "--error-limit=0"),
@@ -42,12 +45,13 @@ class Progress:
 
 def link(objects: Sequence[Path], os: OS, file_name: str, is_exe: bool, report: Callable[[str], None]) -> bytes:
     progress = Progress(os, report)
+    glue = [*_UNWINDER_SYMBOLS, *(unit_symbol("cuid", index) for index in range(len(objects)))]
     parts = libraries.basic_parts(os, is_exe)
     loader = host.compile_objects([host.Unit(path) for path in sorted(data_folder("runtime").glob("*.cpp"))], os)
     inputs = [*objects, *loader, *libraries.build_parts(parts, os, progress), *libraries.system_parts(os)]
     while True:
         try:
-            return _link(inputs, os, file_name, is_exe)
+            return _link(inputs, os, file_name, is_exe, glue)
         except BuildError as problem:
             missing = _UNDEFINED.findall(problem.message)
             more = dict.fromkeys(filter(None, (libraries.part_for(symbol, os, parts) for symbol in missing)))
@@ -57,10 +61,11 @@ def link(objects: Sequence[Path], os: OS, file_name: str, is_exe: bool, report: 
             inputs += libraries.build_parts(list(more), os, progress)
 
 
-def _link(inputs: Sequence[Path], os: OS, file_name: str, is_exe: bool) -> bytes:
+def _link(inputs: Sequence[Path], os: OS, file_name: str, is_exe: bool, glue: Sequence[str]) -> bytes:
     if os == "windows":
         kind = ["-subsystem:console", "-entry:mainCRTStartup", "-stack:8388608"]
-        words = [*_WINDOWS_FLAGS, *(kind if is_exe else ["-dll", "-entry:DllMainCRTStartup"]), f"-out:{file_name}"]
+        shared = ["-dll", "-entry:DllMainCRTStartup", f"-exclude-symbols:{','.join(glue)}"]
+        words = [*_WINDOWS_FLAGS, *(kind if is_exe else shared), f"-out:{file_name}"]
     else:
         kind = ["-pie", "--dynamic-linker", "/lib64/ld-linux-x86-64.so.2"]
         shared = ["-shared", "-Bsymbolic", "-z", "nodelete", f"--soname={file_name}", "--version-script", "hidden.map"]

@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import jinja2
 
@@ -22,6 +23,12 @@ def unit_id(index: int) -> str:
     return f"unit{index}"
 
 
+def unit_symbol(kind: Literal["fatbin", "cuid"], index: int) -> str:
+    """Clang takes the first for a source's GPU code, and defines the second. Both end in half of the -cuid's MD5."""
+    hashed = hashlib.md5(unit_id(index).encode(), usedforsecurity=False).digest()
+    return f"__hip_{kind}_{int.from_bytes(hashed[:8], 'little'):x}"
+
+
 def table_source(name: str, survey: Survey, bundle: bytes) -> str:
     interface = survey.interface
     shareable = [each for each in interface.variables if each.symbol == each.mangled and len(survey.units) > 1]
@@ -30,7 +37,7 @@ def table_source(name: str, survey: Survey, bundle: bytes) -> str:
         name=name,
         os=survey.settings.os,
         is_exe=survey.has_main,
-        markers=[_marker(index) for index in range(len(survey.units))],
+        markers=[unit_symbol("fatbin", index) for index in range(len(survey.units))],
         kernels=interface.kernels,
         variables=interface.variables,
         shared_variables=shareable,
@@ -59,12 +66,6 @@ def makefile(name: str, survey: Survey, targets: Sequence[Target], products: Seq
         files=[place(file.path) for file in read if file.path.is_relative_to(settings.root)],
         options=options,
     )
-
-
-def _marker(index: int) -> str:
-    """The symbol that clang takes for a source's GPU code: its suffix is the low half of the -cuid's MD5."""
-    hashed = hashlib.md5(unit_id(index).encode(), usedforsecurity=False).digest()
-    return f"__hip_fatbin_{int.from_bytes(hashed[:8], 'little'):x}"
 
 
 def _render(template: str, **values: object) -> str:

@@ -18,6 +18,7 @@ int release_allocation(const Current& current, const Allocation& allocation) {
 
 template <typename Fits>
 void release_if(void* start, Fits fits, hipError_t otherwise) {
+  require_gpu();
   Allocations& allocations = lasting<Allocations>();
   std::unique_lock lock(allocations.mutex);
   const auto found = allocations.by_start.find(start);

@@ -39,6 +39,9 @@ class Card {
 int card_count();
 Card& card_at(int ordinal);
 
+// Comes before a check of pointers or handles: with no GPU they are null, and that is what the user needs to hear.
+inline void require_gpu() { card_count(); }
+
 void choose_card(int ordinal);
 Card& chosen_card();
 

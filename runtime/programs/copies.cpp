@@ -90,6 +90,7 @@ hipError_t then_wait(hipError_t queued, hipStream_t stream = nullptr) {
 }  // namespace
 
 Work copy_work(const hipMemcpy3DParms& copy) {
+  require_gpu();
   require(static_cast<unsigned>(copy.kind) <= hipMemcpyDefault, hipErrorInvalidMemcpyDirection);
   require(!copy.srcArray && !copy.dstArray, hipErrorNotSupported);
   if (copy.extent.width == 0 || copy.extent.height == 0 || copy.extent.depth == 0)
@@ -115,6 +116,7 @@ Work copy_work(void* to, const void* from, size_t bytes, hipMemcpyKind kind) {
 }
 
 Work fill_work(const hipMemsetParams& given) {
+  require_gpu();
   hipMemsetParams fill = given;
   require(fill.elementSize == 1 || fill.elementSize == 2 || fill.elementSize == 4);
   if (fill.width == 0 || fill.height == 0) return no_work(hipGraphNodeTypeMemset);

@@ -44,7 +44,7 @@ int driver_version() {
 hipError_t hipInit(unsigned flags) {
   return api([&] {
     require(flags == 0);
-    card_count();
+    require_gpu();
   });
 }
 

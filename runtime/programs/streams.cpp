@@ -20,6 +20,7 @@ void queue_callback(const Current& current, hipStream_t stream, Callback callbac
 
 // Since HIP 7, the driver crashes on some null handles.
 hipEvent_t valid(hipEvent_t event) {
+  require_gpu();
   require(event != nullptr, hipErrorInvalidHandle);
   return event;
 }
@@ -100,6 +101,7 @@ hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest) {
 hipError_t hipStreamDestroy(hipStream_t stream) {
   return api([&] {
     if (process_is_ending()) return;
+    require_gpu();
     require(driver_stream(stream) && stream != hipStreamPerThread, hipErrorInvalidHandle);
     leave_capture(stream);
     check(Current().driver.destroy_stream(stream));

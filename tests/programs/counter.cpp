@@ -1,11 +1,5 @@
-// A library: no main, and one export.
+// A library: no main, and one function that isn't static.
 #include <hip/hip_runtime.h>
-
-#ifdef _WIN32
-#define EXPORT extern "C" __declspec(dllexport)
-#else
-#define EXPORT extern "C"
-#endif
 
 static __global__ void count(int* total, int step) { atomicAdd(total, step); }
 
@@ -15,7 +9,7 @@ static struct Total {
 } total;
 
 // Null, or what went wrong.
-EXPORT const char* count_threads(int threads, int* result) {
+extern "C" const char* count_threads(int threads, int* result) {
   if (const hipError_t error = hipMalloc(&total.on_device, sizeof(int))) return hipGetErrorString(error);
   hipMemset(total.on_device, 0, sizeof(int));
   count<<<1, threads>>>(total.on_device, STEP);

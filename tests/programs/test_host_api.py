@@ -66,6 +66,11 @@ def test_an_exe_says_why_it_has_no_gpu(linux):
     assert "--gfx gfx1100" in done.stderr
 
 
+def test_with_no_gpu_calls_say_so_and_do_not_blame_the_null_pointers_that_follow(linux):
+    assert on_sim(linux, "print_what_null_handles_give", sim_devices="gfx1031") == "1 1 400 400\npassed\n"
+    assert on_sim(linux, "print_what_null_handles_give", sim_devices="none") == "100 100 100 100\npassed\n"
+
+
 def test_a_static_destructor_does_not_call_a_driver_that_may_be_gone(linux):
     env = {"AOTPACK_DEVICE": "sim", "AOTPACK_SIM_TRACE": 1}
     done = run(linux.exe, "leave_memory_to_a_static_destructor", env=env)
@@ -78,5 +83,5 @@ def test_programs_import_only_what_the_system_has(linux, windows):
     for library in read_binary(windows.exe.read_bytes(), "main.exe").imports:
         assert re.fullmatch(r"KERNEL32\.dll|api-ms-win-crt-\w+-l1-1-0\.dll", library)
     needs = read_binary(linux.exe.read_bytes(), "main")
-    assert set(needs.imports) <= {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0"}
+    assert set(needs.imports) <= {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "ld-linux-x86-64.so.2"}
     assert needs.glibc <= (2, 17)

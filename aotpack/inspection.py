@@ -6,6 +6,7 @@ from typing import Any
 
 from aotpack import manifest
 from aotpack.errors import Error
+from aotpack.file_kinds import is_source
 from aotpack.handwritten import storing
 from aotpack.handwritten.interface import Interface
 from aotpack.handwritten.naming import declaration, spelling
@@ -13,11 +14,11 @@ from aotpack.packaging import bundle, staging
 from aotpack.packaging.binaries import PE_MAGIC, read_binary
 from aotpack.packaging.device_code import read_device_code
 from aotpack.packaging.package import BUNDLE, MANIFEST, read_package
-from aotpack.packaging.sources import SourceOptions, gather, is_source
+from aotpack.packaging.sim import sim_name
+from aotpack.packaging.sources import SourceOptions, gather
 from aotpack.text import decode
 from aotpack.toolchains import code_object
 from aotpack.toolchains.device import EMBEDDED
-from aotpack.toolchains.host import library_name
 
 Description = dict[str, Any]
 
@@ -50,7 +51,7 @@ def _package(folder: Path) -> Description:
     package = read_package(folder)
     if not (kernels := folder / BUNDLE).is_file():
         raise Error(f"{kernels} is missing", "build the package again")
-    binaries = [*package.binaries, folder / library_name(f"{package.name}_sim", package.os)]
+    binaries = [*package.binaries, folder / sim_name(package.name, package.os)]
     if package.plugins:
         from aotpack.plugins.hosts import plugin_files
 

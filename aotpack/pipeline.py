@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 from aotpack.arguments import as_path, as_paths, as_strings, wrong_type
 from aotpack.errors import Error
+from aotpack.file_kinds import is_spec
 from aotpack.packaging import linking, output, staging
-from aotpack.packaging.device_code import DeviceCode, read_device_code
-from aotpack.packaging.package import BUNDLE, MANIFEST, Handwritten, Package, check_name, manifest_file, read_package
+from aotpack.packaging.device_code import read_device_code
+from aotpack.packaging.package import BUNDLE, MANIFEST, Package, check_name, manifest_file, read_package
 from aotpack.packaging.project import Project, project_files
 from aotpack.packaging.sim import sim_name
-from aotpack.packaging.sources import SourceOptions, gather, is_spec
+from aotpack.packaging.sources import SourceOptions, gather
 from aotpack.targets import Target, describe_selection, select_targets
 from aotpack.toolchains import cache
 from aotpack.toolchains.device import choose_compiler
@@ -117,7 +118,7 @@ def _make(inputs: Sequence[Path], out: Path, options: Options, report: Report, l
         project = code.project(name)
         plugins = _plugins(options, project, reading.include_dirs, report)
         project = replace(project, bundle=code.bundle(_progress(report)))
-        package = _package(out, project, code, plugins)
+        package = code.package(out, project, plugins.host_names if plugins else ())
         sim = background.submit(code.sim, name, project.bundle) if options.sim else None
 
         generated = {BUNDLE: project.bundle, MANIFEST: manifest_file(package)}
@@ -141,27 +142,6 @@ def _make(inputs: Sequence[Path], out: Path, options: Options, report: Report, l
     output.publish(out, output.Contents(files, binaries, sources.in_place, products), report)
     cache.prune()
     return package
-
-
-def _package(out: Path, project: Project, code: DeviceCode, plugins: "Plugins | None") -> Package:
-    sources, handwritten = code.sources, None
-    if survey := code.survey:
-        builds = "exe" if survey.has_main else "library" if survey.is_program else "kernels"
-        std, flags = survey.settings.std, survey.settings.device_flags
-        handwritten = Handwritten(sources.handwritten, std, flags, survey.interface, builds)
-    return Package(
-        folder=out,
-        name=project.name,
-        os=project.os,
-        signatures=project.functions,
-        targets=tuple(code.targets),
-        compiler=code.compiler.name,
-        sources=sources.paths,
-        include_dirs=sources.include_dirs,
-        defines=code.defines,
-        plugins=plugins.host_names if plugins else (),
-        handwritten=handwritten,
-    )
 
 
 def _plugins(options: Options, project: Project, include_dirs: Sequence[Path], report: Report) -> "Plugins | None":

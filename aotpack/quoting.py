@@ -1,6 +1,9 @@
-"""Users' text, made safe to write into C and C++."""
+"""Users' text and types, made safe to write into C and C++."""
+
+from aotpack.dtypes import DType
 
 _ESCAPES = {ord("\n"): r"\n", ord('"'): r"\"", ord("\\"): r"\\", ord("?"): r"\?"}
+_INTEGER_TYPES = {8: "char", 16: "short", 32: "int", 64: "long long"}
 
 
 def c_string(text: str) -> str:
@@ -18,3 +21,10 @@ def comment_text(text: str) -> str:
     line = " ".join(text.split())
     line = "".join(character if " " <= character <= "~" else "?" for character in line).replace("\\", "")
     return line.replace("*/", "* /").replace("/*", "/ *").replace("??/", "?? /")
+
+
+def builtin_type(dtype: DType) -> str:
+    """For C++ that includes no header. C has no 16-bit floats."""
+    if dtype.is_integer:
+        return ("signed " if dtype.is_signed else "unsigned ") + _INTEGER_TYPES[dtype.bits]
+    return {DType.BOOL: "bool", DType.FLOAT32: "float", DType.FLOAT64: "double"}[dtype]

@@ -11,6 +11,7 @@ from aotpack.antares.files import holds_program
 from aotpack.choices import kernel_lines, lower_with_warnings
 from aotpack.codegen.source import emit
 from aotpack.errors import BuildError, Error
+from aotpack.file_kinds import is_source_or_header
 from aotpack.ir.loops import Body
 from aotpack.ir.program import Program
 from aotpack.language.check import check
@@ -43,6 +44,9 @@ def programs_of(spec: Path) -> Sequence[Program]:
         from aotpack.antares.translate import read_program
 
         return [read_program(spec)]
+    if is_source_or_header(spec):
+        hint = "only specs have schedules; `aotpack build` and `aotpack run` take a source as it stands"
+        raise Error(f"{spec} is a source, and this needs a spec", hint)
     return check(read_spec(spec))
 
 

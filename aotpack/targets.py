@@ -11,6 +11,7 @@ from aotpack.errors import Error, did_you_mean
 from aotpack.resources import data_folder
 
 DEFAULT = "radeon"
+TYPICAL_AMD = "gfx1031"  # where one is needed, and any will do
 
 _BACKENDS = {"amd": "hip", "nvidia": "cuda"}
 _BRAND_WORDS = re.compile(r"\(tm\)|\b(?:amd|radeon|instinct|graphics|ai|pro)\b|\brx|[\W_]")

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from aotpack.errors import Error
+from aotpack.saving import programs_of
 from tests.tools import run
 
 SPEC = "inputs:\n  a: float32[N]\ncompute: b[i] = a[i] + {}\n"
@@ -60,3 +62,10 @@ def test_same_spec_gives_the_same_text_in_every_process(tmp_path, request):
     for seed in "12":
         run(sys.executable, "-m", "aotpack", "save", *specs, "-o", tmp_path / seed, env={"PYTHONHASHSEED": seed})
     assert (tmp_path / "1").read_text() == (tmp_path / "2").read_text()
+
+
+@pytest.mark.parametrize("name", ["kernels.cu", "kernel.cpp", "common.H"])
+def test_a_source_is_not_taken_for_a_spec(tmp_path, name):
+    (tmp_path / name).write_text("__global__ void k(int* x) { *x = *x ? 1 : 2; }\n")
+    with pytest.raises(Error, match=f"{name} is a source, and this needs a spec"):
+        programs_of(tmp_path / name)

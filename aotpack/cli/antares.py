@@ -11,10 +11,9 @@ from click.core import ParameterSource
 
 from aotpack.antares.files import SUFFIX, VARIABLE, is_kernel_file, is_program_file
 from aotpack.errors import Error
+from aotpack.file_kinds import is_source_or_header
 from aotpack.targets import select_targets
 from aotpack.text import MAX_SOURCE_BYTES, decode
-
-SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".c", ".cu", ".hip", ".h", ".hpp")
 
 _RECORDED_TARGET = re.compile(r"^(?:#define __AMDGFX__|// AMDGFX:) +(\S+)", re.MULTILINE)
 # The kind of device, and the OS.
@@ -57,7 +56,7 @@ def specs_or_program(specs: Sequence[Path], missing: str) -> tuple[Path, ...]:
 
 def inputs_or_program(inputs: Sequence[Path], out: Path) -> tuple[Path, ...]:
     """For `build`, where a lone argument may be a spec whose OUT was forgotten."""
-    if not inputs and (os.path.isfile(out) or out.suffix.lower() in SOURCE_SUFFIXES):  # noqa: PTH113 - never raises
+    if not inputs and (os.path.isfile(out) or is_source_or_header(out)):  # noqa: PTH113 - never raises
         raise click.UsageError("Missing argument 'OUT'.")
     return specs_or_program(inputs, "SPEC_OR_SOURCE...")
 

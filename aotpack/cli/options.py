@@ -1,6 +1,6 @@
 """What several commands share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -66,14 +66,16 @@ _OPTIONS = (
 
 def package_options(function: Function) -> Function:
     """Adds an option for each field of `pipeline.Options` but `tuning`."""
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function
+    return _with_options(function, _OPTIONS)
 
 
 def source_options(function: Function) -> Function:
     """Adds an option for each field of `SourceOptions`."""
-    for option in reversed(_SOURCE_OPTIONS):
+    return _with_options(function, _SOURCE_OPTIONS)
+
+
+def _with_options(function: Function, options: Sequence[Callable[[Function], Function]]) -> Function:
+    for option in reversed(options):
         function = option(function)
     return function
 
@@ -89,14 +91,10 @@ def report_package(package: "Package", linked: bool, sim: bool) -> None:
     folder = package.folder
     paths = package.binaries if linked or package.is_program else []
     if linked and package.plugins:
-        from aotpack.plugins.hosts import plugin_files
+        from aotpack.plugins.hosts import plugin_files, wheel_files
 
-        paths += [*plugin_files(package), *sorted(folder.glob("*.whl"))]
+        paths += [*plugin_files(package), *wheel_files(package)]
     names = [*(path.relative_to(folder).as_posix() for path in paths), BUNDLE]
     names += [f"{package.name}.h"] * (not package.is_program) + [sim_name(package.name, package.os)] * sim
-    report_files(folder, names)
-
-
-def report_files(folder: Path, names: Iterable[str]) -> None:
     sized = (f"{name} ({max(round((folder / name).stat().st_size / 1000), 1):,} kB)" for name in names)
     report(f"wrote {folder}: {', '.join(sized)}")

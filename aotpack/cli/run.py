@@ -15,6 +15,7 @@ from aotpack.cli.completion import complete_devices
 from aotpack.cli.options import source_options
 from aotpack.errors import Error
 from aotpack.loading.preparing import chosen_device, prepare
+from aotpack.local_gpus import local_processors
 from aotpack.packaging.sources import SourceOptions
 from aotpack.toolchains.cache import scratch_folder
 
@@ -80,7 +81,10 @@ def command(
         if function or sizes or inputs or outputs or types or fill or check or bench or listing:
             raise click.UsageError(f"{paths[0]} has a main of its own: to give it arguments, build it and run main.exe")
         os.environ["AOTPACK_DEVICE"] = package.device
-        raise SystemExit(_execute(package.program, [], None))
+        raise SystemExit(_execute(package.program, [], None, statuses=range(256)))
+    if not package.signatures and not listing:
+        hint = "annotate one to run it; or call them from Python, or through the header that `aotpack build` writes"
+        raise Error(f"{paths[0]} has only kernels with no annotation, which don't say how to launch them", hint)
     signature = next((each for each in package.signatures if function in (None, each.name)), None)
     with scratch_folder() as scratch:
         pictures = None
@@ -95,6 +99,8 @@ def command(
         words = [word for option, values in options.items() for value in values for word in (option, value)]
         words += ["--check"] * check + ["--bench"] * bench + ["--list"] * listing
         if status := _execute(package.program, words, pictures.in_users_terms if pictures else None):
+            if status == 1 and package.device == "auto" and not local_processors():
+                _note("with no GPU, use --device sim or --device cpu")
             raise SystemExit(status)
         if pictures and not listing:
             pictures.write_outputs()
@@ -119,7 +125,8 @@ def _note(line: str) -> None:
     click.echo(line, err=True)
 
 
-def _execute(exe: Path, words: Sequence[str], reword: Callable[[str], str] | None) -> int:
+def _execute(exe: Path, words: Sequence[str], reword: Callable[[str], str] | None, statuses: range = range(3)) -> int:
+    """An ending that isn't among `statuses` is a crash."""
     try:
         process = subprocess.run([exe, *words], stderr=subprocess.PIPE if reword else None, check=False)
     except OSError as problem:
@@ -132,7 +139,7 @@ def _execute(exe: Path, words: Sequence[str], reword: Callable[[str], str] | Non
     status = process.returncode
     if os.name != "nt" and status == -signal.SIGPIPE:  # the reader has gone, as `head` does
         return 1
-    if status not in (0, 1, 2):
+    if status not in statuses:
         ending = f"signal {-status}" if status < 0 else f"status {status:#x}"
         raise Error(f"the package's {exe.name} ended with {ending}", "--device sim checks each memory access")
     return status

@@ -6,28 +6,29 @@ import click
 from click.core import ParameterSource
 
 from aotpack.cli import antares
-from aotpack.cli.options import tuning_option
+from aotpack.cli.options import PATH, tuning_option
 from aotpack.errors import Error
+from aotpack.file_kinds import is_source_or_header
 from aotpack.saving import save
 
 _FORMS = "write `aotpack save SPEC -o FILE`, or set COMPUTE_V1 to a program of Antares"
 
 
-@click.command("save")
-@click.argument("specs", metavar="[SPEC]...", nargs=-1, type=click.Path(path_type=Path, readable=False))
+@click.command("save", short_help="Write specs as one readable HIP source.")
+@click.argument("specs", metavar="[SPEC]...", nargs=-1, type=PATH)
 @click.option(
     "-o",
     "--output",
     metavar="FILE",
     default="kernel.cpp",
     show_default=True,
-    type=click.Path(path_type=Path, readable=False),
+    type=PATH,
     help="The file to write.",
 )
 @click.option("--force", is_flag=True, help="Replace FILE even if it was edited, or isn't aotpack's.")
 @tuning_option
 def command(specs: tuple[Path, ...], output: Path, force: bool, tuning: tuple[Path, ...]) -> None:
-    """Writes specs as one readable HIP source, good for every target.
+    """Write specs as one readable HIP source, good for every target.
 
     With no SPEC, it takes Antares' program in COMPUTE_V1, and a lone source's name is then the file to write.
 
@@ -38,7 +39,7 @@ def command(specs: tuple[Path, ...], output: Path, force: bool, tuning: tuple[Pa
       COMPUTE_V1='- einstein_v2(...)' aotpack save kernel.cpp
     """
     has_output = click.get_current_context().get_parameter_source("output") is not ParameterSource.DEFAULT
-    if len(specs) == 1 and specs[0].suffix.lower() in antares.SOURCE_SUFFIXES and not has_output:
+    if len(specs) == 1 and is_source_or_header(specs[0]) and not has_output:
         if not antares.has_program():
             raise Error(f"{specs[0]} names a source, and there is no spec to save", _FORMS)
         output, specs = specs[0], ()

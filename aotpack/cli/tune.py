@@ -64,8 +64,8 @@ def command(
     from aotpack.cli.antares import specs_or_program
     from aotpack.loading.preparing import chosen_device, exact_device, targets_for
     from aotpack.targets import select_targets
-    from aotpack.tuning.packing import Build
-    from aotpack.tuning.tune import subject_of, tune_here, write_tuner
+    from aotpack.tuner.packing import Build
+    from aotpack.tuner.tune import subject_of, tune_here, write_tuner
 
     _check_usage(pack, gfx, types)
     (spec,) = specs_or_program([spec] if spec else [], "SPEC")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from aotpack.cpp_text import code_alone, comment_starts
 from aotpack.handwritten.interface import Kernel, Scalar
 from aotpack.handwritten.naming import flat_name
 from aotpack.language import document, syntax
@@ -15,12 +16,13 @@ from aotpack.language.syntax import Name
 
 LAUNCH_KEYS = ("block", "threads", "grid", "shared", "cooperative", "arguments", "initial")
 
-_PIECE = re.compile(
+_ANNOTATION = re.compile(
     r"""(?P<block> /\*[*!]?[ \t]*aotpack[ \t]*\n .*? \*/ )
-      | (?P<lines> //[/!]?[ \t]*aotpack[ \t]*\n (?:[ \t]*//[^\n]*\n)* )
-      | //[^\n]* | /\*.*?\*/ | "(?:\\.|[^"\\\n])*" | '\\?"' """,
+      | (?P<lines> //[/!]?[ \t]*aotpack[ \t]*\n (?:[ \t]*//[^\n]*\n)* )""",
     re.VERBOSE | re.DOTALL,
 )
+_HEAD = re.compile(r"[^;{]*")
+_CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|endif)", re.M)
 _MARGINS = {"block": re.compile(r"^[ \t]*\*(?= |$)|\*/\Z", re.M), "lines": re.compile(r"^[ \t]*//[/!]?", re.M)}
 
 
@@ -35,27 +37,34 @@ class Annotation:
 
 def read_annotations(text: str, origin: Path, kernels: Sequence[Kernel]) -> Iterator[Annotation]:
     """`kernels` are those that the compiler found in this file."""
-    for piece in (each for each in _PIECE.finditer(text) if each.lastgroup):
-        assert piece.lastgroup is not None
-        heading, _, body = piece[0].partition("\n")
+    code, end = code_alone(text), 0
+    for start in comment_starts(text):
+        if start < end or not (found := _ANNOTATION.match(text, start)):
+            continue
+        assert found.lastgroup is not None
+        (heading, _, body), end = found[0].partition("\n"), found.end()
         # Blanks stand for all else, so that lines and columns hold.
-        above = "\n" * text.count("\n", 0, piece.start())
-        body = _MARGINS[piece.lastgroup].sub(lambda margin: re.sub(r"\S", " ", margin[0]), body)
-        source = Source.as_yaml(origin, f"{above}\n{body}")
+        above = "\n" * text.count("\n", 0, start)
+        body = _MARGINS[found.lastgroup].sub(lambda margin: re.sub(r"\S", " ", margin[0]), body)
         span = Span(Source(origin, above + heading), len(above), len(above) + len(heading))
-        yield _read(document.read_document(source), _kernels_after(text, piece.end(), kernels, span), span)
+        if annotated := _kernels_after(code, end, kernels, span):
+            yield _read(document.read_document(Source.as_yaml(origin, f"{above}\n{body}")), annotated, span)
 
 
-def _kernels_after(text: str, position: int, kernels: Sequence[Kernel], span: Span) -> tuple[Kernel, ...]:
-    """Those whose head is the next thing in the text."""
-    head = re.match(r"[^;{]*", _PIECE.sub(lambda piece: "\n" * piece[0].count("\n"), text[position:]))
+def _kernels_after(code: str, position: int, kernels: Sequence[Kernel], span: Span) -> tuple[Kernel, ...]:
+    """Those whose head is the next thing in the text. None where an #if has left that kernel out."""
+    head = _HEAD.match(code, position)
     assert head is not None
-    first = text.count("\n", 0, position) + 1
+    first = code.count("\n", 0, position) + 1
     if found := tuple(each for each in kernels if first <= each.line <= first + head[0].count("\n")):
         return found
     hint = "put it just above the definition of a __global__ function"
     if re.search(r"\btemplate\b", head[0]):
         hint = "instantiate the template, as in `template __global__ void scale<float>(float*, int);`"
+    elif "__global__" in head[0] and code.startswith("{", head.end()):
+        directives = _CONDITIONAL.findall(code, 0, position)
+        if directives.count("if") > directives.count("endif"):
+            return ()
     raise SpecError(span, "no kernel follows this annotation", hint)
 
 

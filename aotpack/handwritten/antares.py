@@ -2,17 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from aotpack import manifest
 from aotpack.antares.declarations import Array
 from aotpack.antares.kernel_files import KernelFile, Launch, read_kernel_file
 from aotpack.antares.translate import translate
-from aotpack.codegen.layout import indented, wrapped
 from aotpack.codegen.literals import literal
-from aotpack.codegen.source import emit
 from aotpack.errors import Error, did_you_mean
+from aotpack.handwritten.host_section import Launched, host_section
 from aotpack.handwritten.interface import Kernel, Parameter, Pointer, Scalar
 from aotpack.ir import build
 from aotpack.ir.expr import Tensor
@@ -21,42 +18,23 @@ from aotpack.language.source import SpecError
 from aotpack.language.spec import identifier
 from aotpack.quoting import c_string
 from aotpack.recursion import deep_recursion
-from aotpack.scheduling import plain
-from aotpack.scheduling.lower import lower
 from aotpack.signature import Signature
-
-_HEADING = "// Launches the kernels that Antares saved. host/functions.cpp includes this. Written by aotpack."
 
 
 @deep_recursion()
-def host_source(data: bytes, path: Path, kernels: Sequence[Kernel]) -> tuple[str, Signature]:
+def host_source(data: bytes, path: Path, kernels: Sequence[Kernel]) -> tuple[str, tuple[Signature, ...]]:
     """The `cpu` device, which is --check's reference, comes from the file's COMPUTE_V1."""
     file, name = read_kernel_file(data, path), identifier(path.stem)
     try:
-        program, refusal = _reference(file, name), None
+        program, cpu = _reference(file, name), None
     except Error as error:
         refusal = f"{name} has no code for the cpu, which is also --check's reference: {error.message}"
-        program = _without_meaning(file, name)
-    whole = lower(program, schedules=[plain.schedule])
-    text = emit([[replace(whole, plan=(), cpu=() if refusal else whole.cpu)]])
-    (signature,) = manifest.read_comment_block(text, "") or ()
-    (variant,) = signature.variants
-
+        program, cpu = _without_meaning(file, name), [f"call.refuse({c_string(refusal)});"]
     # Antares' evaluator starts every output as zeros, and only a scatter or an atomic needs that.
-    needs_zeros = any(launch.has_atomics for launch in file.launches) or any(
-        stage.write is not Write.DEFINE for stage in program.stages
-    )
-    cpu = f"call.refuse({c_string(refusal)});" if refusal else f"{variant.namespace}::cpu(call);"
-    lines = [
-        f"namespace launch_{variant.namespace} {{\n\nusing aotpack::GridCall;\n",
-        "inline void check(aotpack::Call& call) { GridCall::require_dense(call); }\n",
-        "inline void plan(aotpack::Call& call) {",
-        *indented(_plan(file, kernels, needs_zeros or refusal is not None)),
-        "}\n\ninline void cpu(aotpack::Call& call) {",
-        f"  {cpu}\n}}\n\n}}  // namespace launch_{variant.namespace}\n",
-    ]
-    source = "\n".join([_HEADING, manifest.without_comment_block(text), *(x for line in lines for x in wrapped(line))])
-    return source, replace(signature, variants=(replace(variant, namespace=f"launch_{variant.namespace}"),))
+    may_skip_elements = cpu is not None or any(stage.write is not Write.DEFINE for stage in program.stages)
+    needs_zeros = may_skip_elements or any(launch.has_atomics for launch in file.launches)
+    function = Launched([program], lambda *_: _plan(file, kernels, needs_zeros), cpu=cpu)
+    return host_section([function], "the kernels that Antares saved")
 
 
 def _reference(file: KernelFile, name: str) -> Program:

@@ -1,7 +1,7 @@
 """Gives each of an annotated kernel's parameters its value, as C++ against runtime/kernels/grid_call.h."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from aotpack import formula
@@ -9,11 +9,11 @@ from aotpack.dtypes import DType
 from aotpack.errors import Error, did_you_mean
 from aotpack.handwritten.annotations import Annotation
 from aotpack.handwritten.interface import Array, Enum, Field, Kernel, Parameter, Pointer, Scalar, Struct, Type, elements
-from aotpack.handwritten.naming import builtin_type, declaration, spelling
+from aotpack.handwritten.naming import declaration, spelling
 from aotpack.language import document, syntax
 from aotpack.language.source import Span, SpecError, Text
 from aotpack.language.spec import entries
-from aotpack.quoting import c_string
+from aotpack.quoting import builtin_type, c_string
 from aotpack.signature import Signature, Variant
 
 RESIDENT = "resident"  # in a grid: the blocks that the GPU holds at once
@@ -100,7 +100,7 @@ class Binder:
         return formula.fold(text, number, values.__getitem__, apply)
 
     def _members(
-        self, members: tuple[Parameter, ...] | tuple[Field, ...], given: document.Node | None, owner: str
+        self, members: Sequence[Parameter | Field], given: document.Node | None, owner: str, outer: Sequence[str] = ()
     ) -> Iterator[str]:
         names = [member.name for member in members]
         for key, _ in entries(given):
@@ -108,28 +108,31 @@ class Binder:
                 hint = did_you_mean(key.name, names) or f"it has {', '.join(names) or 'nothing'}"
                 raise SpecError(key.span, f"{owner} has no '{key.name}'", hint)
         values = {key.name: node for key, node in entries(given)}
-        return (self._value(member.name, member.type, values.get(member.name)) for member in members)
+        return (self._value((*outer, member.name), member.type, values.get(member.name)) for member in members)
 
-    def _value(self, name: str, type_: Type, given: document.Node | None) -> str:
+    def _value(self, path: Sequence[str], type_: Type, given: document.Node | None) -> str:
+        """`path` has the parameter's name, and those of the fields that lead here."""
+        name = path[-1]
         if isinstance(type_, Struct) and not type_.is_union:
-            values = zip(type_.fields, self._members(type_.fields, given, type_.name), strict=True)
+            values = zip(type_.fields, self._members(type_.fields, given, type_.name, path), strict=True)
             return f"aotpack::Fields<{type_.size}>()" + "".join(f".set({f.offset}, {value})" for f, value in values)
         if isinstance(type_, Struct | Array) or not isinstance(given, Text | None):
             message = f"'{name}' is {spelling(type_)}, and an annotation gives it one number or tensor"
             raise SpecError(given.span if given else self.annotation.span, message, "pass an array as an input")
-        text, span = (given.value.strip(), given.span) if given else (self._namesake(name), self.annotation.span)
+        text, span = (given.value.strip(), given.span) if given else (self._namesake(path), self.annotation.span)
         return (
             self._tensor(name, type_, text, span)
             if isinstance(type_, Pointer)
             else self._number(name, type_, text, span)
         )
 
-    def _namesake(self, name: str) -> str:
+    def _namesake(self, path: Sequence[str]) -> str:
+        name = path[-1]
         known = [*self.tensors, *self._integers(), *(param.name for param in self.signature.params)]
         alike = [each for each in dict.fromkeys(known) if each.lower() == name.lower()]
         if name not in known and len(alike) != 1:
-            message = f"nothing gives a value to '{name}' of {declaration(self.annotation.kernels[0])}"
-            hint = f"name a tensor, size or param so, or add `arguments: {{{name}: ...}}`"
+            message = f"nothing gives a value to '{'.'.join(path)}' of {declaration(self.annotation.kernels[0])}"
+            hint = f"name a tensor, size or param so, or add `arguments: {{{': {'.join(path)}: ...{'}' * len(path)}`"
             raise SpecError(self.annotation.span, message, hint)
         return name if name in known else alike[0]
 

@@ -1,120 +1,55 @@
-"""Turns annotations into a source like a saved one: signatures, and a host section that launches the kernels."""
+"""Writes a source like a saved one, for functions whose kernels are hand-written: it has the host section alone."""
 
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from aotpack import manifest
 from aotpack.codegen.layout import indented, wrapped
 from aotpack.codegen.source import emit
-from aotpack.handwritten.annotations import Annotation
-from aotpack.handwritten.binding import RESIDENT, Binder, ConstantLookup
-from aotpack.language import document
-from aotpack.language.check import check
-from aotpack.language.document import Items
-from aotpack.language.source import SpecError, Text
-from aotpack.language.spec import entries
-from aotpack.quoting import c_string, comment_text
+from aotpack.ir.program import Program
 from aotpack.scheduling import plain
 from aotpack.scheduling.lower import Lowered, lower
-from aotpack.signature import Signature
-
-_BLOCKS = {1: "256", 2: "32, 8", 3: "32, 4, 2"}  # by the number of axes, where none is given
+from aotpack.signature import Signature, Variant
 
 
-def host_source(annotations: Sequence[Annotation], constant_in: ConstantLookup) -> tuple[str, tuple[Signature, ...]]:
-    """A spec's own host section comes first. Ours follows, which borrows its `check` and `cpu`."""
+@dataclass(frozen=True)
+class Launched:
+    """A function. Its programs give it a signature, checks and the cpu's code, as a spec's do."""
 
-    def lowered(annotation: Annotation) -> Iterator[Lowered]:
-        for program in check(annotation.spec):
-            whole = lower(program, schedules=[plain.schedule])
-            yield replace(whole, plan=(), cpu=whole.cpu if annotation.has_reference else ())
+    programs: Sequence[Program]  # one for each variant
+    # The rest are lines of C++, against runtime/kernels/grid_call.h.
+    plan: Callable[[Signature, Variant], Iterable[str]]
+    checks: Sequence[str] = ()
+    cpu: Sequence[str] | None = None  # in place of the programs', where their statements mean nothing
 
-    text = emit([list(lowered(annotation)) for annotation in annotations])
+
+def host_section(functions: Sequence[Launched], what: str) -> tuple[str, tuple[Signature, ...]]:
+    """The programs' own host section comes first. Ours follows, which borrows its `check` and `cpu`."""
+    text = emit([list(_lowered(function)) for function in functions])
     signatures, lines = [], ["using aotpack::GridCall;"]
-    for annotation, signature in zip(annotations, manifest.read_comment_block(text, "") or (), strict=True):
+    for function, signature in zip(functions, manifest.read_comment_block(text, "") or (), strict=True):
         for variant in signature.variants:
-            lines += ["", *_section(Binder(annotation, signature, variant, constant_in))]
+            lines += ["", *_namespace(function, signature, variant)]
         variants = tuple(replace(variant, namespace=f"launch_{variant.namespace}") for variant in signature.variants)
         signatures.append(replace(signature, variants=variants))
-    heading = "// The host sections of the annotated kernels, which host/functions.cpp includes. Written by aotpack."
+    heading = f"// Launches {what}. host/functions.cpp includes this. Written by aotpack."
     body = manifest.without_comment_block(text)
     return "\n".join([heading, body, *(piece for line in lines for piece in wrapped(line)), ""]), tuple(signatures)
 
 
-def _section(binder: Binder) -> Iterator[str]:
-    theirs = binder.variant.namespace
+def _lowered(function: Launched) -> Iterator[Lowered]:
+    for program in function.programs:
+        whole = lower(program, schedules=[plain.schedule])
+        yield replace(whole, plan=(), cpu=whole.cpu if function.cpu is None else ())
+
+
+def _namespace(function: Launched, signature: Signature, variant: Variant) -> Iterator[str]:
+    def defined(name: str, body: Iterable[str]) -> list[str]:
+        return [f"inline void {name}(aotpack::Call& call) {{", *indented(body), "}", ""]
+
+    theirs = variant.namespace
     yield f"namespace launch_{theirs} {{\n"
-    yield "inline void check(aotpack::Call& call) {"
-    needs = ["dense"] if binder.annotation.has_reference else ["dense", "gpu"]
-    yield from indented([*(f"GridCall::require_{need}(call);" for need in needs), f"{theirs}::check(call);"])
-    yield "}\n\ninline void plan(aotpack::Call& call) {"
-    yield from indented(_plan(binder))
-    yield "}\n"
-    yield f"using {theirs}::cpu;"
-    yield f"\n}}  // namespace launch_{theirs}"
-
-
-def _plan(binder: Binder) -> Iterator[str]:
-    annotation, launch = binder.annotation, binder.annotation.launch
-    if ("threads" in launch) == ("grid" in launch):
-        hint = "`threads: [W, H]` gives a thread to each point, and `grid: [X, Y]` counts blocks"
-        raise SpecError(annotation.span, "an annotation needs either 'threads' or 'grid'", hint)
-    if "grid" in launch and "block" not in launch:
-        raise SpecError(launch["grid"].span, "'grid' counts blocks, so it needs 'block'", "add `block: 256`")
-    resident = {RESIDENT: "kernel.resident_blocks()"}
-    counts = [binder.whole_number(node, resident) for node in _axes(launch.get("grid") or launch["threads"])]
-    block = ", ".join(map(binder.whole_number, _axes(launch["block"]))) if "block" in launch else _BLOCKS[len(counts)]
-    shared = binder.whole_number(launch["shared"]) if "shared" in launch else "0"
-    kernel, arguments = binder.kernel_and_arguments()
-    initial = list(_initial(binder))
-    _require_outputs_passed(binder, arguments)
-
-    symbol = f"{{{c_string(kernel.name)}, {c_string(kernel.symbol)}}}"
-    yield f"GridCall kernel(call, {symbol}, {{{block}}}, {shared}, {_truth(launch.get('cooperative'))});"
-    grid = f"{{{', '.join(counts)}}}"
-    yield f"const aotpack::Extents grid = {grid if 'grid' in launch else f'kernel.grid_for({grid})'};"
-    for index, (parameter, argument) in enumerate(zip(kernel.parameters, arguments, strict=True)):
-        yield f"// {comment_text(parameter.name)}"
-        yield f"const auto argument{index} = {argument};"
-    yield from initial
-    yield f"kernel.launch({', '.join(['grid', *(f'argument{index}' for index in range(len(arguments)))])});"
-
-
-def _axes(node: document.Node) -> tuple[document.Node, ...]:
-    axes = node.items if isinstance(node, Items) else (node,)
-    if len(axes) not in _BLOCKS:
-        raise SpecError(node.span, f"a launch has 1 to 3 axes, and this has {len(axes)}", "write [X], or [X, Y, Z]")
-    return axes
-
-
-def _truth(node: document.Node | None) -> str:
-    word = "false" if node is None else node.value.strip().lower() if isinstance(node, Text) else ""
-    if node and word not in ("true", "false"):
-        raise SpecError(node.span, "expected true or false here")
-    return word
-
-
-def _initial(binder: Binder) -> Iterator[str]:
-    inputs, outputs = (
-        {each.name: each for each in side} for side in (binder.signature.inputs, binder.signature.outputs)
-    )
-    for name, node in entries(binder.annotation.launch.get("initial")):
-        if name.name not in outputs:
-            raise SpecError(name.span, f"'{name.name}' is not an output", f"the outputs are {', '.join(outputs)}")
-        source, index = node.value.strip() if isinstance(node, Text) else "", binder.tensors[name.name]
-        if re.fullmatch(r"0(\.0*)?", source):
-            yield f"kernel.zero({index});"
-        elif source not in inputs:
-            raise SpecError(node.span, "an output starts as 0, or as a copy of an input")
-        elif (inputs[source].shape, binder.dtype_of(source)) != (outputs[name.name].shape, binder.dtype_of(name.name)):
-            raise SpecError(node.span, f"'{name.name}' can't start as '{source}', which has another type or shape")
-        else:
-            yield f"kernel.copy({index}, {binder.tensors[source]});"
-
-
-def _require_outputs_passed(binder: Binder, arguments: Sequence[str]) -> None:
-    for output in binder.annotation.spec.outputs:
-        if not any(binder.address_of(output.name.name) in argument for argument in arguments):
-            message = f"the kernel isn't given the output '{output.name.name}', so nothing would write it"
-            raise SpecError(output.name.span, message, f"add `arguments: {{PARAMETER: {output.name.name}}}`")
+    yield from defined("check", ["GridCall::require_dense(call);", *function.checks, f"{theirs}::check(call);"])
+    yield from defined("plan", function.plan(signature, variant))
+    yield from defined("cpu", function.cpu) if function.cpu else [f"using {theirs}::cpu;", ""]
+    yield f"}}  // namespace launch_{theirs}"

@@ -4,10 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from aotpack.dtypes import DType
 from aotpack.handwritten.interface import Array, Enum, Kernel, Pointer, Scalar, Struct, Type, Variable
-
-_INTEGER_TYPES = {8: "char", 16: "short", 32: "int", 64: "long long"}
 
 
 def flat_name(name: str) -> str:
@@ -26,13 +23,6 @@ def flat_names(things: Sequence[Kernel | Variable]) -> list[str]:
             names[index] = next(each for n in range(1, len(taken) + 2) if (each := f"{name}_{n}") not in taken)
             taken.add(names[index])
     return names
-
-
-def builtin_type(dtype: DType) -> str:
-    """For C++ that includes no header. C has no 16-bit floats."""
-    if dtype.is_integer:
-        return ("signed " if dtype.is_signed else "unsigned ") + _INTEGER_TYPES[dtype.bits]
-    return {DType.BOOL: "bool", DType.FLOAT32: "float", DType.FLOAT64: "double"}[dtype]
 
 
 def spelling(type_: Type | None) -> str:

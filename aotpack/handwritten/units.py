@@ -39,6 +39,9 @@ class Settings:
         # For MinGW, clang packs bit-fields as Microsoft does on the host alone.
         return [f"-std={self.std}", *(["-mms-bitfields"] if self.os == "windows" else [])]
 
+    def wave_size(self, target: Target) -> int:
+        return 64 if target.vendor == "amd" and "-mwavefrontsize64" in self.device_flags else target.wave_size
+
 
 @dataclass(frozen=True)
 class Unit:
@@ -89,8 +92,7 @@ def device_ir(unit: Unit, settings: Settings, target: Target, compiler: Compiler
         device_pass: headers.Pass = "ptx" if target.vendor == "nvidia" else "amd"
         flags += _device_flags(target, compiler)
         flags += ["-Wno-ignored-attributes"] * (settings.os == "windows")  # dllexport means nothing to a GPU
-        wave_size = 64 if "-mwavefrontsize64" in settings.device_flags else target.wave_size
-        flags += headers.arguments(unit.dialect, device_pass, settings.os, wave_size)
+        flags += headers.arguments(unit.dialect, device_pass, settings.os, settings.wave_size(target))
         ir, warnings = _run_embedded(unit, settings, [*flags, *settings.device_flags, *more_flags], target.name)
     return Translation(_text(ir), warnings)
 

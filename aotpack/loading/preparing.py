@@ -12,13 +12,13 @@ from typing import Literal
 from aotpack.errors import ArgumentError, Error
 from aotpack.handwritten.interface import Interface
 from aotpack.packaging import linking, staging
-from aotpack.packaging.device_code import read_device_code, survey_of
+from aotpack.packaging.device_code import read_device_code
 from aotpack.packaging.package import BUNDLE, Package, read_package
 from aotpack.packaging.project import project_files
 from aotpack.packaging.sim import build_sim, sim_name
 from aotpack.packaging.sources import SourceOptions, gather
 from aotpack.signature import Signature
-from aotpack.targets import Target, select_targets
+from aotpack.targets import TYPICAL_AMD, Target, select_targets
 from aotpack.toolchains import cache, host
 from aotpack.toolchains.device import EMBEDDED
 
@@ -26,7 +26,6 @@ Product = Literal["library", "exe"]
 
 # Not the first function's, which may be one that a package can't have, such as `aux`. Main's messages show it.
 _NAME = "package"
-_DEFAULT_AMD_TARGET = "gfx1031"
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ def exact_device(device: str, built: Sequence[Target] = ()) -> str:
         )
     processors = {target.processor for target in built}
     names = [target.name for target in named if target.processor in processors] or [target.name for target in named]
-    return f"sim:{_DEFAULT_AMD_TARGET if _DEFAULT_AMD_TARGET in names else names[0]}"
+    return f"sim:{TYPICAL_AMD if TYPICAL_AMD in names else names[0]}"
 
 
 def prepare(paths: Sequence[Path], device: str, product: Product, options: SourceOptions | None = None) -> Prepared:
@@ -107,6 +106,8 @@ def _sim_for(package: Package, read: Callable[[Path], bytes]) -> bytes:
     for path in (*package.sources, *(part.sources if part else ())):
         read(folder / path)
     if part:
+        from aotpack.packaging.surveying import survey_of
+
         options = SourceOptions((), package.defines, part.std, part.device_flags)
         survey = survey_of(folder, part.sources, package.include_dirs, package.os, options, package.targets, EMBEDDED)
     sources, include_dirs = ([folder / path for path in paths] for paths in (package.sources, package.include_dirs))
@@ -160,7 +161,7 @@ def targets_for(device: str) -> tuple[Target, ...]:
     """Where a device is misspelt or missing, we build something anyway: the runtime explains that best."""
     kind, _, which = device.partition(":")
     if kind == "sim":
-        return select_targets(which or _DEFAULT_AMD_TARGET)
+        return select_targets(which or TYPICAL_AMD)
     if kind == "cuda":
         return select_targets("nvidia")
     if kind not in ("auto", "hip"):
@@ -168,7 +169,7 @@ def targets_for(device: str) -> tuple[Target, ...]:
     with contextlib.suppress(Error):
         if found := tuple(target for target in select_targets("native") if kind == "auto" or target.vendor == "amd"):
             return found
-    return select_targets(_DEFAULT_AMD_TARGET)
+    return select_targets(TYPICAL_AMD)
 
 
 def _install(files: Mapping[str, bytes]) -> Path:

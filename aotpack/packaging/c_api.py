@@ -8,8 +8,8 @@ from typing import Literal
 from aotpack import formula
 from aotpack.dtypes import DType
 from aotpack.errors import Error
-from aotpack.handwritten.naming import builtin_type
 from aotpack.identifiers import Names, is_reserved
+from aotpack.quoting import builtin_type
 from aotpack.signature import Param, Signature
 
 MAX_RANK = 32  # as in runtime/package.h

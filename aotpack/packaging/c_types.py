@@ -12,6 +12,8 @@ from aotpack.quoting import comment_text
 
 # What the header has already, between the package's prefix and `_t`.
 _TAKEN = ("context", "tensor", "error", "gpu", "dim3", "launch")
+# What its calls start with. An enum of such a name would define macros among them.
+_CALLS = ("memory", "stream", "kernel", "variable", "read", "write", "list", "host")
 
 
 class CTypes:
@@ -43,6 +45,7 @@ class CTypes:
 
     def _define(self, type_: Struct | Enum) -> str:
         taken = {*(f"{self._package}_{name}_t" for name in _TAKEN), *self._names.values()}
+        taken |= {f"{self._package}_{name}_t" for name in _CALLS if isinstance(type_, Enum)}
         stem = f"{self._package}_{flat_name(type_.name) or 'type'}"
         name = next(each for n in range(len(taken) + 1) if (each := f"{stem}{f'_{n + 1}' * (n > 0)}_t") not in taken)
         self._names[type_] = name

@@ -77,6 +77,7 @@ class KernelApi:
         return Call(result, name, [self._context, *parameters, self._error], forwarded)
 
     def _launcher(self, kernel: Kernel, name: str) -> Launcher:
+        name = "t_" if name == "t" else name  # NAME_launch_t is a type
         names = Names(*_TAKEN_NAMES)
         arguments = [names.fresh(flat_name(each.name) or "argument") for each in kernel.parameters]
         declared = map(self.types.declare, (each.type for each in kernel.parameters), arguments)

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping
 
+from aotpack.cpp_text import code_alone
 from aotpack.errors import BuildError, did_you_mean
 from aotpack.packaging.sources import Sources
 from aotpack.toolchains.code_object import read_kernels
 
-_STRING_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*"|'\\?"')|//[^\n]*|/\*.*?\*/""", re.S)
 _LAUNCH = re.compile(r'(?:\.|->)\s*launch\s*\(\s*"(\w+)"\s*,', re.ASCII)
 _FUNCTION = re.compile(r"\bvoid\s+(\w+)\s*\(")
 
@@ -18,7 +18,8 @@ def check_launches(sources: Sources, code_objects: Mapping[str, bytes]) -> None:
         return
     # Hand-written code may have a `launch` of its own, and so may the headers that it includes.
     paths = sources.paths if sources.handwritten else sources.files
-    texts = {path: _without_comments(sources.files[path]) for path in paths if path != sources.generated}
+    edited = (path for path in paths if path != sources.generated)
+    texts = {path: code_alone(sources.files[path].decode("utf-8", "replace"), with_literals=True) for path in edited}
     written = {name for text in texts.values() for name in _FUNCTION.findall(text)}
     compiled: set[str] = set()
     for path, text in texts.items():
@@ -37,9 +38,3 @@ def check_launches(sources: Sources, code_objects: Mapping[str, bytes]) -> None:
                 f"{sources.origins[path]}:{line}: '{name}' is launched, and no kernel has that name",
                 'declare it extern "C"' if is_mangled else hint,
             )
-
-
-def _without_comments(source: bytes) -> str:
-    """Each line keeps its number."""
-    text = source.decode("utf-8", "replace")
-    return _STRING_OR_COMMENT.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), text)

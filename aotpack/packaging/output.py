@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from aotpack.errors import BuildError
+from aotpack.file_kinds import is_source, is_spec
 from aotpack.toolchains.cache import digest
 
 STATE_FOLDER = ".aotpack"
 
-_INPUT_SUFFIXES = (".cpp", ".hip", ".cu", ".yaml", ".yml", ".json")
 _EXECUTABLE_MAGICS = (b"MZ", b"\x7fELF")
 # How a binary or an import library starts, and a word in it, if it was built from our runtime.
 _PRODUCT_MARKS = {_EXECUTABLE_MAGICS: b"AOTPACK_HIP_LIBRARY", (b"!<arch>",): b"_context_describe"}
@@ -51,7 +51,7 @@ def check_folder(out: Path) -> None:
     blocker = next(path for path in (out, *out.absolute().parents) if path.exists() or path.is_symlink())
     if not blocker.is_dir():
         raise BuildError(f"{blocker} is a file, and the output needs a folder", "name the output folder last")
-    if not out.exists() and out.suffix.lower() in _INPUT_SUFFIXES:
+    if not out.exists() and (is_spec(out) or is_source(out)):
         raise BuildError(f"{out} looks like a source, and the output needs a folder", "name the output folder last")
 
 

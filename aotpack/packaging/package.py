@@ -4,15 +4,16 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aotpack import manifest
 from aotpack.errors import Error
-from aotpack.handwritten import storing
-from aotpack.handwritten.interface import Interface
 from aotpack.signature import Signature
 from aotpack.targets import Target, select_targets
 from aotpack.toolchains.host import OS, TRIPLES, exe_name, library_name
+
+if TYPE_CHECKING:
+    from aotpack.handwritten.interface import Interface
 
 MANIFEST = "manifest.json"
 BUNDLE = "kernels.bin"
@@ -32,7 +33,7 @@ class Handwritten:
     sources: tuple[str, ...]
     std: str
     device_flags: tuple[str, ...]
-    interface: Interface
+    interface: "Interface"
     builds: str  # "kernels", or for sources with host code of their own, "exe" or "library"
 
 
@@ -100,6 +101,8 @@ def manifest_file(package: Package) -> bytes:
         **manifest.to_json(package.signatures),
     }
     if part := package.handwritten:
+        from aotpack.handwritten import storing
+
         how = {"sources": list(part.sources), "std": part.std, "device_flags": list(part.device_flags)}
         document["handwritten"] = {**how, "builds": part.builds, **storing.to_json(part.interface)}
     return f"{manifest.dumps(document)}\n".encode("ascii")
@@ -122,6 +125,8 @@ def read_package(folder: Path) -> Package:
         return tuple(table[key])
 
     def handwritten(part: dict[str, Any]) -> Handwritten:
+        from aotpack.handwritten import storing
+
         sources, flags = strings("sources", part), strings("device_flags", part)
         return Handwritten(sources, str(part["std"]), flags, storing.from_json(part), str(part["builds"]))
 

@@ -6,26 +6,26 @@ import struct
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
-
-import jinja2
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from aotpack.dtypes import DType
 from aotpack.errors import Error
-from aotpack.handwritten.interface import Interface
-from aotpack.handwritten.naming import declaration
 from aotpack.packaging import c_api
-from aotpack.quoting import c_string, comment_text
 from aotpack.resources import data_folder
 from aotpack.signature import Signature
 from aotpack.targets import all_targets
+from aotpack.templating import Templates
 from aotpack.toolchains.host import OS, exe_name, library_name
 from aotpack.version import __version__
+
+if TYPE_CHECKING:
+    from aotpack.handwritten.interface import Interface
 
 _GENERATED_SHARED = ("host/functions.cpp",)
 _GENERATED_FOR_EXE = ("host/main.cpp",)
 _GENERATED_FOR_LIBRARY = ("host/bundle.cpp", "host/library.cpp")
-_BUILD_FILES = ("Makefile", "Makefile.msvc", "CMakeLists.txt")
+BUILD_FILES = ("Makefile", "Makefile.msvc", "CMakeLists.txt")
 
 _DEFINE = re.compile(r"([A-Za-z_]\w*(?:\([\w, .]*\))?)(?:=([^\r\n]*(?<!\\)))?", re.ASCII)
 
@@ -39,7 +39,7 @@ class Project:
     bundle: bytes
     defines: Sequence[str] = ()  # NAME or NAME=VALUE
     include_dirs: Sequence[str | Path] = ()  # absolute, or relative to the project's folder
-    interface: Interface | None = None  # of its hand-written code
+    interface: "Interface | None" = None  # of its hand-written code
     host_sources: Mapping[str, bytes] = field(default_factory=dict)  # those of `sources` that annotations became
 
     @property
@@ -50,11 +50,11 @@ class Project:
 def project_files(project: Project) -> dict[str, bytes]:
     """Every file but kernels.bin, manifest.json and the sources, by its path in the project's folder."""
     values = _template_values(project)
-    generated = (*_GENERATED_SHARED, *_GENERATED_FOR_EXE, *_generated_for_library(project), *_BUILD_FILES)
+    generated = (*_GENERATED_SHARED, *_GENERATED_FOR_EXE, *_generated_for_library(project), *BUILD_FILES)
     templates = {f"{project.name}.h": "header.h", **{path: path for path in generated}}
     if project.include_dirs:
         templates["host/includes.rsp"] = "host/includes.rsp"
-    files = {path: _templates().get_template(f"{name}.j2").render(values).encode() for path, name in templates.items()}
+    files = {path: _TEMPLATES.render(name, **values) for path, name in templates.items()}
     root = data_folder("runtime").parent
     runtime = runtime_files("*.h", "*.cpp", "exe/*", *_for_kernels(project, "kernels/*"))
     return {**files, **project.host_sources, **{path: (root / path).read_bytes() for path in runtime}}
@@ -134,6 +134,7 @@ def _kernel_values(project: Project) -> dict[str, object]:
         if not project.functions:
             raise Error("the sources hold no function")
         return {"kernel_api": None, "kernel_declarations": []}
+    from aotpack.handwritten.naming import declaration
     from aotpack.packaging.kernel_api import KernelApi
 
     return {
@@ -173,21 +174,10 @@ def _cmake_path(path: str) -> str:
     return '"' + folder + re.sub(r"[$;]", r"\\\g<0>", path) + '"'
 
 
-@functools.cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(data_folder("templates") / "project"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {
-        "c_string": c_string,
-        "cmake_path": _cmake_path,
-        "comment_text": comment_text,
-        "default_text": c_api.default_text,
-        "enumerator": c_api.enumerator,
-        "nmake_path": _nmake_path,
-        "with_suffix": lambda path, suffix: str(PurePosixPath(path).with_suffix(suffix)),
-    }
-    return environment
+_TEMPLATES = Templates(
+    "project",
+    cmake_path=_cmake_path,
+    default_text=c_api.default_text,
+    enumerator=c_api.enumerator,
+    nmake_path=_nmake_path,
+)

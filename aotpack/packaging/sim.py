@@ -91,7 +91,7 @@ def _retargeted(survey: "Survey", names: Sequence[str]) -> dict[int, "Retargeted
     """The first target of each wave size stands for the others."""
     from aotpack.packaging.retargeting import retarget
 
-    targets = {target.wave_size: target for target in reversed(select_targets(names))}
+    targets = {survey.settings.wave_size(target): target for target in reversed(select_targets(names))}
     results = in_parallel(lambda target: retarget(survey, target, _KERNEL_FLAGS), list(targets.values()))
     return dict(zip(targets, results, strict=True))
 

@@ -11,12 +11,11 @@ from aotpack import manifest
 from aotpack.antares.files import is_kernel_file
 from aotpack.arguments import as_defines, as_paths, as_strings, wrong_type
 from aotpack.errors import Error
+from aotpack.file_kinds import SOURCE_SUFFIXES, SPEC_SUFFIXES, is_source, is_spec
 from aotpack.signature import Signature
 from aotpack.text import decode
 from aotpack.toolchains import includes
 
-_SPEC_SUFFIXES = (".yaml", ".yml", ".json", ".antares")
-_SOURCE_SUFFIXES = (".cpp", ".hip", ".cu", ".cc", ".cxx", ".c")
 _STANDARD = re.compile(r"(c|gnu)\+\+(17|20|23|26)")
 _DEFINE = re.compile(r"[A-Za-z_]\w*(?:\([\w, .]*\))?(?:=.*(?<!\\))?", re.ASCII)
 _OUR_HEADER = '"runtime/call.h"'
@@ -58,18 +57,6 @@ class Sources:
     generated: str | None = None  # the one that was made from specs, unless a -D could have changed its meaning
     handwritten: tuple[str, ...] = ()
     default_name: str = ""  # of the package
-
-    @property
-    def functions(self) -> tuple[Signature, ...]:
-        return tuple(signature for signatures in self.signatures for signature in signatures)
-
-
-def is_spec(path: Path) -> bool:
-    return path.suffix.lower() in _SPEC_SUFFIXES
-
-
-def is_source(path: Path) -> bool:
-    return path.suffix.lower() in _SOURCE_SUFFIXES
 
 
 def gather(
@@ -189,7 +176,7 @@ def _signatures(source: bytes, origin: Path) -> tuple[Signature, ...]:
     if manifest.has_comment_block(text):
         raise Error(f"{origin} has no `/* aotpack manifest` block with a function in it", "save it again")
     if not is_source(origin):
-        hint = f"name a source ({', '.join(_SOURCE_SUFFIXES)}) or a spec ({', '.join(_SPEC_SUFFIXES)})"
+        hint = f"name a source ({', '.join(SOURCE_SUFFIXES)}) or a spec ({', '.join(SPEC_SUFFIXES)})"
         raise Error(f"{origin} is neither a spec nor a source", f"{hint}; headers are found through #include")
     return ()
 

@@ -15,7 +15,7 @@ from aotpack.toolchains.cache import scratch_folder
 def staged(sources: Sources) -> Iterator[Path]:
     """A folder that holds the sources. Compilers' errors come out with the user's own paths."""
     with scratch_folder() as folder:
-        _write(folder, sources.files)
+        write_files(folder, sources.files)
         for path in sources.include_dirs:
             (folder / path).mkdir(parents=True, exist_ok=True)
         try:
@@ -35,11 +35,11 @@ def add_files(folder: Path, files: Mapping[str, bytes], sources: Sources) -> dic
             f"{clashes[0]} in the output folder is one of your sources, and the package has a file of that name",
             "rename it, or choose another output folder",
         )
-    _write(folder, files)
+    write_files(folder, files)
     return {**sources.files, **files}
 
 
-def _write(folder: Path, files: Mapping[str, bytes]) -> None:
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
     for path, data in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(data)

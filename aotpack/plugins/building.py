@@ -1,32 +1,29 @@
 """Adds plugins to a host project, and links them."""
 
-import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-import jinja2
 from packaging.version import Version
 
 from aotpack.errors import Error
 from aotpack.packaging import linking
 from aotpack.packaging.binaries import audit_imports
 from aotpack.packaging.package import require_file_name
-from aotpack.packaging.project import Project, runtime_files, shared_sources
+from aotpack.packaging.project import BUILD_FILES, Project, runtime_files, shared_sources
 from aotpack.plugins.filters import Filter, describe_filters
 from aotpack.plugins.host_headers import HostHeader, read_header
 from aotpack.plugins.hosts import Host, read_host
 from aotpack.plugins.wheel import Wheel, check_version, write_wheel
-from aotpack.quoting import c_string
 from aotpack.resources import data_folder
 from aotpack.signature import Signature
+from aotpack.templating import Templates
 from aotpack.toolchains import host as toolchain
 from aotpack.toolchains.host import OS
 from aotpack.version import __version__
 
 _TABLES = "host/filters.cpp"
-_BUILD_FILES = ("Makefile", "Makefile.msvc", "CMakeLists.txt")
 _BORROWED = ("host/bundle.cpp", "runtime/exe/numbers.cpp")  # from the library and the exe
 
 
@@ -84,7 +81,7 @@ class Plugins:
                 f"{binary.host.name}/entry.cpp", binary=binary.stem, filters=binary.filters
             )
         headers = [path for path in (*runtime, *self.headers) if path.endswith(".h")]
-        for path in _BUILD_FILES:
+        for path in BUILD_FILES:
             files[path] += self._render(path, core_sources=_core_sources(), borrowed=list(_BORROWED), headers=headers)
         return files
 
@@ -134,7 +131,7 @@ class Plugins:
             "filters": self.filters,
             "binaries": self.binaries,
         }
-        return _templates().get_template(f"{template}.j2").render(values | more).encode()
+        return _TEMPLATES.render(template, **values | more)
 
 
 def prepare_plugins(
@@ -151,7 +148,8 @@ def prepare_plugins(
         raise Error(f"the plugin's version is {version}, and no plugin was asked for", "add --plugin HOST")
     if not functions:
         raise Error("a plugin's filters are functions, and the sources hold none", "annotate a kernel, or name a spec")
-    hosts = tuple(map(read_host, dict.fromkeys(host_names)))
+    words = (word.strip().lower() for listed in host_names for word in listed.split(","))
+    hosts = tuple(map(read_host, dict.fromkeys(words)))
     if host := next((host for host in hosts if name in host.reserved_names), None):
         raise Error(f"{host.title} has a plugin of its own named '{name}'", "choose another name with --name")
     filters = describe_filters(functions, hosts)
@@ -174,17 +172,4 @@ def _real(number: float) -> str:
     return repr(float(number)) if math.isfinite(number) else "-infinity" if number < 0 else "infinity"
 
 
-@functools.cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(data_folder("templates") / "plugins"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {
-        "c_string": c_string,
-        "real": _real,
-        "with_suffix": lambda path, suffix: str(PurePosixPath(path).with_suffix(suffix)),
-    }
-    return environment
+_TEMPLATES = Templates("plugins", real=_real)

@@ -8,6 +8,7 @@ from typing import Any
 
 from aotpack.errors import Error, did_you_mean
 from aotpack.packaging.package import Package
+from aotpack.plugins.wheel import file_prefix
 from aotpack.resources import data_folder
 from aotpack.signature import Signature
 from aotpack.toolchains.host import OS
@@ -53,3 +54,9 @@ def plugin_files(package: Package) -> list[Path]:
         for host in map(read_host, package.plugins)
         for stem in host.stems(package.name, package.signatures)
     ]
+
+
+def wheel_files(package: Package) -> list[Path]:
+    """Those in the package's folder that are its own."""
+    names = (host.wheel["name"].format(package.name) for host in map(read_host, package.plugins) if host.wheel)
+    return sorted(path for name in names for path in package.folder.glob(f"{file_prefix(name)}*.whl"))

@@ -43,12 +43,17 @@ def check_version(version: str) -> str:
         raise Error(f"{version!r} is not a version that pip takes", "write one such as 1.0, 2.1.3 or 1.0rc1") from None
 
 
+def file_prefix(name: str) -> str:
+    """What the file names of all versions start with."""
+    return canonicalize_name(name).strip("-").replace("-", "_") + "-"
+
+
 def write_wheel(wheel: Wheel) -> tuple[str, bytes]:
     """The wheel's file name and its bytes."""
     name = canonicalize_name(wheel.name).strip("-")
     # pip skips a wheel whose version it has, so an unnumbered one is named for its contents: a rebuild then installs.
     version = check_version(wheel.version or f"0+g{digest(*wheel.files, *wheel.files.values())[:8]}")
-    stem, tag = f"{name.replace('-', '_')}-{version}", _TAGS[wheel.os]
+    stem, tag = f"{file_prefix(name)}{version}", _TAGS[wheel.os]
     metadata = [("Metadata-Version", "2.1"), ("Name", name), ("Version", version), ("Summary", wheel.summary)]
     metadata += [("Requires-Dist", requirement) for requirement in wheel.requires]
     metadata += [("Description-Content-Type", "text/markdown")]

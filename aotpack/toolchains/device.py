@@ -52,6 +52,7 @@ def choose_compiler(choice: str, targets: Sequence[Target], handwritten: bool = 
     if choice == "embedded":
         return EMBEDDED
     if choice == "auto" and handwritten:
+        # ROCm's headers would give CUDA source 64-lane warps, and a Windows package the building machine's layouts.
         return Compiler(None, "hand-written code gets its headers from it" if hipcc.find_programs() else "")
     objections = []
     for program in hipcc.find_programs():

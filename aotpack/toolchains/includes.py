@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from aotpack.text import cpp_source, read_bytes
+from aotpack.cpp_text import cpp_source
+from aotpack.text import read_bytes
 from aotpack.toolchains.cache import digest
 
 _GAP = rb"(?:[ \t]|/\*.*?\*/)*"

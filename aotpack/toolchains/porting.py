@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
+from aotpack.cpp_text import code_alone
 from aotpack.resources import data_folder
 from aotpack.toolchains.headers import Dialect
 
@@ -18,7 +19,6 @@ _ASSEMBLY = re.compile(r"invalid (?:input|output) constraint|invalid instruction
 _VENDORS_BUILTIN = re.compile(r"'(__builtin_amdgcn_\w+|__nvvm_\w+)'")
 _WITHOUT_LIBRARY = "write that step as a kernel or a spec, or build the whole program with the vendor's SDK"
 
-_NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""", re.S)
 _CONSTANT = r"(?:\(\s*[\w ]+\)\s*)?-?(?:\d\w*|true|false|[A-Z][A-Z_\d]+)"
 _LOCK = r"\(\s*(?P<lock>(?:[^(),;]|\((?:[^()]|\([^()]*\))*\))+?)\s*,\s*"
 _TAKING = re.compile(rf"\batomic(?:(?P<swap>CAS)|Exch)\w*\s*{_LOCK}(?(swap){_CONSTANT}\s*,\s*){_CONSTANT}\s*\)")
@@ -49,7 +49,7 @@ def advice(diagnostics: str, dialect: Dialect) -> str | None:
 
 def spinlock_warnings(name: str, text: str) -> list[str]:
     """One for each loop that waits to take a lock, and leaves the work and the release for after the loop."""
-    code = _NOT_CODE.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text)
+    code = code_alone(text)
     warnings = []
     for taking in _TAKING.finditer(code):
         loops = [(start, end) for start, end in _loops(code, taking.start()) if end > taking.start()]

@@ -1,1 +1,1 @@
-"""`aotpack tune`. Python makes and compiles the candidates, and runtime/tuner/ searches among them."""
+"""Settings for the schedules, and the files that hold them. `aotpack.tuner` finds them, and `save` applies them."""

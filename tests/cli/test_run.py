@@ -59,6 +59,11 @@ def test_mains_exit_status_is_passed_on(aotpack):
     assert "missing.npy" in aotpack("run dim.yaml --device cpu --in src=missing.npy", status=1).stderr
 
 
+def test_with_no_gpu_the_other_devices_are_offered(aotpack):
+    nothing = {"AOTPACK_DEVICE": "auto", "AOTPACK_HIP_LIBRARY": "absent", "CUDA_VISIBLE_DEVICES": ""}
+    assert aotpack("run dim.yaml", env=nothing, status=1).stderr.endswith("use --device sim or --device cpu\n")
+
+
 def test_a_built_folder_runs(aotpack):
     aotpack("build dim.yaml out --os linux --gfx gfx1100 --compiler embedded")
     assert "gfx1100" in aotpack("run out --device sim --check").stdout

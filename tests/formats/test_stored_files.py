@@ -10,7 +10,9 @@ from aotpack.inspection import inspect
 from aotpack.packaging.package import read_package
 from aotpack.saving import translate
 
-pytestmark = pytest.mark.parametrize("folder", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name)
+FOLDERS = sorted(path for path in Path(__file__).parent.iterdir() if path.name.isdecimal())
+
+pytestmark = pytest.mark.parametrize("folder", FOLDERS, ids=lambda path: path.name)
 
 
 @pytest.mark.parametrize("name", ["spread.yaml", "kernel.cpp"])

@@ -7,9 +7,9 @@ import pytest
 
 import aotpack
 from aotpack.dtypes import DType
+from aotpack.handwritten.annotated import host_source
 from aotpack.handwritten.annotations import read_annotations
-from aotpack.handwritten.host_section import host_source
-from aotpack.handwritten.interface import Kernel, Parameter, Pointer, Scalar
+from aotpack.handwritten.interface import Field, Kernel, Parameter, Pointer, Scalar, Struct
 from tests.tools import run
 
 PICTURE = np.random.default_rng(1).integers(0, 256, (21, 35))
@@ -142,3 +142,31 @@ def test_a_bool_output_needs_no_compute():
 def test_other_comments_and_strings_are_not_annotations():
     text = '// aotpack builds this.\n/* see aotpack\n*/ const char* s = "/* aotpack\\n*/";\n// /* aotpack\n// */\n'
     assert list(read_annotations(text, Path("a.cu"), [])) == []
+
+
+def names_of(before, after="", lines=(0,)):
+    """Of the functions in a source with one annotation. The compiler found kernels these many lines below it."""
+    text = f'{before}// aotpack\n// outputs: {{y: "bool[N]"}}\n// threads: N\n'
+    kernels = [Kernel("mark", "mark", "mark", 0, (), "a.cu", text.count("\n") + 1 + line) for line in lines]
+    text += f"__global__ void mark(bool* y) {{}}\n{after}"
+    return [annotation.spec.name for annotation in read_annotations(text, Path("a.cu"), kernels)]
+
+
+@pytest.mark.parametrize("line", ['auto s = R"(see "dir/*")";', "int n = 1'0; f('\"', \"/*\");", '"\\\\"; // /*'])
+def test_no_literal_hides_an_annotation(line):
+    assert names_of(f"{line}\n", "/* The end. */\n") == ["mark"]
+
+
+def test_an_annotation_goes_with_a_kernel_that_the_preprocessor_leaves_out():
+    assert names_of("#ifdef MARK\n", "#endif\n") == ["mark"]
+    assert names_of("#ifdef MARK\n", "#endif\n", lines=()) == []
+    with pytest.raises(aotpack.SpecError, match="no kernel follows"):
+        names_of("#ifdef MARK\n#endif\n", lines=())
+
+
+def test_a_field_with_no_value_is_named_with_its_struct():
+    pair = Struct("Pair", 4, 4, (Field("low", Scalar(DType.INT32), 0),))
+    kernel = Kernel("mark", "mark", "mark", 0, (Parameter("range", pair, 0),), "a.cu", 4)
+    text = '// aotpack\n// outputs: {y: "bool[N]"}\n// threads: N\n__global__ void mark(Pair range) {}\n'
+    with pytest.raises(aotpack.SpecError, match=r"(?s)'range\.low'.*`arguments: \{range: \{low: \.\.\.\}\}`"):
+        host_source(list(read_annotations(text, Path("a.cu"), [kernel])), lambda *_: None)

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 
+import numpy as np
 import pytest
 
 import aotpack
@@ -146,6 +147,16 @@ def test_a_damaged_description_of_kernels_is_an_error(package, tmp_path):
     (tmp_path / "manifest.json").write_text(json.dumps(document))
     with pytest.raises(aotpack.Error, match="the manifest is damaged"):
         read_package(tmp_path)
+
+
+@pytest.mark.slow
+def test_a_widened_wave_runs_on_sim_under_names_that_the_c_api_has_too(tmp_path):
+    source = "enum class memory { copy, keep };\n__global__ void t(int* x, memory) { *x = __popcll(__ballot(1)); }\n"
+    (tmp_path / "a.hip").write_text(source)
+    lanes = np.zeros(1, np.int32)
+    with aotpack.load(tmp_path / "a.hip", "sim:gfx1031", device_flags="-mwavefrontsize64") as library:
+        library.t[1, 128](lanes, "keep")
+    assert lanes[0] == 64
 
 
 def test_names_become_identifiers():

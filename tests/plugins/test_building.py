@@ -39,7 +39,13 @@ def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("windows plugin")
     command("save", HERE / "specs" / "gain.yaml", HERE / "specs" / "maximum.yaml", "-o", folder / "kernel.cpp")
     options = ["--gfx", "gfx1031", "--compiler", "embedded", "--plugin", "vapoursynth", "-I", HEADERS, "--name", "ours"]
-    assert "vapoursynth/ours.dll" in command("build", folder / "kernel.cpp", folder / "out", *options, "--sim")
+    (folder / "out").mkdir()
+    (folder / "out" / "theirs-1.0.whl").touch()
+    told = command(
+        "build", folder / "kernel.cpp", folder / "out", *options, "--sim", "--plugin=VapourSynth,vapoursynth"
+    )
+    assert "vapoursynth/ours.dll" in told and "vapoursynth_ours-" in told and "theirs" not in told
+    (folder / "out" / "theirs-1.0.whl").unlink()
     command("compile", folder / "kernel.cpp", folder / "project", *options)
     return folder
 

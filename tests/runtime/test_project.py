@@ -2,7 +2,6 @@
 
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import pefile
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from aotpack.errors import Error
 from aotpack.packaging.project import Project, project_files
 from aotpack.pipeline import Options, compile_package, read_package
+from tests.clang_cl import make_with_clang_cl
 from tests.runtime.conftest import BY_HAND
 from tests.tools import run, tool
 from tests.wine import windows_path, wine
@@ -92,27 +92,11 @@ def test_cmake_builds_with_mingw(moved, tmp_path):
 
 
 def test_makefile_msvc_builds_with_clang_cl(moved):
-    """GNU make stands in for nmake, and MinGW's headers and libraries for the Windows SDK."""
     folder = moved("stdlib", "windows")
-
-    def mingw_file(name):
-        return Path(run(tool(f"{MINGW}-gcc"), f"-print-file-name={name}").stdout.strip()).resolve()
-
-    shutil.copy(mingw_file("libkernel32.a"), folder / "kernel32.lib")
-    (folder / "sdk.c").write_text("int _fltused;\n")
-    run(f"{MINGW}-gcc", "-c", "sdk.c", cwd=folder)
-    headers = mingw_file("crt2.o").parents[1] / "include"
-    compiling = f"CXXFLAGS=-O1 -W4 -WX -GS- -Zl -imsvc {headers} -Xclang -fgnuc-version=12"
-    libraries = " ".join(str(mingw_file(f"lib{name}.a")) for name in ("mingw32", "mingwex", "msvcrt", "gcc"))
-    aliases = "-alternatename:__chkstk=___chkstk_ms -alternatename:__image_base__=__ImageBase"
-    linking = f"LDFLAGS=-lldmingw {aliases} sdk.o {libraries}"
-
     # GNU make splits a name that nmake would read as quoted, so the parts become targets with nothing to do.
     (folder / "quotes.mk").write_text(f'"{read_package(folder).sources[0]}": ;\n', encoding="utf-8")
-    make = [tool("make"), "-j2", "-C", folder, "-f", "Makefile.msvc", "-f", "quotes.mk", compiling]
-    make += [f"CXX={tool('clang-cl-22')}", f"LINKER={tool('lld-link-22')}"]
-    run(*make, f"{linking} {mingw_file('crt2.o')}", "exe")
-    run(*make, f"{linking} {mingw_file('dllcrt2.o')} -entry:DllMainCRTStartup", "dll")
+    for target in ("exe", "dll"):
+        make_with_clang_cl(folder, target, "-f", "quotes.mk")
     assert (folder / "stdlib.lib").exists()
     check_windows_binaries(folder, "stdlib", folder / "stdlib_sim.dll")
 

@@ -34,14 +34,14 @@ class Retargeted:
 
 
 def retarget(survey: Survey, target: Target, checking_flags: Sequence[str]) -> Retargeted:
-    texts = device_modules(survey, target, EMBEDDED, *_FRONT_END_FLAGS)
+    texts, wave_size = device_modules(survey, target, EMBEDDED, *_FRONT_END_FLAGS), survey.settings.wave_size(target)
     # Both wave sizes' code is linked into one library.
-    modules = [Module.parse(text, f"wave{target.wave_size}.") for text in texts if text]
+    modules = [Module.parse(text, f"wave{wave_size}.") for text in texts if text]
     kinds = intrinsics.replace(modules)
     sites.add(modules, kinds)
     for module in modules:
         faults.add(module)
-    kernels, variables = records.add(modules, survey.interface, target.wave_size)
+    kernels, variables = records.add(modules, survey.interface, wave_size)
     objects = in_parallel(lambda module: _compile(module.text(), survey.settings.os, checking_flags), modules)
     return Retargeted(objects, kernels, variables)
 

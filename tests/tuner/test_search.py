@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from aotpack.targets import select_targets
-from aotpack.tuning.packing import Build, pack
-from aotpack.tuning.tune import subject_of
+from aotpack.tuner.packing import Build, pack
+from aotpack.tuner.tune import subject_of
 from tests.tools import run
 from tests.tuning.sample import write_spec
 from tests.wine import wine

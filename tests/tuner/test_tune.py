@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from aotpack.saving import programs_of
-from aotpack.tuning.candidates import Space
+from aotpack.tuner.candidates import Space
 from tests.tools import run
 from tests.tuning.sample import SPEC, cli, write_spec, write_tuning
 from tests.wine import wine

@@ -19,9 +19,9 @@ from aotpack.ir.program import Program
 from aotpack.recursion import deep_recursion
 from aotpack.saving import programs_of, write_atomically
 from aotpack.toolchains import cache
+from aotpack.tuner.candidates import Candidate, Space
+from aotpack.tuner.packing import Build, Packed, pack
 from aotpack.tuning import files
-from aotpack.tuning.candidates import Candidate, Space
-from aotpack.tuning.packing import Build, Packed, pack
 from aotpack.tuning.settings import describe
 
 Report = Callable[[str], None]

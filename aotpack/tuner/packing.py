@@ -4,26 +4,27 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import jinja2
-
 from aotpack import manifest
 from aotpack.errors import BuildError
 from aotpack.packaging.binaries import audit_imports
 from aotpack.packaging.bundle import write_bundle
 from aotpack.packaging.project import Project, exe_sources, project_files
 from aotpack.packaging.sim import build_sim, sim_name
+from aotpack.packaging.staging import write_files
 from aotpack.resources import data_folder
 from aotpack.targets import Target
+from aotpack.templating import Templates
 from aotpack.toolchains import cache, host
 from aotpack.toolchains.device import choose_compiler, compile_kernels
 from aotpack.toolchains.process import in_parallel
-from aotpack.tuning.candidates import Candidate
+from aotpack.tuner.candidates import Candidate
 from aotpack.tuning.files import Key
 from aotpack.tuning.settings import describe
 
 _NAME = "tuner"
 _ALIGNMENT = 4096
 _FUNCTIONS = "host/functions.cpp"
+_HEADER = "runtime/tuner/tuner.h"
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def pack(
         def compiled(numbered: tuple[int, Candidate]) -> tuple[Candidate, str, bytes] | None:
             number, candidate = numbered
             source = f"candidate{number}/kernel.cpp"
-            _write(stage / source, candidate.source.encode())
+            write_files(stage, {source: candidate.source.encode()})
             try:
                 code = compile_kernels([stage / source], build.targets, build.os, compiler)
             except BuildError as problem:
@@ -91,9 +92,8 @@ def _write_tables(
         places.append((len(joined), len(bundle)))
         joined += bundle + bytes(-len(bundle) % _ALIGNMENT)
     bundles_file = f"{cache.digest(bytes(joined))}.bin"  # the cache sees only its name
-    _write(stage / bundles_file, bytes(joined))
-    template = (data_folder("templates") / "tuner" / "candidates.cpp.j2").read_text(encoding="utf-8")
-    text = jinja2.Template(template, trim_blocks=True, undefined=jinja2.StrictUndefined).render(
+    text = Templates("tuner").render(
+        "candidates.cpp",
         key=key,
         candidates=candidates,
         places=places,
@@ -102,23 +102,16 @@ def _write_tables(
         alignment=_ALIGNMENT,
         bundles_file=bundles_file,
     )
-    _write(stage / "candidates.cpp", text.encode())
+    write_files(stage, {bundles_file: bytes(joined), "candidates.cpp": text})
     return stage / "candidates.cpp"
 
 
 def _link(project: Project, stage: Path, tables: Path) -> bytes:
     root = data_folder("runtime").parent
-    for path, data in project_files(project).items():
-        _write(stage / path, data)
-    _write(stage / "runtime/tuner/tuner.h", (root / "runtime/tuner/tuner.h").read_bytes())
+    write_files(stage, project_files(project) | {_HEADER: (root / _HEADER).read_bytes()})
     runtime = [root / path for path in exe_sources(project) if path.startswith("runtime/")]
     units = [host.Unit(stage / _FUNCTIONS, (stage,)), host.Unit(tables, (stage,))]
     units += map(host.Unit, [*runtime, *sorted(root.glob("runtime/tuner/*.cpp"))])
     exe = host.link_exe(host.compile_objects(units, project.os), project.os)
     audit_imports(exe, "the tuner")
     return exe
-
-
-def _write(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)

@@ -1,0 +1,1 @@
+"""`aotpack tune`. Python makes and compiles the candidates, and runtime/tuner/ searches among them."""

@@ -62,3 +62,8 @@ def evaluate(formula: str, sizes: Mapping[str, int]) -> int:
 
 def size_names(formula: str) -> frozenset[str]:
     return fold(formula, lambda _: frozenset[str](), lambda name: frozenset([name]), lambda _, a, b: a | b)
+
+
+def constant(formula: str) -> int | None:
+    """None where it depends on a size."""
+    return None if size_names(formula) else evaluate(formula, {})

@@ -79,7 +79,7 @@ def _handwritten_source(path: Path) -> Description:
         code = read_device_code(sources, stage, "windows", SourceOptions(), (), EMBEDDED, lambda _: None)
         functions = manifest.to_json(code.project("package").functions)["functions"]
     assert code.survey is not None
-    kind = "program" if code.is_program else "hand-written source"
+    kind = "program" if code.program else "hand-written source"
     return {"kind": kind, "path": str(path), "functions": functions, **_interface(code.survey.interface)}
 
 

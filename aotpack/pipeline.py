@@ -1,7 +1,7 @@
 """From specs and sources to a package, stage by stage."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -11,15 +11,15 @@ from aotpack.arguments import as_path, as_paths, as_strings, wrong_type
 from aotpack.errors import Error
 from aotpack.file_kinds import is_spec
 from aotpack.packaging import linking, output, staging
-from aotpack.packaging.device_code import read_device_code
+from aotpack.packaging.device_code import DeviceCode, read_device_code
 from aotpack.packaging.package import BUNDLE, MANIFEST, Package, check_name, manifest_file, read_package
 from aotpack.packaging.project import Project, project_files
 from aotpack.packaging.sim import sim_name
-from aotpack.packaging.sources import SourceOptions, gather
+from aotpack.packaging.sources import SourceOptions, Sources, gather
 from aotpack.targets import Target, describe_selection, select_targets
 from aotpack.toolchains import cache
-from aotpack.toolchains.device import choose_compiler
-from aotpack.toolchains.host import OS, TRIPLES
+from aotpack.toolchains.device import Compiler, choose_compiler
+from aotpack.toolchains.host import OS, TRIPLES, exe_name, library_name
 
 if TYPE_CHECKING:
     from aotpack.plugins.building import Plugins
@@ -28,6 +28,7 @@ __all__ = ["Options", "Package", "build", "build_package", "compile_package", "r
 
 AnyPath = str | PathLike[str]
 Defines = str | Sequence[str] | Mapping[str, str | float | None]
+Files = dict[str, bytes]  # by path in the output folder
 Report = Callable[[str], None]
 
 
@@ -112,36 +113,56 @@ def _make(inputs: Sequence[Path], out: Path, options: Options, report: Report, l
 
     with staging.staged(sources) as stage, ThreadPoolExecutor() as background:
         runtime = background.submit(linking.compile_runtime, os) if link else None
-        compiler = choose_compiler(options.compiler, targets, handwritten=bool(sources.handwritten))
-        report(f"compiler: {compiler.description}" + (f", since {compiler.reason}" if compiler.reason else ""))
+        compiler = _compiler(options.compiler, targets, sources, report)
         code = read_device_code(sources, stage, os, reading, targets, compiler, report)
         project = code.project(name)
         plugins = _plugins(options, project, reading.include_dirs, report)
-        project = replace(project, bundle=code.bundle(_progress(report)))
-        package = code.package(out, project, plugins.host_names if plugins else ())
+        project = replace(project, bundle=code.bundle(lambda target: report(f"compiled {target.name}")))
         sim = background.submit(code.sim, name, project.bundle) if options.sim else None
-
-        generated = {BUNDLE: project.bundle, MANIFEST: manifest_file(package)}
-        binaries: dict[str, bytes] = {}
-        if code.survey and code.is_program:
-            from aotpack.programs import build_program
-
-            own, binaries = build_program(name, code.survey, stage, project.bundle, targets, report)
-        else:
-            own = plugins.add_to(project_files(project)) if plugins else project_files(project)
-        files = staging.add_files(stage, generated | own, sources)
-        if runtime and not code.is_program:
-            report(f"linking {package.exe.name} and {package.library.name}")
-            runtime.result()
-            binaries = linking.link_project(project, stage) | (plugins.link(stage, project) if plugins else {})
-        if sim:
-            binaries[sim_name(name, os)] = sim.result()
-            binaries |= plugins.beside_each(sim_name(name, os), sim.result()) if plugins else {}
+        package = code.package(out, project, plugins.host_names if plugins else ())
+        files = {BUNDLE: project.bundle, MANIFEST: manifest_file(package)}
+        files = staging.add_files(stage, files | _host_files(code, project, plugins, options.sim), sources)
+        binaries = _binaries(code, project, plugins, runtime, report) | _stand_ins(sim, project, plugins)
 
     products = linking.product_names(name, os) | (plugins.product_names if plugins else set())
     output.publish(out, output.Contents(files, binaries, sources.in_place, products), report)
     cache.prune()
     return package
+
+
+def _compiler(choice: str, targets: Sequence[Target], sources: Sources, report: Report) -> Compiler:
+    compiler = choose_compiler(choice, targets, handwritten=bool(sources.handwritten))
+    report(f"compiler: {compiler.description}" + (f", since {compiler.reason}" if compiler.reason else ""))
+    return compiler
+
+
+def _host_files(code: DeviceCode, project: Project, plugins: "Plugins | None", sim: bool) -> Files:
+    if code.program:
+        from aotpack.programs import program_files
+
+        return program_files(project.name, code.program, code.targets, sim)
+    return plugins.add_to(project_files(project)) if plugins else project_files(project)
+
+
+def _binaries(
+    code: DeviceCode, project: Project, plugins: "Plugins | None", runtime: Future[None] | None, report: Report
+) -> Files:
+    """With no `runtime`, linking is left to make. Only aotpack can link a program, so it always does."""
+    if code.program:
+        from aotpack.programs import link_program
+
+        return link_program(project.name, code.program, project.bundle, report)
+    if runtime is None:
+        return {}
+    report(f"linking {exe_name(project.os)} and {library_name(project.name, project.os)}")
+    runtime.result()
+    return linking.link_project(project, code.stage) | (plugins.link(code.stage, project) if plugins else {})
+
+
+def _stand_ins(sim: Future[bytes] | None, project: Project, plugins: "Plugins | None") -> Files:
+    """A binary looks for it in its own folder."""
+    folders = ["", *(f"{host}/" for host in (plugins.host_names if plugins else ()))]
+    return {folder + sim_name(project.name, project.os): sim.result() for folder in folders} if sim else {}
 
 
 def _plugins(options: Options, project: Project, include_dirs: Sequence[Path], report: Report) -> "Plugins | None":
@@ -168,10 +189,6 @@ def _saver(
         return saved.text
 
     return save
-
-
-def _progress(report: Report) -> Callable[[Target], None]:
-    return lambda target: report(f"compiled {target.name}")
 
 
 def _silent(line: str) -> None:

@@ -50,3 +50,8 @@ class Signature:
     variants: tuple[Variant, ...]
     video: Video | None = None
     from_antares: bool = False
+
+    def dtypes_in(self, variant: Variant) -> dict[str, DType]:
+        """By the tensors' names, inputs first."""
+        names = (tensor.name for tensor in self.inputs + self.outputs)
+        return dict(zip(names, variant.input_dtypes + variant.output_dtypes, strict=True))

@@ -67,8 +67,7 @@ def _installed(program: Path) -> Finding:
     found = hipcc.probe(program, insist=True)
     if isinstance(found, str):
         return Finding("warning", f"{program}: {_brief(found)}", "repair or remove it; builds pass over it meanwhile")
-    amd = [target for target in all_targets() if target.vendor == "amd"]
-    beyond = [t for t in amd if t.processor not in found.processors or t.oldest_clang > found.clang_major]
+    beyond = [target for target in all_targets() if target.vendor == "amd" and not found.can_build(target)]
     if not beyond:
         return Finding("ok", f"{program} (clang {found.clang_major}): builds every AMD target")
     return Finding(

@@ -56,8 +56,9 @@ def _kernels_after(code: str, position: int, kernels: Sequence[Kernel], span: Sp
     head = _HEAD.match(code, position)
     assert head is not None
     first = code.count("\n", 0, position) + 1
-    if found := tuple(each for each in kernels if first <= each.line <= first + head[0].count("\n")):
-        return found
+    # Each source that includes a header has its own copy of a static kernel there, and any will do.
+    if found := {each.mangled: each for each in kernels if first <= each.line <= first + head[0].count("\n")}:
+        return tuple(found.values())
     hint = "put it just above the definition of a __global__ function"
     if re.search(r"\btemplate\b", head[0]):
         hint = "instantiate the template, as in `template __global__ void scale<float>(float*, int);`"

@@ -37,7 +37,7 @@ class Binder:
         return {tensor.name: index for index, tensor in enumerate(self.signature.inputs + self.signature.outputs)}
 
     def dtype_of(self, tensor: str) -> DType:
-        return (self.variant.input_dtypes + self.variant.output_dtypes)[self.tensors[tensor]]
+        return self.signature.dtypes_in(self.variant)[tensor]
 
     def address_of(self, tensor: str) -> str:
         return f"call.tensor<void>({self.tensors[tensor]})"

@@ -1,5 +1,6 @@
 """Reads the little that we need of LLVM IR's text: the symbols that it defines, and its debug information."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -101,6 +102,14 @@ class Node:
         scope = (self.get("declaration") or self).get("scope")
         name = "::".join(filter(None, (scope.qualified_name if scope else "", self.name)))
         return name.replace("std::__1::", "std::")
+
+    @property
+    def file(self) -> str | None:
+        """With forward slashes. It is relative where -ffile-prefix-map has made it so."""
+        if (file := self.get("file")) is None:
+            return None
+        folder, name = (unquoted(file.fields[field]).replace("\\", "/") for field in ("directory", "filename"))
+        return posixpath.normpath(name if name.startswith("./") else posixpath.join(folder, name))
 
     def get(self, field: str) -> "Node | None":
         return self.info.node(self.fields.get(field))

@@ -1,7 +1,6 @@
 """Asks the compiler what hand-written sources hold: kernels, device variables, and host code."""
 
 import json
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -117,11 +116,8 @@ def _kernel(symbol: llvm.Symbol, info: llvm.DebugInfo, layouts: Layouts, root: P
 
 
 def _file(node: llvm.Node, root: Path) -> str:
-    file = node.get("file")
-    assert file is not None
-    folder, name = (llvm.unquoted(file.fields[field]).replace("\\", "/") for field in ("directory", "filename"))
-    path = Path(name if name.startswith(".") else posixpath.join(folder, name))
-    return posixpath.normpath((path.relative_to(root) if path.is_relative_to(root) else path).as_posix())
+    path = Path(node.file or "")
+    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
 
 def _variables(defined: Sequence[llvm.Symbol], info: llvm.DebugInfo, layouts: Layouts) -> Iterator[Variable]:

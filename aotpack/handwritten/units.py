@@ -100,7 +100,7 @@ def device_ir(unit: Unit, settings: Settings, target: Target, compiler: Compiler
 def compile_for_host(unit: Unit, settings: Settings, *flags: str) -> bytes:
     """What the host pass writes with these flags, such as -c."""
     if unit.is_c:
-        language = ["-x", "c", "-std=gnu17", *(w for w in headers.plain_arguments(settings.os) if "libcxx" not in w)]
+        language = ["-x", "c", "-std=gnu17", *headers.plain_arguments(settings.os, is_cxx=False)]
     else:
         language = ["-x", "hip", "--offload-host-only", *headers.arguments(unit.dialect, "host", settings.os)]
     return _run_embedded(unit, settings, [*language, *flags], "the host")[0]

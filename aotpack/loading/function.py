@@ -35,7 +35,7 @@ class Function:
         given = _bind(signature, positional, keywords)
         arrays = _given_arrays(self._context, signature, given)
         variant = _choose_variant(signature, arrays, given)
-        dtypes = _dtypes(signature, variant)
+        dtypes = signature.dtypes_in(variant)
         for tensor in signature.inputs:
             if tensor.name not in arrays:
                 arrays[tensor.name] = values.from_literal(given[tensor.name], dtypes[tensor.name], f"'{tensor.name}'")
@@ -123,11 +123,6 @@ def _borrowed(array: AnyArray) -> BorrowedMemory | None:
     return array.memory if isinstance(array, DeviceArray) and isinstance(array.memory, BorrowedMemory) else None
 
 
-def _dtypes(signature: Signature, variant: Variant) -> dict[str, DType]:
-    names = (tensor.name for tensor in signature.inputs + signature.outputs)
-    return dict(zip(names, variant.input_dtypes + variant.output_dtypes, strict=True))
-
-
 def _choose_variant(signature: Signature, arrays: Mapping[str, AnyArray], given: Mapping[str, Any]) -> Variant:
     def either(dtypes: Sequence[DType]) -> str:
         return " or ".join(dict.fromkeys(map(str, dtypes)))
@@ -142,7 +137,7 @@ def _choose_variant(signature: Signature, arrays: Mapping[str, AnyArray], given:
 
     # uint16 may be bfloat16's bits, so the arrays that leave no doubt go first.
     for name, array in sorted(arrays.items(), key=lambda item: values.element_name(item[1].dtype) == "uint16"):
-        offered = [_dtypes(signature, variant)[name] for variant in variants]
+        offered = [signature.dtypes_in(variant)[name] for variant in variants]
         found = values.element_name(array.dtype)
         meant = "bfloat16" if found == "uint16" and DType.UINT16 not in offered else found
         variants = [variant for variant, dtype in zip(variants, offered, strict=True) if dtype.value == meant]

@@ -48,11 +48,12 @@ def to_tensor(pixels: Array, tensor: TensorArgument, sizes: Sequence[Size], orig
     """The picture in the tensor's layout. Further leading dimensions are 1."""
     axis = channel_axis(tensor, sizes)
     height, width, channels = pixels.shape
-    wanted = 1 if axis is None else _fixed(tensor.shape[axis])
+    wanted = 1 if axis is None else formula.constant(tensor.shape[axis])
     pixels = _with_channels(pixels, wanted)
     array = pixels[:, :, 0] if axis is None else np.moveaxis(pixels, -1, axis)
     array = array.reshape((1,) * (len(tensor.shape) - array.ndim) + array.shape)
-    fits = all(_fixed(dimension) in (None, extent) for dimension, extent in zip(tensor.shape, array.shape, strict=True))
+    fixed = map(formula.constant, tensor.shape)
+    fits = all(needed in (None, extent) for needed, extent in zip(fixed, array.shape, strict=True))
     if array.size != pixels.size or not fits:
         raise Error(
             f"{origin} is {_KINDS[channels]}, {width} wide and {height} high, which doesn't fit {_named(tensor)}",
@@ -120,10 +121,6 @@ def to_picture(array: Array, tensor: TensorArgument, sizes: Sequence[Size], floa
         levels = np.nan_to_num(pixels.astype(np.float64)).clip(0, 1) * float_depth.limits[1]
         return np.asarray(np.rint(levels), float_depth.value)
     return pixels
-
-
-def _fixed(dimension: str) -> int | None:
-    return None if formula.size_names(dimension) else formula.evaluate(dimension, {})
 
 
 def _named(tensor: TensorArgument) -> str:

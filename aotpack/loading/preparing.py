@@ -120,23 +120,24 @@ def _from_sources(inputs: Sequence[Path], device: str, product: Product, options
     program = host.library_name(_NAME, this_os) if product == "library" else host.exe_name(this_os)
     with staging.staged(sources) as stage, ThreadPoolExecutor() as background:
         code = read_device_code(sources, stage, this_os, options, targets, EMBEDDED, _note)
-        if code.survey and code.is_program:
-            _require_main(code.survey.has_main, product, inputs[0])
-        project = replace(code.project(_NAME), bundle=code.bundle())
-        stand_in = background.submit(code.sim, _NAME, project.bundle) if _kind(device) == "sim" else None
-        if code.survey and code.is_program:
-            from aotpack.programs import build_program
+        if code.program:
+            _require_main(code.program.has_main, product, inputs[0])
+        name = sources.default_name if code.program else _NAME
+        project = replace(code.project(name), bundle=code.bundle())
+        stand_in = background.submit(code.sim, name, project.bundle) if _kind(device) == "sim" else None
+        if code.program:
+            from aotpack.programs import link_program
 
-            _, files = build_program(_NAME, code.survey, stage, project.bundle, targets, _note)
+            files = link_program(name, code.program, project.bundle, _note)
         else:
             staging.add_files(stage, project_files(project), sources)
             files = linking.link_binaries(project, stage, [program])
         if product == "exe":
             files[BUNDLE] = project.bundle
         if stand_in:
-            files[sim_name(_NAME, this_os)] = stand_in.result()
+            files[sim_name(name, this_os)] = stand_in.result()
     cache.prune()
-    return Prepared(_NAME, project.functions, _install(files) / program, device, project.interface, code.is_program)
+    return Prepared(name, project.functions, _install(files) / program, device, project.interface, bool(code.program))
 
 
 def _require_main(has_main: bool, product: Product, origin: Path) -> None:

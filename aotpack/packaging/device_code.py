@@ -30,8 +30,9 @@ class DeviceCode:
     survey: "Survey | None"  # of the hand-written ones
 
     @property
-    def is_program(self) -> bool:
-        return self.survey is not None and self.survey.is_program
+    def program(self) -> "Survey | None":
+        """The survey, where the sources have host code of their own."""
+        return self.survey if self.survey and self.survey.is_program else None
 
     def project(self, name: str) -> Project:
         """With no bundle yet."""

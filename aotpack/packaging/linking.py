@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from aotpack.packaging.binaries import audit_imports
+from aotpack.packaging.binaries import Binary, audit_imports
 from aotpack.packaging.project import Project, exe_sources, library_sources, runtime_files
 from aotpack.resources import data_folder
 from aotpack.toolchains import host, system_libraries
@@ -51,8 +51,13 @@ def link_project(project: Project, folder: Path) -> dict[str, bytes]:
     exe, library = host.exe_name(os), host.library_name(project.name, os)
     binaries = link_binaries(project, folder, (exe, library))
     audit_imports(binaries[exe], exe)
-    exports = audit_imports(binaries[library], library).exports
-    if os == "windows":
-        definitions = "\n".join([f'LIBRARY "{library}"', "EXPORTS", *exports, ""])
-        binaries[f"{project.name}.lib"] = system_libraries.import_library(definitions).read_bytes()
-    return binaries
+    return binaries | import_library_for(project.name, audit_imports(binaries[library], library))
+
+
+def import_library_for(name: str, binary: Binary) -> dict[str, bytes]:
+    """By its file's name. Only a DLL has one."""
+    if binary.os != "windows" or not binary.is_library:
+        return {}
+    quoted = (f'"{export}"' for export in binary.exports)  # or one named DATA would be a keyword
+    definitions = "\n".join([f'LIBRARY "{host.library_name(name, binary.os)}"', "EXPORTS", *quoted, ""])
+    return {f"{name}.lib": system_libraries.import_library(definitions).read_bytes()}

@@ -97,9 +97,6 @@ class Plugins:
             audit_imports(linked[path], path)
         return linked | dict(self._wheel(host, host.wheel, linked) for host in self.hosts if host.wheel)
 
-    def beside_each(self, file_name: str, data: bytes) -> dict[str, bytes]:
-        return {f"{host}/{file_name}": data for host in self.host_names}
-
     def _wheel(self, host: Host, layout: Mapping[str, str], linked: Mapping[str, bytes]) -> tuple[str, bytes]:
         paths = (PurePosixPath(path) for path in linked if path.startswith(f"{host.name}/"))
         return write_wheel(

@@ -45,9 +45,7 @@ class Filter:
 
     def sample_types(self) -> Iterator[tuple[DType, ...]]:
         """For each variant in which each stream has one type, those types."""
-        names = [tensor.name for tensor in self.function.inputs + self.function.outputs]
-        for variant in self.function.variants:
-            dtypes = dict(zip(names, variant.input_dtypes + variant.output_dtypes, strict=True))
+        for dtypes in map(self.function.dtypes_in, self.function.variants):
             by_stream = [{dtypes[picture.tensor.name] for picture in stream.pictures} for stream in self.streams]
             if all(len(each) == 1 for each in by_stream):
                 yield tuple(each.pop() for each in by_stream)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from aotpack import formula
 from aotpack.errors import Error
+from aotpack.formula import constant, size_names
 from aotpack.signature import Signature, TensorArgument
 from aotpack.video import Clip, Video
 
@@ -55,10 +55,6 @@ class Stream:
         return None if first.layout == "each" else len(self.pictures) if first.layout == "one" else first.channels
 
 
-def constant(dimension: str) -> int | None:
-    return None if formula.size_names(dimension) else formula.evaluate(dimension, {})
-
-
 def find_streams(function: Signature, video: Video) -> tuple[tuple[Stream, ...], Stream | None]:
     """The clips, and the result."""
     clips = video.clips or tuple(
@@ -81,7 +77,7 @@ def _is_packed(tensor: TensorArgument) -> bool:
 def _is_picture(tensor: TensorArgument) -> bool:
     """A table has fixed or equal sides, as [3, 3] and [S, S, S, 3] do."""
     sides = tensor.shape[-3:-1] if _is_packed(tensor) else tensor.shape[-2:]
-    return len(set(sides)) == 2 and all(map(formula.size_names, sides))
+    return len(set(sides)) == 2 and all(map(size_names, sides))
 
 
 def _guess(name: str, tensor: TensorArgument, video: Video) -> Clip:

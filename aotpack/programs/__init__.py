@@ -6,10 +6,11 @@ from pathlib import Path
 from aotpack.handwritten import units
 from aotpack.handwritten.survey import Survey
 from aotpack.packaging.binaries import audit_imports
+from aotpack.packaging.linking import import_library_for
 from aotpack.programs import libraries, linking, project
 from aotpack.resources import data_folder
 from aotpack.targets import Target
-from aotpack.toolchains import host, system_libraries
+from aotpack.toolchains import host
 from aotpack.toolchains.cache import cached, cached_folder, digest
 from aotpack.toolchains.device import EMBEDDED
 from aotpack.toolchains.process import in_parallel
@@ -17,22 +18,25 @@ from aotpack.toolchains.process import in_parallel
 _HOST_FLAGS = ("-O2", "-w", "-ffunction-sections", "-fdata-sections", "-fvisibility-inlines-hidden", "-fno-ident")
 
 
-def build_program(
-    name: str, survey: Survey, stage: Path, bundle: bytes, targets: Sequence[Target], report: Callable[[str], None]
-) -> tuple[dict[str, bytes], dict[str, bytes]]:
-    """The project's files and its binaries, by their paths in the output folder."""
-    os = survey.settings.os
-    file_name = host.exe_name(os) if survey.has_main else host.library_name(name, os)
+def program_files(name: str, survey: Survey, targets: Sequence[Target], sim: bool) -> dict[str, bytes]:
+    """What stands in the place of a host project."""
+    has_import_library = survey.settings.os == "windows" and not survey.has_main
+    products = [_file_name(name, survey), *[f"{name}.lib"] * has_import_library]
+    return {"Makefile": project.makefile(name, survey, targets, sim, products)}
+
+
+def link_program(name: str, survey: Survey, bundle: bytes, report: Callable[[str], None]) -> dict[str, bytes]:
+    """The exe, or the library and on Windows its import library."""
+    os, file_name = survey.settings.os, _file_name(name, survey)
     objects = in_parallel(lambda index: _host_object(survey, index), range(len(survey.units)))
     objects.append(_table_object(name, survey, bundle))
     report(f"linking {file_name}")
-    binaries = {file_name: linking.link(objects, os, file_name, survey.has_main, report)}
-    exports = audit_imports(binaries[file_name], file_name, libraries.more_imports(os)).exports
-    if os == "windows" and not survey.has_main:
-        quoted = (f'"{export}"' for export in exports)  # or one named DATA would be a keyword
-        definitions = "\n".join([f'LIBRARY "{file_name}"', "EXPORTS", *quoted, ""])
-        binaries[f"{name}.lib"] = system_libraries.import_library(definitions).read_bytes()
-    return {"Makefile": project.makefile(name, survey, targets, list(binaries)).encode()}, binaries
+    linked = linking.link(objects, os, file_name, survey.has_main, report)
+    return {file_name: linked} | import_library_for(name, audit_imports(linked, file_name, libraries.more_imports(os)))
+
+
+def _file_name(name: str, survey: Survey) -> str:
+    return host.exe_name(survey.settings.os) if survey.has_main else host.library_name(name, survey.settings.os)
 
 
 def _host_object(survey: Survey, index: int) -> Path:
@@ -43,6 +47,6 @@ def _host_object(survey: Survey, index: int) -> Path:
 
 
 def _table_object(name: str, survey: Survey, bundle: bytes) -> Path:
-    folder = cached_folder({"program.cpp": project.table_source(name, survey, bundle).encode(), "kernels.bin": bundle})
+    folder = cached_folder({"program.cpp": project.table_source(name, survey, bundle), "kernels.bin": bundle})
     unit = host.Unit(folder / "program.cpp", (data_folder("runtime"), folder))
     return host.compile_objects([unit], survey.settings.os)[0]

@@ -150,16 +150,18 @@ def _flags(path: Path, os: OS) -> list[str]:
     library = embedded.library_folder()
     words = [f"--target={TRIPLES[os]}", *_FLAGS, *own, *["-fPIC"] * (os == "linux")]
     words += [f"-I{library / folder}" for folder in folders]
-    for_cxx = f"-isystem{library / 'libcxx'}"
-    words += [word for word in headers.plain_arguments(os) if path.suffix == ".cpp" or not word.startswith(for_cxx)]
+    words += headers.plain_arguments(os, is_cxx=path.suffix == ".cpp")
     return words + [f"-ffile-prefix-map={folder}=." for folder in (library, data_folder("runtime").parent)]
 
 
 def _compile(paths: Sequence[Path], os: OS, scratch: Path) -> bytes:
-    unit = scratch / f"unit{paths[0].suffix}"
+    # Assembly passes through a file. It stays here, since clang on Windows can't use a temporary folder with a % in it.
+    is_assembly = paths[0].suffix == ".S"
+    unit = scratch / ("unit.asm" if is_assembly else f"unit{paths[0].suffix}")
+    flags = _flags(paths[0], os) + ["-save-temps", "-x", "assembler-with-cpp"] * is_assembly
     unit.write_bytes("".join(f'#include "{path.as_posix()}"\n' for path in paths).encode("utf-8", "surrogateescape"))
     failure = f"the library's {_name(paths[0])} doesn't compile"
-    embedded.run("clang", *_flags(paths[0], os), "-c", unit.name, "-o", "unit.o", folder=scratch, failure=failure)
+    embedded.run("clang", *flags, "-c", unit.name, "-o", "unit.o", folder=scratch, failure=failure)
     return (scratch / "unit.o").read_bytes()
 
 

@@ -4,28 +4,22 @@ import re
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal
 
 from aotpack.errors import BuildError
 from aotpack.programs import libraries
 from aotpack.programs.libraries import Part
 from aotpack.programs.project import unit_symbol
 from aotpack.resources import data_folder
-from aotpack.toolchains import embedded, host
-from aotpack.toolchains.cache import cached, digest
+from aotpack.toolchains import host
 from aotpack.toolchains.host import OS
 
 _UNDEFINED = re.compile(r"error: undefined (?:hidden |protected )?symbol: (.+)")
-_WINDOWS_FLAGS = (
-    *("-lldmingw", "-machine:x64", "-nodefaultlib", "-opt:ref", "-opt:safeicf", "-Brepro", "-noimplib"),
-    *("-errorlimit:0", "-alternatename:__image_base__=__ImageBase"),
-)
+_FLAGS: dict[OS, tuple[str, ...]] = {
+    "windows": ("-opt:safeicf", "-errorlimit:0", "-alternatename:__image_base__=__ImageBase"),
+    "linux": ("--error-limit=0",),
+}
 # A DLL with no dllexport exports all that isn't hidden, and libunwind's assembly can't hide these.
 _UNWINDER_SYMBOLS = ("unw_getcontext", "__unw_getcontext", "__libunwind_Registers_x86_64_jumpto")
-_LINUX_FLAGS = (
-    *("--gc-sections", "--icf=safe", "--strip-all", "--no-undefined", "--as-needed", "--eh-frame-hdr"),
-    *("-z", "now", "-z", "noexecstack", "--error-limit=0"),
-)
 
 
 class Progress:
@@ -62,24 +56,12 @@ def link(objects: Sequence[Path], os: OS, file_name: str, is_exe: bool, report: 
 
 
 def _link(inputs: Sequence[Path], os: OS, file_name: str, is_exe: bool, glue: Sequence[str]) -> bytes:
+    hidden = data_folder("runtime") / "programs/startup/hidden.map"
     if os == "windows":
-        kind = ["-subsystem:console", "-entry:mainCRTStartup", "-stack:8388608"]
         shared = ["-dll", "-entry:DllMainCRTStartup", f"-exclude-symbols:{','.join(glue)}"]
-        words = [*_WINDOWS_FLAGS, *(kind if is_exe else shared), f"-out:{file_name}"]
     else:
-        kind = ["-pie", "--dynamic-linker", "/lib64/ld-linux-x86-64.so.2"]
-        shared = ["-shared", "-Bsymbolic", "-z", "nodelete", f"--soname={file_name}", "--version-script", "hidden.map"]
-        words = [*_LINUX_FLAGS, *(kind if is_exe else shared), "-o", file_name]
-    hidden = (data_folder("runtime") / "programs/startup/hidden.map").read_bytes()
-
-    def make(scratch: Path) -> bytes:
-        (scratch / "hidden.map").write_bytes(hidden)
-        linker: Literal["lld-link", "ld.lld"] = "lld-link" if os == "windows" else "ld.lld"
-        embedded.run(linker, *words, *inputs, folder=scratch, failure=f"{file_name} doesn't link")
-        return (scratch / file_name).read_bytes()
-
-    names = (path.name for path in inputs)  # a cached file is named for its content
-    return cached(digest("link program", embedded.identity(), hidden, *words, *names), make).read_bytes()
+        shared = ["-shared", "-Bsymbolic", "-z", "nodelete", f"--soname={file_name}", "--version-script", str(hidden)]
+    return host.link(inputs, os, file_name, [*_FLAGS[os], *(host.EXE_FLAGS[os] if is_exe else shared)], [hidden])
 
 
 def _explained(problem: BuildError, missing: Sequence[str], file_name: str) -> BuildError:

@@ -1,6 +1,5 @@
 """The files that are written for a program: the table that its runtime reads, and its Makefile."""
 
-import functools
 import hashlib
 import os
 import re
@@ -9,11 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-import jinja2
-
 from aotpack.handwritten.survey import Survey
-from aotpack.resources import data_folder
 from aotpack.targets import Target, all_targets
+from aotpack.templating import Templates
 from aotpack.toolchains import includes
 from aotpack.version import __version__
 
@@ -29,7 +26,7 @@ def unit_symbol(kind: Literal["fatbin", "cuid"], index: int) -> str:
     return f"__hip_{kind}_{int.from_bytes(hashed[:8], 'little'):x}"
 
 
-def table_source(name: str, survey: Survey, bundle: bytes) -> str:
+def table_source(name: str, survey: Survey, bundle: bytes) -> bytes:
     interface = survey.interface
     shareable = [each for each in interface.variables if each.symbol == each.mangled and len(survey.units) > 1]
     return _render(
@@ -46,7 +43,7 @@ def table_source(name: str, survey: Survey, bundle: bytes) -> str:
     )
 
 
-def makefile(name: str, survey: Survey, targets: Sequence[Target], products: Sequence[str]) -> str:
+def makefile(name: str, survey: Survey, targets: Sequence[Target], sim: bool, products: Sequence[str]) -> bytes:
     settings, sources = survey.settings, [unit.path for unit in survey.units]
 
     def place(path: Path) -> str:
@@ -55,8 +52,9 @@ def makefile(name: str, survey: Survey, targets: Sequence[Target], products: Seq
     read = includes.scan(sources, settings.include_dirs, settings.defines).files
     options = ["--name", name, "--os", settings.os, "--gfx", ",".join(target.name for target in targets)]
     options += [f"--std={settings.std}", *(f"-I{place(folder)}" for folder in settings.include_dirs)]
-    options += [*(f"-D{define}" for define in settings.defines)]
+    options += [f"-D{define}" for define in settings.defines]
     options += [f"--device-flag={flag}" for flag in settings.device_flags]
+    options += ["--compiler=hipcc"] * bool(survey.compiler.installed) + ["--sim"] * sim
     return _render(
         "Makefile",
         goal="exe" if survey.has_main else "dll",
@@ -68,20 +66,14 @@ def makefile(name: str, survey: Survey, targets: Sequence[Target], products: Seq
     )
 
 
-def _render(template: str, **values: object) -> str:
-    return _templates().get_template(f"{template}.j2").render(values, version=__version__)
+def _make_word(word: str) -> str:
+    return re.sub(r"(\\*)#", r"\1\1\\#", shlex.quote(word).replace("$", "$$"))
 
 
-@functools.cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(data_folder("templates") / "program"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {
-        "make_word": lambda word: re.sub(r"(\\*)#", r"\1\1\\#", shlex.quote(word).replace("$", "$$")),
-        "make_file": lambda path: re.sub(r"[ #\[]", r"\\\g<0>", path).replace("$", "$$"),
-    }
-    return environment
+def _make_file(path: str) -> str:
+    return re.sub(r"[ #\[]", r"\\\g<0>", path).replace("$", "$$")
+
+
+def _render(template: str, **values: object) -> bytes:
+    templates = Templates("program", make_word=_make_word, make_file=_make_file)
+    return templates.render(template, version=__version__, **values)

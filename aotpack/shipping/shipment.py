@@ -88,11 +88,10 @@ def _package_binaries(folder: Path) -> list[Path]:
             f"{folder} was built for Linux, and stage takes Windows binaries",
             "it needs only glibc: ship the library alone, or main with kernels.bin",
         )
-    if built := [path for path in (package.exe, package.library) if path.is_file()]:
+    if built := [path for path in package.binaries if path.is_file()]:
         return built
-    raise Error(
-        f"{folder} has no {package.exe.name} or {package.library.name}", "build it with make, or `aotpack build`"
-    )
+    names = " or ".join(path.name for path in package.binaries)
+    raise Error(f"{folder} has no {names}", "build it with make, or `aotpack build`")
 
 
 def _plugins(inputs: Sequence[Path]) -> dict[str, Item]:

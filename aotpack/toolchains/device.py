@@ -59,9 +59,7 @@ def choose_compiler(choice: str, targets: Sequence[Target], handwritten: bool = 
         found = hipcc.probe(program, insist=choice == "hipcc")
         if isinstance(found, str):
             objections.append(f"{program}: {found}")
-        elif beyond := [
-            t.name for t in targets if t.processor not in found.processors or t.oldest_clang > found.clang_major
-        ]:
+        elif beyond := [target.name for target in targets if not found.can_build(target)]:
             listed = ", ".join(beyond) if len(beyond) <= 3 else f"{beyond[0]} and {len(beyond) - 1} more"
             objections.append(f"{program} (clang {found.clang_major}) can't build {listed}")
         else:

@@ -42,10 +42,10 @@ def arguments(dialect: Dialect, compiler_pass: Pass, os: OS, wave_size: int | No
     return [*words, "-include", str(_folder() / _RUNTIME_HEADERS[dialect])]
 
 
-def plain_arguments(os: OS) -> list[str]:
-    """For C++ with no device code, to which the runtime headers give their types and the host API."""
+def plain_arguments(os: OS, is_cxx: bool = True) -> list[str]:
+    """For C or C++ with no device code, to which the runtime headers give their types and the host API."""
     library = embedded.library_folder()
-    folders = [_folder(), _portable_folder(), library / "libcxx/include", library / "libcxxabi/include"]
+    folders = [_folder(), _portable_folder(), *[library / "libcxx/include", library / "libcxxabi/include"] * is_cxx]
     folders += [library / "include", *(library / "libc/include" / name for name in C_HEADER_FOLDERS[os])]
     return [*(f"-isystem{folder}" for folder in folders), *(f"-D{name}" for name in _LIBCXX_DEFINES + _OS_DEFINES[os])]
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aotpack.errors import BuildError
+from aotpack.targets import Target
 from aotpack.toolchains import process
 from aotpack.toolchains.cache import cached, digest
 
@@ -40,6 +41,9 @@ class Hipcc:
     @property
     def code_object_version(self) -> int:
         return 5 if self.clang_major >= _FIRST_CLANG_WITH_VERSION_5 else 4
+
+    def can_build(self, target: Target) -> bool:
+        return target.processor in self.processors and target.oldest_clang <= self.clang_major
 
 
 def find_programs() -> list[Path]:

@@ -29,14 +29,18 @@ C_HEADER_FOLDERS: dict[OS, tuple[str, ...]] = {
     "windows": ("any-windows-any",),
     "linux": ("x86-linux-gnu", "generic-glibc", "x86-linux-any", "any-linux-any"),
 }
-_WINDOWS_LINK_FLAGS = (
-    *("-lldmingw", "-machine:x64", "-nodefaultlib", "-opt:ref", "-opt:icf", "-Brepro", "-noimplib"),
-    *("-exclude-all-symbols", "-auto-import:no", "-runtime-pseudo-reloc:no"),
-)
-_LINUX_LINK_FLAGS = (
-    *("--gc-sections", "--icf=safe", "--strip-all", "--no-undefined", "--as-needed", "--eh-frame-hdr"),
-    *("-z", "now", "-z", "noexecstack"),
-)
+_LINK_FLAGS: dict[OS, tuple[str, ...]] = {
+    "windows": ("-lldmingw", "-machine:x64", "-nodefaultlib", "-opt:ref", "-Brepro", "-noimplib"),
+    "linux": (
+        *("--gc-sections", "--icf=safe", "--strip-all", "--no-undefined", "--as-needed", "--eh-frame-hdr"),
+        *("-z", "now", "-z", "noexecstack"),
+    ),
+}
+EXE_FLAGS: dict[OS, tuple[str, ...]] = {
+    "windows": ("-subsystem:console", "-entry:mainCRTStartup", "-stack:8388608"),
+    "linux": ("-pie", "--dynamic-linker", "/lib64/ld-linux-x86-64.so.2"),
+}
+_FREESTANDING_ON_WINDOWS = ("-opt:icf", "-exclude-all-symbols", "-auto-import:no", "-runtime-pseudo-reloc:no")
 
 
 @dataclass(frozen=True)
@@ -65,11 +69,7 @@ def compile_objects(units: Sequence[Unit], os: OS) -> list[Path]:
 
 
 def link_exe(objects: Sequence[Path], os: OS) -> bytes:
-    if os == "windows":
-        flags = ("-subsystem:console", "-entry:mainCRTStartup", "-stack:8388608")
-    else:
-        flags = ("-pie", "--dynamic-linker", "/lib64/ld-linux-x86-64.so.2")
-    return _link([*objects, *_startup(os, f"{os}_exe.cpp")], os, exe_name(os), flags)
+    return _link_freestanding([*objects, *_startup(os, f"{os}_exe.cpp")], os, exe_name(os), EXE_FLAGS[os])
 
 
 def link_library(objects: Sequence[Path], os: OS, file_name: str) -> bytes:
@@ -78,7 +78,20 @@ def link_library(objects: Sequence[Path], os: OS, file_name: str) -> bytes:
         flags = ("-dll", "-entry:DllMain", "-alternatename:DllMain=aotpack_no_dll_main")
     else:
         flags = ("-shared", "-Bsymbolic", f"--soname={file_name}")
-    return _link([*objects, *_startup(os)], os, file_name, flags)
+    return _link_freestanding([*objects, *_startup(os)], os, file_name, flags)
+
+
+def link(inputs: Sequence[Path], os: OS, file_name: str, flags: Sequence[str], named: Sequence[Path] = ()) -> bytes:
+    """Just these objects and libraries. `named` has the other files that the flags name."""
+    linker: Literal["lld-link", "ld.lld"] = "lld-link" if os == "windows" else "ld.lld"
+    words = [*_LINK_FLAGS[os], *flags, *([f"-out:{file_name}"] if os == "windows" else ["-o", file_name])]
+
+    def make(scratch: Path) -> bytes:
+        embedded.run(linker, *words, *map(Path.absolute, inputs), folder=scratch, failure=f"{file_name} doesn't link")
+        return (scratch / file_name).read_bytes()
+
+    contents = map(Path.read_bytes, [*inputs, *named])
+    return cached(digest("link", embedded.identity(), *words, *contents), make).read_bytes()
 
 
 def _compile(unit: Unit, os: OS) -> Path:
@@ -106,18 +119,7 @@ def _startup(os: OS, *more: str) -> list[Path]:
     return compile_objects([Unit(folder / name) for name in (*more, f"{os}.cpp")], os)
 
 
-def _link(objects: Sequence[Path], os: OS, file_name: str, flags: Sequence[str]) -> bytes:
-    linker: Literal["lld-link", "ld.lld"]
-    if os == "windows":
-        linker, libraries = "lld-link", system_libraries.windows_libraries()
-        words = [*_WINDOWS_LINK_FLAGS, *flags, f"-out:{file_name}"]
-    else:
-        linker, libraries = "ld.lld", system_libraries.linux_libraries()
-        words = [*_LINUX_LINK_FLAGS, *flags, "-o", file_name]
-    inputs = [path.absolute() for path in (*objects, *libraries)]
-
-    def make(scratch: Path) -> bytes:
-        embedded.run(linker, *words, *inputs, folder=scratch, failure=f"{file_name} doesn't link")
-        return (scratch / file_name).read_bytes()
-
-    return cached(digest("link", embedded.identity(), *words, *map(Path.read_bytes, inputs)), make).read_bytes()
+def _link_freestanding(objects: Sequence[Path], os: OS, file_name: str, flags: Sequence[str]) -> bytes:
+    if os == "linux":
+        return link([*objects, *system_libraries.linux_libraries()], os, file_name, flags)
+    return link([*objects, *system_libraries.windows_libraries()], os, file_name, [*_FREESTANDING_ON_WINDOWS, *flags])

@@ -164,6 +164,14 @@ def test_an_annotation_goes_with_a_kernel_that_the_preprocessor_leaves_out():
         names_of("#ifdef MARK\n#endif\n", lines=())
 
 
+def test_a_static_kernel_in_a_header_is_one_function_however_many_sources_include_it():
+    parameters = (Parameter("y", Pointer(Scalar(DType.BOOL)), 0),)
+    copies = [Kernel("mark", f"_ZL4markPb_unit{unit}", "_ZL4markPb", unit, parameters, "a.h", 4) for unit in (0, 1)]
+    text = '// aotpack\n// outputs: {y: "bool[N]"}\n// threads: N\nstatic __global__ void mark(bool* y) {}\n'
+    _, signatures = host_source(list(read_annotations(text, Path("a.h"), copies)), lambda *_: None)
+    assert [signature.name for signature in signatures] == ["mark"]
+
+
 def test_a_field_with_no_value_is_named_with_its_struct():
     pair = Struct("Pair", 4, 4, (Field("low", Scalar(DType.INT32), 0),))
     kernel = Kernel("mark", "mark", "mark", 0, (Parameter("range", pair, 0),), "a.cu", 4)

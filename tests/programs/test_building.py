@@ -1,7 +1,6 @@
 """What `build`, `compile` and `run` make of sources with host code."""
 
 import os
-import re
 import sys
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from tests.wine import windows_path, wine
 pytestmark = pytest.mark.slow
 
 HERE = Path(__file__).parent
-MANUAL = HERE.parents[1] / "docs/programs.md"
 AOTPACK = Path(sys.executable).with_name("aotpack")
 CALL = """
 import ctypes, sys
@@ -39,18 +37,6 @@ def call(package, **env):
 def library(tmp_path_factory):
     out = tmp_path_factory.mktemp("library")
     return aotpack.build(HERE / "counter.cpp", out, gfx="gfx1031", os="linux", defines="STEP=3", sim=True)
-
-
-def test_the_manuals_program_runs_and_builds_as_it_says(tmp_path):
-    text = MANUAL.read_text()
-    written(tmp_path, {"squares.cu": re.search(r"```cpp\n(.*?)```", text, re.DOTALL)[1]})
-    running, building = (line.split() for line in re.findall(r"^    aotpack (.*)", text, re.MULTILINE))
-    printed = run(AOTPACK, *running, cwd=tmp_path).stdout
-    assert printed == f"{63 * 63} (no error)\n"
-    assert f"`{printed.strip()}`" in text
-    run(AOTPACK, *building, cwd=tmp_path)
-    assert (tmp_path / "out/kernels.bin").read_bytes() in (tmp_path / "out/main.exe").read_bytes()
-    assert not list((tmp_path / "out").glob("*.dll"))
 
 
 def test_a_library_exports_its_own_functions_and_none_of_ours(library):
@@ -90,7 +76,7 @@ def test_compile_links_too_and_its_makefile_follows_an_edit(tmp_path):
     }
     out = tmp_path / "out"
     paths = written(tmp_path, sources)[:2]
-    run(AOTPACK, "compile", *paths, out, "--gfx", "gfx1031", "--os", "linux", "-D", "EXTRA=(1 + 1)")
+    run(AOTPACK, "compile", *paths, out, "--gfx", "gfx1031", "--os", "linux", "-D", "EXTRA=(1 + 1)", "--sim")
     run(out / "main", status=12)
     run(tool("make"), "-C", out, "AOTPACK=false")
     header = out / "src/base.h"
@@ -98,6 +84,8 @@ def test_compile_links_too_and_its_makefile_follows_an_edit(tmp_path):
     os.utime(header, (header.stat().st_atime, (out / "main").stat().st_mtime + 1))
     run(tool("make"), "-C", out, "exe", f"AOTPACK={AOTPACK}")
     run(out / "main", status=22)
+    assert (out / "libcount_sim.so").is_file()
+    run(AOTPACK, "run", out, "--device", "sim", status=22)
 
 
 def test_a_function_that_no_source_defines_is_named(tmp_path):

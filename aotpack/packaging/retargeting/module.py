@@ -169,9 +169,5 @@ class _Places:
         return self._files[scope], location.number("line")
 
     def _users_file(self, scope: llvm.Node | None) -> str | None:
-        file = scope.get("file") if scope else None
-        if file is None:
-            return None
-        folder, name = (llvm.unquoted(file.fields[part]).replace("\\", "/") for part in ("directory", "filename"))
-        path = posixpath.normpath(posixpath.join(folder, name))
-        return None if path.startswith(self._ours) else posixpath.basename(path)
+        path = scope.file if scope else None
+        return None if path is None or path.startswith(self._ours) else posixpath.basename(path)

@@ -10,7 +10,6 @@
 | Anything else | A failure, unless listed.py has it |
 """
 
-import doctest
 import os
 import re
 import shutil
@@ -48,6 +47,10 @@ def run_commands(commands):
     return run("bash", "-euc", commands).stdout
 
 
+def pattern_of(line):
+    return r"(.*\n)*" if line == "..." else ".*".join(map(re.escape, line.split("..."))) + r"\n"
+
+
 def run_session(text):
     lines = text.splitlines(keepends=True)
     *earlier, last = (line[2:].rstrip() for line in lines if line.startswith("$ "))
@@ -56,7 +59,8 @@ def run_session(text):
     printed = run_commands("\n".join(["exec 3>&1 >&2", *earlier, f"({last}) >&3 2>&3 || exit $(($? != {status}))"]))
     if last.startswith("aotpack inspect"):  # its figures change with every schedule
         shown, printed = (re.sub(r" +\d[\d,]*\b", " 0", each) for each in (shown, printed))
-    assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), f"it printed:\n{printed}"
+    pattern = "".join(map(pattern_of, shown.splitlines()))
+    assert re.fullmatch(pattern, printed), f"it printed:\n{printed}"
 
 
 def exercise(each, later, names):

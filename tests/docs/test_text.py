@@ -11,6 +11,7 @@ import aotpack
 from aotpack import cli
 from tests.devices import ROOT
 from tests.docs.pages import PAGES, block, tokens
+from tests.test_layers import LAYERS
 
 
 def links(page):
@@ -57,6 +58,11 @@ def test_the_python_signatures_are_the_functions_own(name):
     exec(f"def {block('docs/python.md', f'aotpack.{name}(').removeprefix('aotpack.').rstrip()}: pass", names)
     shown, real = (inspect.signature(each).parameters.values() for each in (names[name], getattr(aotpack, name)))
     assert list(shown) == [parameter.replace(annotation=parameter.empty) for parameter in real]
+
+
+def test_the_architecture_lists_the_packages_in_their_order():
+    listed = re.findall(r"(?:^\||,) `aotpack/(\w+)`", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"), re.M)
+    assert listed == [layer for layer in LAYERS if (ROOT / "aotpack" / layer).is_dir()]
 
 
 def test_the_messages_under_troubleshooting_are_in_the_source():

@@ -132,6 +132,8 @@ void Pass::set_params(const Request& request, const Format& result) {
     const Param& param = declared[option.index];
     if (values.given()) {
       params[option.index] = values.bits(plane < values.count ? plane : values.count - 1, param.dtype);
+    } else if (is_float(param.dtype) && option.preset != 0) {
+      params[option.index] = to_bits(option.preset, param.dtype);  // in the host's locale, the text's point may end it
     } else {
       parse_value(param.default_text, param.dtype, params[option.index]);
     }

@@ -18,6 +18,7 @@ from aotpack.packaging.bundle import read_bundle
 from tests.devices import ROOT
 from tests.plugins import references
 from tests.plugins.vapoursynth_tools import HEADERS, run_script
+from tests.tools import run, tool
 
 pytestmark = pytest.mark.slow
 
@@ -161,6 +162,29 @@ def test_a_filter_gives_what_its_reference_does(results, index):
     else:
         for planes in zip(results[index], expected, strict=True):
             case.format.assert_close(*planes)
+
+
+def test_a_kernel_with_no_reference_refuses_the_cpu_when_its_filter_is_created(package):
+    def script(t, plugin):
+        t.core.std.LoadPlugin(plugin)
+        t.assert_refused("has no code for the cpu", t.core.gallery.kuwahara, t.noise("GRAY8"), device="cpu")
+
+    run_script(script, str(package.folder / "vapoursynth/gallery.so"))
+
+
+def test_a_default_keeps_its_fraction_where_the_host_writes_decimal_commas(package, tmp_path):
+    def script(t, plugin):
+        import locale
+
+        t.core.std.LoadPlugin(plugin)
+        locale.setlocale(locale.LC_NUMERIC, "comma")  # as Qt's programs do for a German user
+        clip, unsharp = t.noise("GRAY8"), t.core.gallery.unsharp
+        t.assert_frames(unsharp(clip, device="cpu"), unsharp(clip, amount=1.5, device="cpu"))
+
+    (tmp_path / "numbers").write_text('LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n')
+    (tmp_path / "letters").write_text("<code_set_name> ANSI_X3.4-1968\nCHARMAP\n<U002C> \\x2c\nEND CHARMAP\n")
+    run(tool("localedef"), "-c", "-f", "./letters", "-i", "./numbers", "./comma", cwd=tmp_path, status=1)  # it warns
+    run_script(script, str(package.folder / "vapoursynth/gallery.so"), env={"LOCPATH": tmp_path})
 
 
 def test_every_example_has_a_reference():

@@ -1,18 +1,10 @@
 // The C API's boundary: null checks, leases, and errors as a status and text.
+#include "boundary.h"
 #include "invoke.h"
 #include "transfer.h"
 
 namespace aotpack::api {
 namespace {
-
-int report(const Error& error, ErrorText* text) {
-  if (text) copy_text(text->text, error.text.c_str());
-  return static_cast<int>(error.status);
-}
-
-bool check_context(const Context* context, Error& error) {
-  return context || error.refuse("'context' is null, and must be an open context");
-}
 
 bool check_destination(Context** context, Error& error) {
   return context || error.refuse("'context' is null, and must point to where the context is to be stored");
@@ -112,9 +104,7 @@ int tensor_copy(Context* context, const Tensor* to, const Tensor* from, ErrorTex
 int call(Context* context, const Package& package, int function, const Tensor* const* tensors,
          const void* const* params, ErrorText* text) {
   Error error;
-  if (check_context(context, error) && context->package != &package)
-    error.refuse("'context' belongs to another package, and must come from {}_context_open", package.name);
-  if (!error.failed()) {
+  if (check_context(context, package, error)) {
     Lease lease(*context, error);
     invoke(lease, package.functions[function], tensors, params);
   }

@@ -161,6 +161,19 @@ bool read_tensor(const Tensor* tensor, const char* name, const Device& device, V
   return !tensor->strides || read_strides(*tensor, name, view, error);
 }
 
+Tensor tensor_of(const View& view, const Device& device) {
+  return {view.data,
+          view.on_device ? device.driver.dialect->dlpack_device : dlpack_cpu,
+          view.on_device ? device.gpu.index : 0,
+          view.rank,
+          static_cast<unsigned char>(code_of(view.dtype)),
+          static_cast<unsigned char>(8 * size_of(view.dtype)),
+          1,
+          view.shape,
+          view.strides,
+          0};
+}
+
 bool check_distinct(const View& written, const char* name, Error& error) {
   return !may_overlap_itself(written) ||
          error.refuse("'{}' overlaps itself, with the shape {} and strides {}; each element needs memory of its own",

@@ -22,6 +22,9 @@ bool read_shape(const Tensor* tensor, const char* name, View& view, Error& error
 // Reads all of a tensor, which must be in host memory or on `device`.
 bool read_tensor(const Tensor* tensor, const char* name, const Device& device, View& view, Error& error);
 
+// The other way round. It points into the view.
+Tensor tensor_of(const View& view, const Device& device);
+
 // Checks that each element of `written` has memory of its own, apart from `other`'s.
 bool check_distinct(const View& written, const char* name, Error& error);
 bool check_apart(const View& written, const char* name, const View& other, const char* other_name, Error& error);

@@ -66,6 +66,16 @@ Text format(const char* pattern, const Arguments&... arguments) {
 
 inline bool equal(const char* a, const char* b) { return strcmp(a, b) == 0; }
 
+inline char lower_case(char letter) {
+  return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+}
+
+// `lower` is in lower case, and the user's `word` in any.
+inline bool spells(const char* word, const char* lower) {
+  while (*lower && lower_case(*word) == *lower) ++word, ++lower;
+  return !*word && !*lower;
+}
+
 // What follows the prefix, or null where the text doesn't start with it.
 const char* after(const char* prefix, const char* text);
 

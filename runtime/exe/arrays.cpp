@@ -6,19 +6,6 @@
 namespace aotpack {
 namespace {
 
-Tensor as_tensor(const View& view, const Device& device) {
-  Tensor tensor = {};
-  tensor.data = view.data;
-  tensor.device_type = view.on_device ? device.driver.dialect->dlpack_device : dlpack_cpu;
-  tensor.device_id = view.on_device ? device.gpu.index : 0;
-  tensor.ndim = view.rank;
-  tensor.code = static_cast<unsigned char>(code_of(view.dtype));
-  tensor.bits = static_cast<unsigned char>(8 * size_of(view.dtype));
-  tensor.lanes = 1;
-  tensor.shape = view.shape;
-  return tensor;
-}
-
 uint64 random_float(DType dtype, uint64 noise) {
   const uint64 bits = from_double(dtype, static_cast<double>(static_cast<int64>(noise >> 11)) * 0x1p-52 - 1);
   return to_double(dtype, bits) < 1 ? bits : from_double(dtype, -1);
@@ -54,7 +41,7 @@ bool Arrays::call(Lease& lease, const Function& function, const void* const* par
   if (!tensors.resize(count()) || !addresses.resize(count())) return lease.error.out_of_memory();
   for (int64 i = 0; i < count(); ++i) {
     const bool borrowed = inputs && i < function.input_count && !views_[i].data;
-    tensors[i] = as_tensor(borrowed ? (*inputs)[i] : views_[i], lease.device);
+    tensors[i] = tensor_of(borrowed ? (*inputs)[i] : views_[i], lease.device);
     addresses[i] = &tensors[i];
   }
   return invoke(lease, function, addresses.begin(), params);

@@ -58,12 +58,7 @@ bool is_decimal(const char* text) {
   return has_digits && !*text;
 }
 
-// In any case: Python and PowerShell print True, NaN and Infinity.
-bool spells(const char* text, const char* word) {
-  while (*word && (*text | ' ') == *word) ++text, ++word;
-  return !*text && !*word;
-}
-
+// Python and PowerShell print True, NaN and Infinity.
 bool is_infinity(const char* text) { return spells(skip_sign(text), "inf") || spells(skip_sign(text), "infinity"); }
 
 bool is_special(const char* text) { return is_infinity(text) || spells(skip_sign(text), "nan"); }

@@ -12,14 +12,6 @@ struct Assignment {
   const char* value;
 };
 
-char lower_case(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter; }
-
-// `lower` is in lower case, and the user's `word` in any.
-bool spells(const char* word, const char* lower) {
-  while (*lower && lower_case(*word) == *lower) ++word, ++lower;
-  return !*word && !*lower;
-}
-
 const char* label(const char* name) { return name; }
 
 template <typename T>

@@ -1,4 +1,5 @@
 // The boundary of the C API of hand-written kernels.
+#include "../boundary.h"
 #include "../transfer.h"
 #include "launch.h"
 
@@ -9,18 +10,14 @@ namespace {
 template <typename Work>
 int on_gpu(Context* context, ErrorText* text, const Work& work) {
   Error error;
-  if (!context) {
-    error.refuse("'context' is null, and must be an open context");
-  } else if (context->package != &this_package) {
-    error.refuse("'context' belongs to another package, and must come from {}_context_open", this_package.name);
-  } else if (!context->device.is_gpu()) {
+  if (!check_context(context, this_package, error)) return report(error, text);
+  if (!context->device.is_gpu()) {
     error.refuse(
         "the context is open on the cpu, and hand-written kernels need a GPU\n  with none, use the device sim");
   } else if (Lease lease(*context, error); !error.failed()) {
     work(lease);
   }
-  if (text) copy_text(text->text, error.text.c_str());
-  return static_cast<int>(error.status);
+  return report(error, text);
 }
 
 bool given(const void* pointer, const char* name, Error& error) {

@@ -52,19 +52,6 @@ void limit(const Plane& plane, const Format& format, int index) {
   }
 }
 
-Tensor tensor_of(const View& view, const Device& device) {
-  return {view.data,
-          view.on_device ? device.driver.dialect->dlpack_device : dlpack_cpu,
-          view.on_device ? device.gpu.index : 0,
-          view.rank,
-          static_cast<unsigned char>(code_of(view.dtype)),
-          static_cast<unsigned char>(8 * size_of(view.dtype)),
-          1,
-          view.shape,
-          view.strides,
-          0};
-}
-
 }  // namespace
 
 struct Instance::Job {

@@ -10,10 +10,10 @@ import aotpack
 ROOT = Path(aotpack.__file__).parent
 # Packages and top-level modules alike.
 LAYERS = """
-    version errors dtypes resources recursion identifiers quoting templating text cpp_text file_kinds arguments formula
+    version errors dtypes resources recursion identifiers quoting text cpp_text file_kinds arguments formula
     local_gpus targets video signature manifest
-    ir language scheduling codegen choices tuning antares saving toolchains handwritten packaging plugins programs
-    pipeline inspection loading tuner shipping diagnosis cli
+    ir language scheduling codegen choices tuning antares saving toolchains templating handwritten packaging plugins
+    programs pipeline inspection loading tuner shipping diagnosis cli
 """.split()  # noqa: SIM905
 
 

@@ -1,7 +1,6 @@
 """Turns a user's text file into text, however it was saved."""
 
 import json
-import re
 from pathlib import Path
 
 from aotpack.errors import Error
@@ -16,17 +15,6 @@ _SPACES = dict.fromkeys("\u00a0\u2002\u2003\u2007\u2009\u202f\u3000\udca0", " ")
 _INVISIBLE = dict.fromkeys("\u200b\u2060\ufeff", "")
 _PLAIN_SPACES = str.maketrans(_SPACES | _INVISIBLE)
 _PLAIN_QUOTES = str.maketrans(dict.fromkeys(CURLY_APOSTROPHES, "'") | dict.fromkeys(CURLY_QUOTES, '"'))
-
-_CPP_PIECE = re.compile(
-    rf"""(?P<comment> //(?: [^\n\\] | \\\n? )*+ )
-       | (?P<kept>    /\*.*?(?:\*/|\Z) | (?:u8|[uUL])?R"(?P<mark>[^\s()\\]{{0,16}})\(.*?(?:\)(?P=mark)"|\Z)
-                    | "(?:[^"\\\n]|\\.)*+"? | '(?:[^'\\\n]|\\.)*+'? | [0-9][0-9A-Za-z_.']* | [A-Za-z_][0-9A-Za-z_]* )
-       | (?P<curly>   [{CURLY_QUOTES}](?:[^{CURLY_QUOTES}"\\\n]|\\.)*+[{CURLY_QUOTES}"]? )
-       | [^\x00-\x7f]""",
-    re.VERBOSE | re.DOTALL,
-)
-_INCLUDE = re.compile(r'^[ \t]*+#[ \t]*+include[ \t]*+["<][^">\n]++[">]', re.MULTILINE)
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def read_bytes(path: Path, limit: int = MAX_SOURCE_BYTES) -> bytes:
@@ -65,27 +53,3 @@ def plain(text: str) -> str:
 
 def plain_spaces(text: str) -> str:
     return text.translate(_PLAIN_SPACES)
-
-
-def cpp_source(data: bytes, origin: Path | str) -> bytes:
-    """A C++ file as a compiler on any OS needs it. Lines keep their numbers, and strings and comments their bytes."""
-    text = decode(data, origin)
-    if "\0" in text:
-        hint = "if PowerShell's >> added to the file, that part is UTF-16: save all of it as UTF-8"
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise Error(f"{origin} is not text from line {line} on, where it has a zero byte", hint)
-    if not text.isascii():
-        has_code_page = _STRAY_BYTE.search(text) is not None
-        text = _CPP_PIECE.sub(lambda piece: _plain_piece(piece, has_code_page), text)
-    text = _INCLUDE.sub(lambda line: re.sub(r"\\+", "/", line[0]), text)
-    return text.encode("utf-8", "surrogateescape")
-
-
-def _plain_piece(piece: re.Match[str], has_code_page: bool) -> str:
-    text = piece[0]
-    if piece["comment"]:
-        # In Shift JIS, GBK and Big5 a letter's second byte can be a backslash, which would swallow the next line.
-        return re.sub(r"(?<=[^\x00-\x7f])\\\n", "\\.\n", text) if has_code_page else text
-    if piece["curly"]:
-        return f'"{text[1:-1]}{plain(text[-1])}' if len(text) > 1 else '"'
-    return text if piece["kept"] else plain(text)

@@ -5,8 +5,9 @@ import ctypes
 import pytest
 
 from aotpack import Error
+from aotpack.cpp_text import cpp_source
 from aotpack.quoting import c_string, comment_text
-from aotpack.text import cpp_source, read_text
+from aotpack.text import read_text
 from tests.tools import run, tool
 
 CLEAN = '#include "lib/a.h"\nconst char* s = "é"; // note\nchar c = \'x\';\nint n = 1\'000;\n'

@@ -96,7 +96,7 @@ def _describe(error: Error | OSError | MemoryError) -> str:
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="aotpack", message="%(prog)s %(version)s")
 def main() -> None:
-    """Turns tensor expressions into a small exe and DLL for AMD GPUs, which need only the graphics driver.
+    """Turns tensor expressions, HIP or CUDA into a small exe and DLL for AMD GPUs, which need only the driver.
 
     \b
     In one step, with no other tool installed:

@@ -96,6 +96,9 @@ class Marshaller:
         if not pointer.to_const:
             if not array.flags.writeable:
                 raise ArgumentError(f"{what} is read-only, and the kernel takes it as {spelling(pointer)}", "copy it")
+            if any(np.shares_memory(array, self._copies[key][0]) for key in self._written - {id(value)}):
+                hint = "each would be copied back over the other: upload the array, and pass views of that"
+                raise ArgumentError(f"{what} overlaps another host array that the kernel may write", hint)
             self._written.add(id(value))
         if id(value) not in self._copies:
             raw = np.ascontiguousarray(array).reshape(-1).view(np.uint8)

@@ -10,6 +10,7 @@ from tests.devices import load
 
 pytestmark = pytest.mark.slow
 
+INTEGERS = np.zeros(4, np.int32)
 SETTINGS = {
     "tag": 65,
     "count": -70_000,
@@ -149,6 +150,7 @@ FLOATS = np.zeros(4, np.float32)
         (lambda on: on.saxpy[1, 1](1.0, [1.0], FLOATS, 4), "'x' is a list"),
         (lambda on: on.saxpy[1, 1](1.0, FLOATS, np.broadcast_to(FLOATS, 4), 4), "'y' is read-only"),
         (lambda on: on.saxpy[1, 1](1.0, on.upload(FLOATS)[::2], FLOATS, 2), "last stride of 2"),
+        (lambda on: on.rotate[1, 1](INTEGERS, INTEGERS[1:]), "'read' overlaps another host array"),
         (lambda on: on.unpack[1, 1](True, {"tag": 1}, *[0] * 8), "is a Settings, and needs count, weights"),
         (lambda on: on.unpack[1, 1](True, SETTINGS | {"mode": "most"}, *[0] * 8), "must be one of less, more"),
         (lambda on: on.variables.__setitem__("image::taps", [1, 2]), "has 2 values, and float32[3] has 3"),

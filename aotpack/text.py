@@ -6,6 +6,7 @@ from pathlib import Path
 from aotpack.errors import Error
 
 MAX_SOURCE_BYTES = 64 << 20
+_USUAL_BYTES = 1 << 16
 
 # What web pages and word processors put in place of spaces and quotes: in Unicode, and as `decode` leaves the bytes
 # that every Windows-125x code page has for them.
@@ -20,7 +21,9 @@ _PLAIN_QUOTES = str.maketrans(dict.fromkeys(CURLY_APOSTROPHES, "'") | dict.fromk
 def read_bytes(path: Path, limit: int = MAX_SOURCE_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            data = file.read(min(limit + 1, _USUAL_BYTES))  # a read first allocates all that it's asked for
+            if len(data) == _USUAL_BYTES:
+                data += file.read(limit + 1 - len(data))
     except OSError as problem:
         raise Error(f"can't read {path}: {problem.strerror}") from None
     if len(data) > limit:

@@ -4,11 +4,13 @@ Conditionals are ignored, so one scan serves every target, and it needs no compi
 little. The compiler's own headers aren't found: the compiler's identity stands for them.
 """
 
+import functools
 import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from aotpack.cpp_text import cpp_source
 from aotpack.text import read_bytes
@@ -20,6 +22,14 @@ _NAMED = re.compile(rb"(?:" + _DIRECTIVE + rb"|__has_include\s*\(\s*|\.incbin\s+
 _EMBEDDED = re.compile(rb"(?:#" + _GAP + rb"embed" + _GAP + rb"|\.incbin\s+\\?)(\"[^\"\n]+\"|<[^>\n]+>)")
 _COMPUTED = re.compile(rb"^[ \t]*" + _DIRECTIVE + rb"[A-Za-z_]", re.M)
 _MACRO_PATH = re.compile(rb"#[ \t]*define[ \t]+\w+[ \t]+(\"[^\"\n]+\"|<[^>\n]+>)")
+_REMEMBERED = 64  # files, by their contents: the runtime's units all read the same few headers
+
+
+class _Directives(NamedTuple):
+    named: tuple[str, ...]
+    embedded: tuple[str, ...]
+    macro_paths: tuple[str, ...]
+    has_computed: bool
 
 
 @dataclass(frozen=True)
@@ -47,21 +57,17 @@ def scan(
     paths = [source.parent.resolve() / source.name for source in sources]
     files = [LocalFile(path, _source(path), path.parent, "") for path in paths]
     seen = set(paths)
-    macro_paths = _MACRO_PATH.findall(define_lines(defines).encode())
+    macro_paths = list(_directives(define_lines(defines).encode()).macro_paths)
     complete = True
     for file in files:  # grows as it goes
-        text = file.content.replace(b"\\\n", b"")
-        spellings = _NAMED.findall(text)
-        macro_paths += _MACRO_PATH.findall(text)
-        if _COMPUTED.search(text):
-            complete = False
-            spellings += macro_paths
-        embedded = {spelling.decode("utf-8", "replace") for spelling in _EMBEDDED.findall(text)}
-        for spelling in (spelling.decode("utf-8", "replace") for spelling in spellings):
+        found = _directives(file.content)
+        macro_paths += found.macro_paths
+        complete &= not found.has_computed
+        for spelling in [*found.named, *macro_paths * found.has_computed]:
             for path, root in _matches(spelling, file, folders) if spelling not in leave_out else ():
                 if path not in seen:
                     seen.add(path)
-                    content = path.read_bytes() if spelling in embedded else _source(path)
+                    content = path.read_bytes() if spelling in found.embedded else _source(path)
                     files.append(LocalFile(path, content, root, spelling))
     return Scan(tuple(files), complete)
 
@@ -90,7 +96,20 @@ def define_lines(defines: Sequence[str]) -> str:
 
 
 def _source(path: Path) -> bytes:
-    return cpp_source(read_bytes(path), path)
+    return _as_compiled(read_bytes(path), path)
+
+
+_as_compiled = functools.lru_cache(_REMEMBERED)(cpp_source)
+
+
+@functools.lru_cache(_REMEMBERED)
+def _directives(content: bytes) -> _Directives:
+    text = content.replace(b"\\\n", b"")
+
+    def spellings(pattern: re.Pattern[bytes]) -> tuple[str, ...]:
+        return tuple(spelling.decode("utf-8", "replace") for spelling in pattern.findall(text))
+
+    return _Directives(spellings(_NAMED), spellings(_EMBEDDED), spellings(_MACRO_PATH), bool(_COMPUTED.search(text)))
 
 
 def _matches(spelling: str, includer: LocalFile, folders: Sequence[Path]) -> Iterator[tuple[Path, Path | None]]:
@@ -99,8 +118,9 @@ def _matches(spelling: str, includer: LocalFile, folders: Sequence[Path]) -> Ite
     if spelling.startswith('"'):
         places.insert(0, (includer.path.parent, includer.root))
     for folder, root in places:
-        path = Path(os.path.normpath(folder / name))
-        if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a name that's too long
-            yield path, None if Path(name).is_absolute() else root
+        # Path is slow for a loop so hot, and its is_file raises on a name that's too long.
+        path = os.path.normpath(os.path.join(folder, name))  # noqa: PTH118
+        if os.path.isfile(path):  # noqa: PTH113
+            yield Path(path), None if Path(name).is_absolute() else root
             if b"include_next" not in includer.content:
                 return

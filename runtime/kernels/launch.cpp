@@ -11,6 +11,7 @@ constexpr int shared_without_asking = 48 << 10;                   // on NVIDIA
 enum KernelAttribute { most_threads = 0, static_shared_bytes = 1, most_dynamic_shared_bytes = 8 };
 
 // HIP's numbers hold from 5.0 on.
+constexpr int hip_5_0 = 50000000;
 struct DeviceAttribute {
   int hip, cuda;
 };
@@ -25,8 +26,10 @@ int ask(const LoadedKernel& kernel, KernelAttribute attribute) {
 
 int ask(const Device& device, DeviceAttribute attribute) {
   const auto query = device.driver.device_attribute;
-  const int number = device.driver.dialect->vendor == Vendor::amd ? attribute.hip : attribute.cuda;
-  int value = 0;
+  const bool amd = device.driver.dialect->vendor == Vendor::amd;
+  int version = 0, value = 0;
+  if (amd && (!device.driver.version || device.driver.version(&version) != 0 || version < hip_5_0)) return 0;
+  const int number = amd ? attribute.hip : attribute.cuda;
   return query && query(&value, number, device.gpu.index) == 0 ? value : 0;
 }
 

@@ -107,7 +107,9 @@ def test_workloads_are_right_under_other_schedules(tmp_path, device, how):
     with load(tmp_path, WORKLOADS, device, **options) as library:
         for name, text in WORKLOADS.items():
             found = library[name].signature
-            sizes = {size.name: {"N": 5, "F": 19}.get(size.name, int(rng.integers(33, 70))) for size in found.sizes}
+            # The oracle holds every term of a convolution at once.
+            fixed = {"N": 2, "C": 11, "F": 19} if name == "conv3" else {"N": 5}
+            sizes = {size.name: fixed.get(size.name, int(rng.integers(33, 70))) for size in found.sizes}
             inputs = {
                 tensor.name: random_array(rng, [eval(size, dict(sizes)) for size in tensor.shape], dtype.value)
                 for tensor, dtype in zip(found.inputs, found.variants[0].input_dtypes, strict=True)

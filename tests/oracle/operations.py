@@ -69,8 +69,9 @@ def arithmetic(function, *operands):
 
 def _fusing_doubt(a, b, product):
     """A fused product isn't rounded. Odd times odd is odd, so an exact one's lowest bit is that of its factors."""
-    lowest = grain(a) * grain(b)
-    rounded = np.isfinite(grain(a) + grain(b)) & ((grain(product.data) != lowest) | np.isinf(lowest))
+    of_a, of_b = grain(a), grain(b)
+    lowest = of_a * of_b
+    rounded = np.isfinite(of_a + of_b) & ((grain(product.data) != lowest) | np.isinf(lowest))
     rounding = np.where(np.isinf(product.data), np.inf, _ulps(1, product.data))
     return np.where(rounded | (product.doubt > 0), rounding, 0)
 

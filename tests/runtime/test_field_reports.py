@@ -232,10 +232,11 @@ def test_the_code_object_version_is_newer_than_the_runtime(machine):
 
 # https://github.com/hashcat/hashcat/issues/3255
 def test_attribute_numbers_changed_so_both_property_layouts_are_read_instead(machine):
-    assert b"hipDeviceGetAttribute" not in (machine.folder / "main.exe").read_bytes()
     for version, without in (("5.1", [R0600]), ("6.2", ["hipGetDeviceProperties"])):
         machine.with_runtime(without=without)
         listing = machine.run("main", "--list", VERSION=version, DEVICES="gfx1036/integrated,gfx1100").stdout
         assert f"amdhip64_6.dll: HIP {version}" in listing
+        calls = machine.run("host", "auto", "recover", VERSION=version).stderr
+        assert "hipModuleLaunchKernel" in calls and "hipDeviceGetAttribute" not in calls
         assert "hip:0 aotpack sim (gfx1036), integrated, 65536 MiB: no code for it" in listing
         assert "hip:1 aotpack sim (gfx1100), discrete, 65536 MiB: usable" in listing

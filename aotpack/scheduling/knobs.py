@@ -16,10 +16,16 @@ class Knob:
 @dataclass
 class Knobs:
     settings: Mapping[str, int] = field(default_factory=dict)
+    # Several kernels of one stage may ask for the same knob. It has the first one's default, and all their options.
     asked: dict[str, Knob] = field(default_factory=dict)
+    changed: dict[str, int] = field(default_factory=dict)  # the settings that made a difference
 
     def choose(self, name: str, default: int, options: Sequence[int]) -> int:
         """A setting that isn't among the options is passed over: another knob may have ruled it out."""
-        knob = self.asked[name] = Knob(name, default, tuple(sorted({default, *options})))
+        earlier = self.asked.get(name, Knob(name, default, ()))
+        self.asked[name] = Knob(name, earlier.default, tuple(sorted({*earlier.options, default, *options})))
         setting = self.settings.get(name, default)
-        return setting if setting in knob.options else default
+        if setting == default or setting not in options:
+            return default
+        self.changed[name] = setting
+        return setting

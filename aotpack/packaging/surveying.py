@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from aotpack.antares.files import is_kernel_file
 from aotpack.errors import Error
 from aotpack.handwritten.survey import Survey, survey
 from aotpack.handwritten.units import DEFAULT_STANDARD, Settings
@@ -65,6 +66,9 @@ def _announce_program(sources: Sources, survey: Survey, report: Callable[[str], 
     if sources.paths:
         hint = "build the specs as a package, and call that through its C API"
         raise Error(f"{found}, so it can't share a package with specs", hint)
+    if saved := next((path for path in sources.handwritten if is_kernel_file(sources.files[path])), None):
+        hint = "build that as a package, and call it through its C API"
+        raise Error(f"{found}, so it can't share a package with Antares' {sources.origins[saved]}", hint)
     if survey.compiler.installed and survey.settings.os != this_os():
         message = f"{found}, and {survey.compiler.description} lays types out for {this_os().capitalize()} alone"
         raise Error(message, f"use --compiler embedded, or --os {this_os()}")

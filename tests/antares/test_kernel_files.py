@@ -60,6 +60,14 @@ def test_the_files_program_is_the_reference_of_check(package):
     assert "in its COMPUTE_V1, `import` is not supported" in run(*check, "count", status=1).stderr
 
 
+@pytest.mark.slow
+def test_it_is_refused_beside_a_whole_program_that_could_not_call_it(tmp_path):
+    (tmp_path / "centre.cpp").write_text(SAVED, encoding="utf-8")
+    (tmp_path / "main.hip").write_text("int main() {}")
+    with pytest.raises(Error, match=r"main\.hip has host code of its own, so it can't share a package with Antares'"):
+        aotpack.build([tmp_path / "centre.cpp", tmp_path / "main.hip"], tmp_path / "out", gfx="gfx1031")
+
+
 def test_the_source_keeps_its_lines_and_can_be_compiled_again():
     once = device_source(SAVED.encode(), Path("k.cpp"))
     assert device_source(once, Path("k.cpp")) == once

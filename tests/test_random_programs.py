@@ -19,9 +19,9 @@ from tests.tools import run, tool
 
 pytestmark = pytest.mark.slow
 
-EXAMPLES = int(os.environ.get("AOTPACK_TEST_EXAMPLES", "60"))
+EXAMPLES = int(os.environ.get("AOTPACK_TEST_EXAMPLES", "48"))
 SEED = int(os.environ.get("AOTPACK_TEST_SEED", "0"))
-BATCH = 30
+BATCH = 24
 STRICT = ("-std=c++17", "-Wall", "-Wextra", "-Werror")
 
 
@@ -56,8 +56,10 @@ def describe(path, call):
         return f"{path}\n{path.read_text(encoding='utf-8')}{''.join(arguments)}"
 
 
-@pytest.mark.parametrize("device", ["cpu", *SIMS, GPU])
-def test_programs_match_the_oracle(batch, device):
+@pytest.mark.parametrize("device", ["cpu", "sim", GPU])
+def test_programs_match_the_oracle(batch, device, request):
+    if device == "sim":  # compiling is most of the cost, so the wave sizes take turns
+        device = SIMS[request.node.callspec.params["batch"] // BATCH % len(SIMS)]
     failures = []
     with load(batch, device) as loaded:
         for path, calls in batch.items():

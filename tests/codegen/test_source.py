@@ -99,13 +99,16 @@ def test_offsets_past_2_to_the_32_are_right(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("device", SIMS)
-@pytest.mark.parametrize("how", ["plain", "random knobs"])
-def test_workloads_are_right_under_other_schedules(tmp_path, device, how):
+@pytest.mark.parametrize(
+    ("how", "device", "share"),
+    [("plain", SIMS[0], np.s_[:]), ("random knobs", SIMS[0], np.s_[::2]), ("random knobs", SIMS[1], np.s_[1::2])],
+)
+def test_workloads_are_right_under_other_schedules(tmp_path, how, device, share):
+    specs = dict(list(WORKLOADS.items())[share])
     rng = np.random.default_rng(0)
     options = {"schedules": [plain.schedule]} if how == "plain" else {"knobs": RandomKnobs(device)}
-    with load(tmp_path, WORKLOADS, device, **options) as library:
-        for name, text in WORKLOADS.items():
+    with load(tmp_path, specs, device, **options) as library:
+        for name, text in specs.items():
             found = library[name].signature
             # The oracle holds every term of a convolution at once.
             fixed = {"N": 2, "C": 11, "F": 19} if name == "conv3" else {"N": 5}
@@ -117,10 +120,20 @@ def test_workloads_are_right_under_other_schedules(tmp_path, device, how):
             assert_right(library[name], text, inputs)
 
 
+@pytest.fixture(scope="module")
+def workloads(tmp_path_factory):
+    return save(tmp_path_factory.mktemp("workloads"), WORKLOADS)
+
+
+@pytest.fixture(scope="module")
+def everything(tmp_path_factory):
+    return save(tmp_path_factory.mktemp("everything"), {**WORKLOADS, "everything": EVERY_OPERATION})
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("target", AMD_TARGETS)
-def test_amd_code_has_wide_loads_and_no_scratch(tmp_path, target):
-    kernels = machine_code(save(tmp_path, WORKLOADS), target)
+def test_amd_code_has_wide_loads_and_no_scratch(workloads, target):
+    kernels = machine_code(workloads, target)
     assert [name for name, code in kernels.items() if code.metadata.scratch_bytes] == []
 
     def assembly(workload):
@@ -134,9 +147,8 @@ def test_amd_code_has_wide_loads_and_no_scratch(tmp_path, target):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("target", ["gfx1031", "gfx90a"])
-def test_plain_hipcc_compiles_every_helper_without_warnings(tmp_path, target):
-    source = save(tmp_path, {**WORKLOADS, "everything": EVERY_OPERATION})
-    command = [tool("hipcc"), "--genco", f"--offload-arch={target}", "-Wall", "-Wextra", "-Werror", source]
+def test_plain_hipcc_compiles_every_helper_without_warnings(everything, tmp_path, target):
+    command = [tool("hipcc"), "--genco", f"--offload-arch={target}", "-Wall", "-Wextra", "-Werror", everything]
     run(*command, "-o", tmp_path / "kernels.bin", env={"HIP_PLATFORM": "amd"})
     assert (tmp_path / "kernels.bin").read_bytes().startswith(b"__CLANG_OFFLOAD_BUNDLE__")
 

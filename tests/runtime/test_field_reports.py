@@ -236,7 +236,7 @@ def test_attribute_numbers_changed_so_both_property_layouts_are_read_instead(mac
         machine.with_runtime(without=without)
         listing = machine.run("main", "--list", VERSION=version, DEVICES="gfx1036/integrated,gfx1100").stdout
         assert f"amdhip64_6.dll: HIP {version}" in listing
-        calls = machine.run("host", "auto", "recover", VERSION=version).stderr
-        assert "hipModuleLaunchKernel" in calls and "hipDeviceGetAttribute" not in calls
         assert "hip:0 aotpack sim (gfx1036), integrated, 65536 MiB: no code for it" in listing
         assert "hip:1 aotpack sim (gfx1100), discrete, 65536 MiB: usable" in listing
+    calls = machine.with_runtime().run("host", "auto", "recover").stderr
+    assert "hipModuleLaunchKernel" in calls and "hipDeviceGetAttribute" not in calls

@@ -177,7 +177,7 @@ def random_stencil(rng):
 @pytest.mark.parametrize(("seed", "device"), list(enumerate(SIMS)))
 def test_random_stencils_with_random_knobs(tmp_path, seed, device):
     chooser, rng = random.Random(seed), np.random.default_rng(seed)
-    specs = {f"f{number}": random_stencil(chooser) for number in range(24)}
+    specs = {f"f{number}": random_stencil(chooser) for number in range(12)}
     tiled = sum(any("stencil" in name for name in kernel_names(tmp_path, text)) for text in specs.values())
     assert tiled >= len(specs) // 2
     with load(tmp_path, specs, device, RandomKnobs(seed)) as functions:

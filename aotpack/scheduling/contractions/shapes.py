@@ -83,11 +83,8 @@ def _large(job: Job, contraction: Contraction) -> Shape:
     )
     # Of such threads, totals and depth, two blocks just fit.
     may_pair = only_copies or contraction.element is DType.FLOAT32
-    paired = may_pair and (shape.threads, shape.rows * shape.columns, shape.depth) == (
-        256,
-        128 * 128,
-        32 if halves else 8,
-    )
+    pair = 256, 128 * 128, 32 if halves else 8
+    paired = may_pair and (shape.threads, shape.rows * shape.columns, shape.depth) == pair
     return replace(shape, per_unit=2 if paired else 1)
 
 

@@ -7,6 +7,7 @@ import re
 import numpy as np
 import pytest
 
+from aotpack.scheduling.knobs import Knobs
 from tests.devices import SIMS
 from tests.scheduling import harness
 from tests.scheduling.harness import AMD_TARGETS, RandomKnobs, assert_right, kernel_names
@@ -36,6 +37,7 @@ PICTURES = {
         "a: float32[3, H, W]; b: uint8[H, W, 3]", "t[y, x, c] = a[c, y, x] * 99 + b[y, x, c]", "{t: uint8}"
     ),
 }
+USUAL_TILES = Knobs({"t.small_points_per_unit": 0})  # or else the small tile takes every square shape here
 SHAPES = [(0, 5), (1, 1), (7, 9), (64, 64), (72, 200), (131, 67), (3, 2001), (2048, 8), (16, 528)]
 
 
@@ -56,7 +58,7 @@ def test_transposes_go_through_tiles_and_pixels_through_registers(name, tmp_path
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("device", "knobs"), [(SIMS[0], None), (SIMS[1], RandomKnobs(1))])
+@pytest.mark.parametrize(("device", "knobs"), [(SIMS[0], None), (SIMS[1], RandomKnobs(1)), (SIMS[1], USUAL_TILES)])
 def test_every_variant_matches_the_oracle(device, knobs, tmp_path):
     with harness.load(tmp_path, MATRICES | PICTURES, device, knobs) as loaded:
         for (name, text), (height, width) in itertools.product((MATRICES | PICTURES).items(), SHAPES):

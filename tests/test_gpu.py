@@ -49,7 +49,7 @@ def test_math_function_is_within_its_bound(gpu, case, record_property):
 
 
 def test_map_of_more_than_2_to_the_31_elements(gpu, huge_bytes):
-    added = np.resize(np.arange(7, dtype=np.uint8), HUGE)
+    added = np.tile(np.arange(7, dtype=np.uint8), HUGE // 7 + 1)[:HUGE]
     assert np.array_equal(gpu.brighten(huge_bytes), np.minimum(huge_bytes, 255 - added) + added)
 
 

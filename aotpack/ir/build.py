@@ -86,6 +86,14 @@ def convert(value: Expr, dtype: DType) -> Expr:
     return _make("convert", (value,), dtype)
 
 
+def int32(value: Expr | int) -> Expr:
+    return const(value, DType.INT32) if isinstance(value, int) else convert(value, DType.INT32)
+
+
+def int64(value: Expr) -> Expr:
+    return convert(value, DType.INT64)
+
+
 def saturate(value: Expr, dtype: DType) -> Expr:
     return _make("saturate", (value,), dtype)
 

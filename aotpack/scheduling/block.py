@@ -109,7 +109,7 @@ class Block:
             return
         lane = Var(name, DType.INT32)
         with self.loop(lane, build.const(0, lane.dtype), build.const(count, lane.dtype)) as inner:
-            yield inner, build.convert(lane, DType.INT64)
+            yield inner, build.int64(lane)
 
     def evaluate(self, expr: Expr, given: Mapping[Expr, Expr] | None = None) -> Expr:
         """Emits what `expr` needs first, and returns the rest. `given` has the parts that a schedule has computed."""

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from aotpack.dtypes import DType
 from aotpack.ir import build, loops
 from aotpack.ir.expr import Axis, Expr, Op
 from aotpack.ir.facts import Facts
@@ -14,8 +13,8 @@ from aotpack.scheduling.access import Extents
 from aotpack.scheduling.block import Block
 from aotpack.scheduling.knobs import Knobs
 
-BLOCK_NUMBER = build.add(loops.FIRST_BLOCK, build.convert(loops.BLOCK_ID, DType.INT64))
-THREAD_IN_BLOCK = build.convert(loops.THREAD_ID, DType.INT64)
+BLOCK_NUMBER = build.add(loops.FIRST_BLOCK, build.int64(loops.BLOCK_ID))
+THREAD_IN_BLOCK = build.int64(loops.THREAD_ID)
 
 
 @dataclass(frozen=True)

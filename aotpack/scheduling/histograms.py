@@ -89,7 +89,7 @@ def _launch(
         split_bits = build.maximum(split_bits, ceil_log2(build.ceil_div(points, _MAX_POINTS_PER_BLOCK)))
     split_bits = host.let("split_bits", split_bits)
     room = build.minimum(build.quotient(build.op("shr", points, split_bits), _POINTS_PER_COUNTER), capacity)
-    copy_bits = host.let("copy_bits", _int32(floor_log2(build.minimum(build.quotient(room, bins), most_copies))))
+    copy_bits = host.let("copy_bits", build.int32(floor_log2(build.minimum(build.quotient(room, bins), most_copies))))
 
     kernel = job.new_kernel()
     block = kernel.let("block", BLOCK_NUMBER)
@@ -97,7 +97,7 @@ def _launch(
     member = kernel.let("member", build.add(build.mul(low_bits(block, split_bits), threads), THREAD_IN_BLOCK))
     counters, at = Buffer("counters", dtype), Var("at", DType.INT32)
     kernel.emit(Allocate(counters, capacity, shared=True))
-    with kernel.loop(at, THREAD_ID, build.op("shl", _int32(bins), copy_bits), threads) as each:
+    with kernel.loop(at, THREAD_ID, build.op("shl", build.int32(bins), copy_bits), threads) as each:
         each.emit(Assign(Load(counters, at), build.const(0, dtype)))
     kernel.emit(Barrier())
 
@@ -107,7 +107,7 @@ def _launch(
     def count(point: Block, loaded: dict[Expr, Expr]) -> None:
         number: Expr = build.const(0, DType.INT32)
         for position, axis in binned.items():
-            number = build.add(build.mul(number, _int32(extents[axis.var])), _int32(stage.indices[position]))
+            number = build.add(build.mul(number, build.int32(extents[axis.var])), build.int32(stage.indices[position]))
         with point.when(point.evaluate(stage.guard, loaded)) as inside:
             place = counter(inside.let("bin", inside.evaluate(number, loaded)), THREAD_ID)
             inside.emit(AtomicAdd(place, inside.evaluate(build.convert(stage.value, dtype), loaded)))
@@ -115,14 +115,14 @@ def _launch(
     sweep.write(host, kernel, member, host.let("team_bits", build.add(split_bits, block_bits)), count)
     kernel.emit(Barrier())
 
-    with kernel.loop(at, THREAD_ID, _int32(bins), threads) as each:
+    with kernel.loop(at, THREAD_ID, build.int32(bins), threads) as each:
         total, copy = each.variable("total", build.const(0, dtype)), Var("copy", DType.INT32)
         with each.loop(copy, build.const(0, DType.INT32), power_of_two(copy_bits)) as step:
             # Each thread starts at another copy, and so at another bank.
             step.emit(Assign(total, build.combine(Fold.SUM, total, counter(at, build.add(copy, at)))))
         # A bin stays 0 where a batch's index is out of range, so this guards the target too.
         with each.when(build.op("ne", total, 0)) as counted:
-            locate(counted, build.convert(at, DType.INT64), list(binned.values()), extents)
+            locate(counted, build.int64(at), list(binned.values()), extents)
             indices = [binned[n].var if n in binned else index for n, index in enumerate(stage.indices)]
             counted.emit(
                 AtomicAdd(kernel.memory.element(stage.target, indices), build.convert(total, stage.value.dtype))
@@ -130,7 +130,3 @@ def _launch(
 
     summary = f"Each block counts in shared memory, {sweep.lanes} points at a time."
     job.launch(kernel, build.op("shl", batches, split_bits), "histogram", summary, threads)
-
-
-def _int32(value: Expr) -> Expr:
-    return build.convert(value, DType.INT32)

@@ -48,16 +48,14 @@ def _cheaper_form(expr: Expr, intervals: Intervals) -> Expr:
 
 def _narrow_operation(expr: Expr, intervals: Intervals) -> Expr:
     if isinstance(expr, Named) and (value := _as_int32(expr.value)):
-        return build.convert(Named(expr.name, value), DType.INT64)
+        return build.int64(Named(expr.name, value))
     if not isinstance(expr, Op) or not expr.args or expr.args[-1].dtype is not DType.INT64:
         return expr
     if expr.name == "min" and is_geometric(limit := expr.args[1]) and not _as_int32(limit):
         # A gather's clamp: a limit past int32 changes nothing, and the same one serves every element.
         least, most = DType.INT32.limits
         if intervals.of(limit)[0] >= least and (index := _as_int32(expr.args[0])):
-            return build.convert(
-                build.minimum(index, build.convert(build.minimum(limit, most), DType.INT32)), expr.dtype
-            )
+            return build.convert(build.minimum(index, build.int32(build.minimum(limit, most))), expr.dtype)
     operands = expr.args[1:] if expr.name == "select" else expr.args
     narrowed = [narrower for operand in operands if (narrower := _as_int32(operand))]
     if len(narrowed) < len(operands) or expr.dtype.is_float or not DType.INT32.holds(*intervals.of(expr)):
@@ -80,7 +78,7 @@ def _narrow_reduction(reduction: Reduce, intervals: Intervals) -> Expr:
     }
     term = narrow(build.substitute(reduction.term, renamed), intervals.within(axes))
     if reduction.fold is Fold.SUM and (small := _as_int32(term)) and DType.INT32.holds(*intervals.of(reduction)):
-        return build.convert(Reduce(Fold.SUM, tuple(axes), small), DType.INT64)
+        return build.int64(Reduce(Fold.SUM, tuple(axes), small))
     return Reduce(reduction.fold, tuple(axes), term)
 
 
@@ -90,5 +88,5 @@ def _as_int32(expr: Expr) -> Expr | None:
         case Const(int(value), DType.INT64) if DType.INT32.holds(value, value):
             return build.const(value, DType.INT32)
         case Op("convert", (inner,), DType.INT64) if DType.INT32.holds(*inner.dtype.limits):
-            return build.convert(inner, DType.INT32)
+            return build.int32(inner)
     return None

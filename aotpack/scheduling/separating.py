@@ -30,7 +30,7 @@ def _factors(term: Expr) -> list[Expr]:
             return _factors(narrower)
         case Op("mul", parts) | Op("wrap_mul", parts, DType.INT64):
             return [factor for part in parts for factor in _factors(part)]
-    return [build.convert(term, DType.INT64)]
+    return [build.int64(term)]
 
 
 def _product(factors: list[Expr]) -> Expr:

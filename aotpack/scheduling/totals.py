@@ -49,7 +49,7 @@ class Totals:
 
         Every thread of the block must get here. Returns the condition for a thread to hold the result.
         """
-        spacing, span = build.convert(spacing, DType.INT32), build.convert(span, DType.INT32)
+        spacing, span = build.int32(spacing), build.int32(span)
         leads = kernel.let("leads", build.equal(build.op("bit_and", THREAD_ID, build.sub(span, spacing)), 0))
         self._butterfly(kernel, spacing, build.minimum(span, WAVE_SIZE))
         slot = self._exchange(kernel, threads)
@@ -99,9 +99,7 @@ class Totals:
         """Shared memory, by reduction, lane and place."""
         arrays = {reduction: Buffer("exchange", reduction.dtype) for reduction in self.homes}
         kernel.emit(*(Allocate(array, self.lanes * places, shared=True) for array in arrays.values()))
-        return lambda of, lane, place: Load(
-            arrays[of], build.add(build.mul(build.convert(lane, DType.INT32), places), place)
-        )
+        return lambda of, lane, place: Load(arrays[of], build.add(build.mul(build.int32(lane), places), place))
 
 
 def power_of_two(bits: Expr) -> Expr:

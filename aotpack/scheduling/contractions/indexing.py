@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from aotpack.dtypes import DType
 from aotpack.ir import build
+from aotpack.ir.build import int32, int64
 from aotpack.ir.expr import Axis, Expr, Load, Tensor, Var, reads, variables
 from aotpack.ir.intervals import Intervals
 from aotpack.ir.loops import For
@@ -20,14 +21,6 @@ _MAX_TILES = 1 << 25  # and so does the count of blocks, for any other shape of 
 MAX_OFFSET = (1 << 31) - 1
 
 Point = dict[Var, Expr]  # each axis's distance from its start, as an int32
-
-
-def int32(value: Expr | int) -> Expr:
-    return build.const(value, DType.INT32) if isinstance(value, int) else build.convert(value, DType.INT32)
-
-
-def int64(value: Expr) -> Expr:
-    return build.convert(value, DType.INT64)
 
 
 def fits(job: Job, contraction: Contraction, counts: Counts, shape: Shape) -> Expr:

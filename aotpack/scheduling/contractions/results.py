@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 
 from aotpack.ir import build
+from aotpack.ir.build import int32, int64
 from aotpack.ir.expr import Buffer, Expr, Load, Read, Tensor, Var
 from aotpack.ir.loops import THREAD_ID, Allocate, Assign, Invoke, Let, StorePack, member
 from aotpack.scheduling import access
 from aotpack.scheduling.block import Block
-from aotpack.scheduling.contractions.indexing import Point, Sizes, int32, int64, point_at, register_loop
+from aotpack.scheduling.contractions.indexing import Point, Sizes, point_at, register_loop
 from aotpack.scheduling.contractions.pattern import Contraction
 from aotpack.scheduling.contractions.shapes import PACK_BYTES, Counts
 from aotpack.scheduling.grid import BLOCK_NUMBER, Job, divide, locate, store

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from aotpack.dtypes import DType
 from aotpack.ir import build
+from aotpack.ir.build import int32
 from aotpack.ir.expr import Buffer, Expr, Load, Var
 from aotpack.ir.loops import THREAD_ID, Allocate, Assign, Construct, Invoke, LoadPack, StorePack, Template
 from aotpack.scheduling import access
 from aotpack.scheduling.block import Block
-from aotpack.scheduling.contractions.indexing import Point, Sizes, int32, point_at, register_loop
+from aotpack.scheduling.contractions.indexing import Point, Sizes, point_at, register_loop
 from aotpack.scheduling.contractions.pattern import Contraction, Operand
 from aotpack.scheduling.contractions.shapes import PACK_BYTES, Counts, Shape
 

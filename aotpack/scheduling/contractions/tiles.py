@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from aotpack.dtypes import DType
 from aotpack.ir import build
+from aotpack.ir.build import int32, int64
 from aotpack.ir.expr import Axis, Expr, Var
 from aotpack.ir.loops import Barrier, Construct, Invoke, Template
 from aotpack.scheduling.block import Block
-from aotpack.scheduling.contractions.indexing import Sizes, int32, int64, point_at
+from aotpack.scheduling.contractions.indexing import Sizes, point_at
 from aotpack.scheduling.contractions.parts import Part
 from aotpack.scheduling.contractions.results import Corner, Results
 from aotpack.scheduling.contractions.shapes import Shape

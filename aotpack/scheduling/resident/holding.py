@@ -84,11 +84,11 @@ class Holder:
     def launch(self, steps: Sequence[Step]) -> None:
         teams, kernel = self.teams, self.teams.kernel
         lanes, slots = self.capacity.lanes, self.capacity.slots
-        held = teams.job.host.let("held", _int32(build.minimum(self.packs, slots * teams.threads)))
+        held = teams.job.host.let("held", build.int32(build.minimum(self.packs, slots * teams.threads)))
         stop = kernel.let("stop", build.select(teams.wanted, held, build.const(0, DType.INT32)))
 
         def position(slot: Expr) -> Expr:
-            return build.add(build.mul(_int32(slot), teams.size), teams.member)
+            return build.add(build.mul(build.int32(slot), teams.size), teams.member)
 
         def position_in_row(slot: Expr) -> Expr:
             """Spare slots repeat the last pack, so that no load waits behind a branch."""
@@ -121,7 +121,7 @@ class Holder:
         registers = self.capacity.lanes * max(len(streamed), 1)
         budget = self.teams.job.choose("reread_registers", 16, (4, 8)) // (2 if self.capacity.lanes == 1 else 1)
         batch = power_of_two_within(budget // registers)
-        cursor = block.variable("cursor", build.convert(build.add(THREAD_ID, held), DType.INT64))
+        cursor = block.variable("cursor", build.int64(build.add(THREAD_ID, held)))
 
         def position(slot: Expr) -> Expr:
             return to_and_fro(number, build.add(cursor, build.mul(slot, threads)), build.const(held), self.packs)
@@ -170,13 +170,13 @@ class Holder:
         if across := self.teams.chain.in_memory_order[:-1]:
             line = self.line
             if position.dtype is DType.INT32:
-                line = _int32(build.minimum(line, _LARGEST_POSITION))
+                line = build.int32(build.minimum(line, _LARGEST_POSITION))
             # Where the axes were merged, nothing is divided.
             number = build.select(build.less(position, line), build.const(0, line.dtype), divide(position, line)[1])
             number = block.let("line_number", number)
-            locate(block, build.convert(number, DType.INT64), across, self.extents)
+            locate(block, build.int64(number), across, self.extents)
             position = build.sub(position, build.mul(number, line))
-        return block.let("first", build.convert(build.mul(position, self.capacity.lanes), DType.INT64))
+        return block.let("first", build.int64(build.mul(position, self.capacity.lanes)))
 
     def _array(self, block: Block, node: Expr, slots: int) -> Buffer:
         assert isinstance(node, Read | Named)
@@ -185,8 +185,4 @@ class Holder:
         return array
 
     def _place(self, array: Buffer, slot: Expr, lane: Expr) -> Load:
-        return Load(array, build.add(build.mul(_int32(slot), self.capacity.lanes), _int32(lane)))
-
-
-def _int32(value: Expr) -> Expr:
-    return build.convert(value, DType.INT32)
+        return Load(array, build.add(build.mul(build.int32(slot), self.capacity.lanes), build.int32(lane)))

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from aotpack.dtypes import DType
 from aotpack.ir import build
 from aotpack.ir.expr import Expr, Var, children, eager_children, variables, walk
 from aotpack.ir.facts import is_geometric
@@ -35,8 +34,8 @@ class Teams:
         host, kernel = job.host, job.new_kernel(chain.inner)
         rows = host.let("rows", build.product(extents[axis.var] for axis in chain.outer))
         per_block = host.let("rows_per_block", build.op("shr", threads, team_bits))
-        bits = kernel.let("bits", build.convert(team_bits, DType.INT32))
-        within = build.convert(build.op("shr", THREAD_ID, bits), DType.INT64)
+        bits = kernel.let("bits", build.int32(team_bits))
+        within = build.int64(build.op("shr", THREAD_ID, bits))
         row = kernel.let("row", build.add(build.mul(BLOCK_NUMBER, per_block), within))
         locate(kernel, kernel.let("own_row", build.minimum(row, build.sub(rows, 1))), chain.outer, extents)
         size, member = kernel.let("team", power_of_two(bits)), kernel.let("member", low_bits(THREAD_ID, bits))
@@ -87,7 +86,7 @@ def launch_unaligned(
 ) -> None:
     packs = job.host.let("packs", build.quotient(length, lanes))
     teams = Teams.start(job, chain, extents, team_bits, threads)
-    member, size = (build.convert(each, DType.INT64) for each in (teams.member, teams.size))
+    member, size = (build.int64(each) for each in (teams.member, teams.size))
     count, at = Var("count"), Var("at")
     for number, work in enumerate(chain.passes):
         with (

@@ -9,7 +9,6 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from aotpack.dtypes import DType
 from aotpack.ir import build
 from aotpack.ir.expr import Buffer, Expr, Load, Read, Var
 from aotpack.ir.loops import COMPUTE_UNITS, THREAD_ID, Allocate, Assign, Barrier, Let, StorePack
@@ -106,24 +105,24 @@ def _launch(transpose: Transpose, extents: access.Extents, size: _Size, loading:
     row_bits = build.maximum(build.sub(area_bits, ceil_log2(extents[storing.var])), square)
     row_bits = build.maximum(build.minimum(row_bits, ceil_log2(extents[loading.var])), shortest.bit_length() - 1)
     row_bits = build.minimum(row_bits, area_bits + 1 - storing.lanes.bit_length())
-    row_bits = host.let("row_bits", _int32(build.const(size.side.bit_length() - 1) if size.side else row_bits))
+    row_bits = host.let("row_bits", build.int32(build.const(size.side.bit_length() - 1) if size.side else row_bits))
     bits = {loading.var: row_bits, storing.var: host.let("column_bits", build.sub(area_bits, row_bits))}
     if job.choose("stores_adjoin", 1, (0,)):  # or else neighbouring blocks' loads do
         bits = dict(reversed(bits.items()))
-    sides = {var: _int64(power_of_two(bits[var])) for var in bits}
+    sides = {var: build.int64(power_of_two(bits[var])) for var in bits}
     counts = {var: host.let(f"{var.name}_tiles", build.ceil_div(extents[var], sides[var])) for var in bits}
 
     kernel = job.new_kernel()
     origins, left = {}, {}
-    index = _int32 if size.side else _int64
+    index = build.int32 if size.side else build.int64
     number = kernel.let("block", index(BLOCK_NUMBER))
     for position, var in enumerate(bits):
         place, rest = divide(number, index(counts[var])) if transpose.others or position == 0 else (number, number)
         origins[var] = kernel.let(f"{var.name}_origin", build.op("shl", place, index(bits[var])))
         to_edge = build.sub(index(extents[var]), origins[var])
-        left[var] = kernel.let(f"{var.name}_left", _int32(build.minimum(to_edge, area)))
+        left[var] = kernel.let(f"{var.name}_left", build.int32(build.minimum(to_edge, area)))
         number = kernel.let("rest", rest)
-    locate(kernel, _int64(number), transpose.others, extents)
+    locate(kernel, build.int64(number), transpose.others, extents)
     rows = area // (size.side or shortest)
     layer = area + (rows + (rows >> _BANK_BITS)) * padding
     shared = {part: Buffer("tile", part.dtype) for part in transpose.parts}
@@ -169,7 +168,7 @@ class _Tile:
                 each.emit(Let(side.var, build.add(first, lane)))
                 for part, array in self.shared.items():
                     value = each.evaluate(part, access.lane_of(packs, lane))
-                    each.emit(Assign(Load(array, build.add(start, _int32(lane))), value))
+                    each.emit(Assign(Load(array, build.add(start, build.int32(lane))), value))
 
     def store(self, kernel: Block, side: Side, other: Var, stage: Stage) -> None:
         with (
@@ -186,7 +185,7 @@ class _Tile:
                 channel.emit(Allocate(result, side.lanes))
                 with channel.lanes(side.lanes) as (each, lane):
                     each.emit(Let(side.var, build.add(first, lane)))
-                    at = build.add(start, build.mul(_int32(lane), self.pitch))
+                    at = build.add(start, build.mul(build.int32(lane), self.pitch))
                     given = access.lane_of(packs, lane) | {part: Load(array, at) for part, array in self.shared.items()}
                     each.emit(Assign(Load(result, lane), each.evaluate(stage.value, given)))
                 indices = [first if index is side.var else index for index in stage.indices]
@@ -196,7 +195,8 @@ class _Tile:
     def _packs(self, kernel: Block, side: Side) -> Iterator[tuple[Block, Expr, Expr]]:
         """Each of a thread's packs, with its place in the tile: along the side's axis, and across it."""
         with kernel.lanes(self.area // (self.threads * side.lanes), "slot") as (block, slot):
-            at = block.let("at", build.mul(build.add(build.mul(_int32(slot), self.threads), THREAD_ID), side.lanes))
+            pack = build.add(build.mul(build.int32(slot), self.threads), THREAD_ID)
+            at = block.let("at", build.mul(pack, side.lanes))
             along = block.let("along", low_bits(at, self.bits[side.var]))
             yield block, along, block.let("across", build.op("shr", at, self.bits[side.var]))
 
@@ -208,21 +208,13 @@ class _Tile:
         with block.lanes(self.transpose.depth, "channel") as (each, channel):
             if self.transpose.channel:
                 each.emit(Let(self.transpose.channel.var, channel))
-            yield each, build.add(start, build.mul(_int32(channel), self.layer))
+            yield each, build.add(start, build.mul(build.int32(channel), self.layer))
 
     def _locate(self, block: Block, side: Side, other: Var, along: Expr, across: Expr) -> Expr:
         """Defines the other axis, and returns the pack's first index along this one."""
 
         def index(var: Var, step: Expr) -> Expr:
-            return _int64(build.add(self.origins[var], build.convert(step, self.origins[var].dtype)))
+            return build.int64(build.add(self.origins[var], build.convert(step, self.origins[var].dtype)))
 
         block.emit(Let(other, index(other, across)))
         return block.let("first", index(side.var, along))
-
-
-def _int32(value: Expr) -> Expr:
-    return build.convert(value, DType.INT32)
-
-
-def _int64(value: Expr) -> Expr:
-    return build.convert(value, DType.INT64)

@@ -7,6 +7,7 @@ kernel joins those.
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from aotpack.dtypes import DType
 from aotpack.ir import build
 from aotpack.ir.expr import Axis, Expr, Read, Reduce, Tensor, Var
 from aotpack.ir.loops import COMPUTE_UNITS, Assign
@@ -17,6 +18,7 @@ from aotpack.scheduling.sweep import Sweep
 from aotpack.scheduling.totals import Totals, floor_log2, low_bits, power_of_two
 
 _CACHE_LINE = 128
+_LARGEST_TEAM = 1 << 24  # so that 32 bits can count the elements of a pack for each member
 
 
 @dataclass(frozen=True)
@@ -79,17 +81,18 @@ def _launch(job: Job, chain: Chain, *, finishing: bool) -> None:
     kernel = job.new_kernel(chain.inner)
     thread = kernel.let("thread", job.thread_number())
     output = kernel.let("output", build.op("shr", thread, team_bits))
-    member = kernel.let("member", low_bits(thread, team_bits))
+    member_bits = host.let("member_bits", build.convert(team_bits, DType.UINT32))
+    member = kernel.let("member", low_bits(build.convert(thread, DType.UINT32), member_bits))
     locate(kernel, output, chain.outer, extents)
     totals = Totals.start(kernel, chain.reductions)
     wanted = kernel.let("wanted", build.less(output, outputs))
     with kernel.when(wanted) as active:
-        sweep.write(host, active, member, team_bits, totals.add_terms)
+        sweep.write(host, active, member, member_bits, totals.add_terms)
 
     span = kernel.let("span", build.minimum(power_of_two(team_bits), threads))
     leads = totals.combine(kernel, build.const(1), span, threads)
     with kernel.when(build.all_of(leads, wanted)) as leader:
-        partials.write(leader, totals.at(), build.quotient(member, threads))
+        partials.write(leader, totals.at(), build.int64(build.quotient(member, threads)))
 
     blocks = job.blocks_for(build.op("shl", outputs, team_bits))
     if finishing:
@@ -105,7 +108,7 @@ def _team_bits(job: Job, outputs: Expr, sweep: Sweep, one_block: bool) -> Expr:
     line = _CACHE_LINE // (job.pack_bytes if sweep.lanes > 1 else 4)
     busy = build.maximum(build.quotient(sweep.accesses, accesses_per_thread(job)), build.minimum(sweep.accesses, line))
     room = build.const(job.threads) if one_block else build.maximum(fill(job, outputs, 16384), job.threads)
-    return floor_log2(build.minimum(busy, room))
+    return floor_log2(build.minimum(build.minimum(busy, room), _LARGEST_TEAM))
 
 
 def accesses_per_thread(job: Job) -> int:

@@ -1,10 +1,10 @@
 """How a team of threads streams once through some axes, a pack at a time where the call's tensors allow."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from aotpack.ir import build
-from aotpack.ir.expr import Axis, Expr, Read, Var
+from aotpack.ir.expr import Axis, Buffer, Expr, Read, Var
 from aotpack.ir.facts import Facts
 from aotpack.ir.loops import Assign, Let
 from aotpack.scheduling import access
@@ -62,19 +62,21 @@ class Sweep:
         return build.mul(self.lines, self.packs)
 
     def write(self, host: Block, kernel: Block, member: Expr, team_bits: Expr, visit: Visit) -> None:
+        """`member` has the type of `team_bits`. With 32 bits, they leave more registers for the packs in flight."""
         if not self.across:
             self._write_line(kernel, member, team_bits, visit)
             return
-        along_bits = host.let("along_bits", build.minimum(team_bits, floor_log2(self.packs)))
-        line, down = Var("line"), power_of_two(build.sub(team_bits, along_bits))
-        with kernel.loop(line, build.op("shr", member, along_bits), self.lines, down) as each_line:
+        pack_bits = build.convert(floor_log2(self.packs), team_bits.dtype)
+        along_bits = host.let("along_bits", build.minimum(team_bits, pack_bits))
+        line, down = Var("line"), build.int64(power_of_two(build.sub(team_bits, along_bits)))
+        with kernel.loop(line, build.int64(build.op("shr", member, along_bits)), self.lines, down) as each_line:
             locate(each_line, line, self.across, self.extents)
             self._write_line(each_line, low_bits(member, along_bits), along_bits, visit)
 
     def _write_line(self, block: Block, member: Expr, team_bits: Expr, visit: Visit) -> None:
         """Aligned, padded or not, a thread takes the same elements in the same order."""
-        first = block.variable("first", build.mul(member, self.lanes))
-        step = block.let("step", build.op("shl", self.lanes, team_bits))
+        first = block.variable("first", build.int64(build.mul(member, self.lanes)))
+        step = block.let("step", build.int64(build.op("shl", self.lanes, team_bits)))
         dense, padded = block.nested(), block.nested()
         self._write_dense(dense, first, step, visit)
         if self.joined:
@@ -99,13 +101,16 @@ class Sweep:
     def _write_batches(self, block: Block, first: Var, step: Expr, visit: Visit, *, aligned: bool) -> None:
         """Only these loads are marked as read once: short lines, and several streams, are slower for the mark."""
         reach = build.add(build.mul(step, self.in_flight - 1), self.lanes - 1)
-        stop, ahead = block.let("batches_stop", build.sub(self.length, reach)), Var("ahead")
-        with (
-            block.loop(first, None, stop, build.mul(step, self.in_flight)) as batch,
-            batch.loop(ahead, build.const(0), build.const(self.in_flight)) as each,
-        ):
-            start = each.let("start", build.add(first, build.mul(ahead, step)))
-            self._visit_pack(each, start, visit, once=self.streams_once, aligned=aligned)
+        stop = block.let("batches_stop", build.sub(self.length, reach))
+        with block.loop(first, None, stop, build.mul(step, self.in_flight)) as batch:
+            starts = [batch.let("start", build.add(first, build.mul(step, ahead))) for ahead in range(self.in_flight)]
+            # All the loads come first: a compiler may keep the order that it's given, and wait for each in turn.
+            loaded = [
+                access.load_packs(batch, self.sources, start, self.lanes, once=self.streams_once, aligned=aligned)
+                for start in starts
+            ]
+            for start, packs in zip(starts, loaded, strict=True):
+                self._visit_lanes(batch, start, packs, visit)
 
     def _write_padded(self, block: Block, first: Var, step: Expr, visit: Visit) -> None:
         width = self.extents[self.along.var]
@@ -128,8 +133,10 @@ class Sweep:
                 with inside.when(build.equal(column, width)) as wrapped:
                     wrapped.emit(Assign(column, build.const(0)), Assign(row, build.add(row, 1)))
 
-    def _visit_pack(self, block: Block, first: Expr, visit: Visit, *, once: bool = False, aligned: bool = True) -> None:
-        loaded = access.load_packs(block, self.sources, first, self.lanes, once=once, aligned=aligned)
+    def _visit_pack(self, block: Block, first: Expr, visit: Visit) -> None:
+        self._visit_lanes(block, first, access.load_packs(block, self.sources, first, self.lanes), visit)
+
+    def _visit_lanes(self, block: Block, first: Expr, loaded: Mapping[Read, Buffer], visit: Visit) -> None:
         with block.lanes(self.lanes) as (each, lane):
             each.emit(Let(self.along.var, build.add(first, lane)))
             visit(each, access.lane_of(loaded, lane))

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from aotpack.ir import loops
 from aotpack.ir.expr import Reduce, walk
 from aotpack.ir.program import Program, Stage
-from aotpack.scheduling import plain
+from aotpack.scheduling import contractions, plain
+from aotpack.scheduling.contractions.terms import hides_a_matrix_product
 from aotpack.scheduling.grid import Job
-from aotpack.scheduling.lower import SCHEDULES, Lowered, lower
+from aotpack.scheduling.lower import SCHEDULES, Lowered, Schedule, lower
 
 _LARGE = 1 << 20  # steps; below this, a launch costs about as much as the work
 
@@ -23,7 +24,18 @@ def lower_with_warnings(program: Program) -> tuple[Lowered, list[str]]:
             )
         return plain.schedule(job)
 
-    return lower(program, None, [last_resort if each is plain.schedule else each for each in SCHEDULES]), warnings
+    def tiles(job: Job) -> int:
+        count = contractions.schedule(job)
+        if not count and _steps(program, job.stage) >= _LARGE and hides_a_matrix_product(job):
+            warnings.append(
+                f"{program.name}: '{job.stage.target.name}' sums more than a product of two matrices, so it runs "
+                f"without tiles and may be many times slower\n  {job.stage.text[-1]}\n"
+                "  bracket a third factor with a matrix that has its indices, and give each added term its own statement"
+            )
+        return count
+
+    watched: dict[Schedule, Schedule] = {plain.schedule: last_resort, contractions.schedule: tiles}
+    return lower(program, None, [watched.get(each, each) for each in SCHEDULES]), warnings
 
 
 def kernel_lines(heading: str, lowered: Lowered) -> Iterator[str]:

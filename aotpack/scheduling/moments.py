@@ -7,15 +7,16 @@ their cancellation under a factor of n, so this is at least as accurate as two p
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from aotpack.dtypes import DType
 from aotpack.ir import build
-from aotpack.ir.expr import Axis, Expr, Fold, Named, Op, Read, Reduce, Tensor, variables
+from aotpack.ir.expr import Axis, Expr, Fold, Op, Read, Reduce, Tensor
 from aotpack.ir.program import Program, Stage, Write, text_of
 from aotpack.ir.simplify import extent
 from aotpack.scheduling.chains import LONGEST_LONE_ROW, along_memory
+from aotpack.scheduling.factors import is_steady, unnamed, without_factors
 from aotpack.scheduling.fusion import long_reduction, tensors_read
 
 _WIDE = DType.FLOAT64
@@ -36,8 +37,8 @@ def _joined(mean: Stage, variance: Stage, program: Program) -> list[Stage] | Non
         return None
     if not _waits_for_memory(variance, squares, program):
         return None
-    term, scale_total = _without_factors(total.term, total.axes)
-    square, scale_squares = _without_factors(squares.term, squares.axes)
+    term, scale_total = without_factors(total.term, total.axes)
+    square, scale_squares = without_factors(squares.term, squares.axes)
     value, centre = _sides_of_square(square, squares.axes) or (None, None)
     if not value or not centre or not _is_same_term(mean, total, term, variance, squares, value):
         return None
@@ -99,31 +100,12 @@ def _waits_for_memory(stage: Stage, reduction: Reduce, program: Program) -> bool
     return along_memory(stage, reduction) in stage.axes or program.points(reduction.axes) > LONGEST_LONE_ROW
 
 
-def _without_factors(term: Expr, axes: Sequence[Axis]) -> tuple[Expr, Callable[[Expr], Expr]]:
-    """What is left of a term without the factors that are steady along `axes`, and what applies those in float64."""
-    match _unnamed(term):
-        case Op("mul" | "div" as name, (rest, factor)) if _is_steady(factor, axes) and not _is_steady(rest, axes):
-            core, scale = _without_factors(rest, axes)
-            return core, lambda total: build.op(name, scale(total), build.convert(factor, _WIDE))
-        case Op("mul", (factor, rest)) if _is_steady(factor, axes) and not _is_steady(rest, axes):
-            return _without_factors(build.mul(rest, factor), axes)
-    return _unnamed(term), lambda total: total
-
-
 def _sides_of_square(square: Expr, axes: Sequence[Axis]) -> tuple[Expr, Expr] | None:
     """The value and the steady centre, in `(value - centre) ** 2` either way round."""
     if not (isinstance(square, Op) and square.name == "mul" and square.args[0] is square.args[1]):
         return None
-    difference = _unnamed(square.args[0])
+    difference = unnamed(square.args[0])
     if not (isinstance(difference, Op) and difference.name == "sub"):
         return None
-    value, centre = sorted(difference.args, key=lambda side: _is_steady(side, axes))
-    return (_unnamed(value), centre) if _is_steady(centre, axes) and not _is_steady(value, axes) else None
-
-
-def _is_steady(expr: Expr, axes: Sequence[Axis]) -> bool:
-    return variables(expr).isdisjoint(axis.var for axis in axes)
-
-
-def _unnamed(expr: Expr) -> Expr:
-    return _unnamed(expr.value) if isinstance(expr, Named) else expr
+    value, centre = sorted(difference.args, key=lambda side: is_steady(side, axes))
+    return (unnamed(value), centre) if is_steady(centre, axes) and not is_steady(value, axes) else None

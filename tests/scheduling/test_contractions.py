@@ -232,6 +232,36 @@ def test_operands_may_be_computed_padded_or_of_any_type(tmp_path, turn):
                 assert_right(library[name], text, inputs_for(text, sizes))
 
 
+def scaled(dtype, term):
+    return spec({"a": f"{dtype}[M, K]", "b": f"{dtype}[K, N]", "w": f"{dtype}[N]"}, f"c[i, j] +=! {term}")
+
+
+def test_factors_are_applied_once_to_a_sum_that_has_terms(tmp_path):
+    text = scaled("float32", "-(a[i, k] * b[k, j]) * w[j] / K")
+    assert is_tiled(tmp_path, text)
+    with load(tmp_path, {"f": text}, SMALL_SIMS[0]) as library:
+        for depth in (24, 301, 0):  # whole, split, and where the factor is 1 / 0
+            assert_right(library.f, text, inputs_for(text, {"M": 20, "K": depth, "N": 9}))
+
+
+@pytest.mark.parametrize(
+    "term", ["a[i, k] * b[k, j] * 0.3", "w[j] * a[i, k] * b[k, j]", "-a[i, k] * (b[k, j] / 3) / sqrt(K)"]
+)
+def test_a_factor_anywhere_leaves_float16_to_the_matrix_instructions(tmp_path, term):
+    assert "c_tiles64x128_unaligned" in kernel_names(tmp_path, scaled("float16", term))
+
+
+def test_factors_in_brackets_keep_a_product_in_range_or_scale_its_total(tmp_path):
+    specs = {
+        "huge": scaled("float32", "(a[i, k] * 1e-30) * (b[k, j] * 1e-30) * 2"),
+        "halves": scaled("float16", "-a[i, k] * (b[k, j] / 4) * w[j]"),
+    }
+    with load(tmp_path, specs, SMALL_SIMS[1]) as library:
+        a, b, w = (np.full(shape, 1e30, "float32") for shape in ((20, 24), (24, 9), 9))
+        np.testing.assert_allclose(library.huge(a, b, w), 48, rtol=1e-6)
+        assert_right(library.halves, specs["halves"], inputs_for(specs["halves"], {"M": 20, "K": 24, "N": 9}))
+
+
 def random_contraction(seed):
     """Axes for the batch, the rows, the columns and the sum, in any order in each tensor."""
     rng = random.Random(seed)

@@ -23,10 +23,12 @@ from aotpack.scheduling.contractions.pattern import Contraction, recognise
 from aotpack.scheduling.contractions.results import Results
 from aotpack.scheduling.contractions.shapes import Counts, Shape, shapes
 from aotpack.scheduling.contractions.staging import is_packed
+from aotpack.scheduling.contractions.terms import with_factors_outside
 from aotpack.scheduling.grid import Job
 
 
-def schedule(job: Job) -> int:
+def schedule(as_written: Job) -> int:
+    job = with_factors_outside(as_written)
     contraction = recognise(job)
     if contraction is None:
         return 0
@@ -37,7 +39,7 @@ def schedule(job: Job) -> int:
     )
     tiled, otherwise = job.host.nested(), job.host.nested()
     _plan(job.on(tiled), contraction, counts, variants)
-    alone = replace(job, host=otherwise, following=())
+    alone = replace(as_written, host=otherwise, following=())
     if not reductions.schedule(alone):
         plain.schedule(alone)
     job.host.branch(build.all_of(is_matrix, fits(job, contraction, counts, variants[-1])), tiled, otherwise)

@@ -54,22 +54,19 @@ class Contraction:
 
 
 def recognise(job: Job) -> Contraction | None:
-    stage, points = job.stage, job.program.points
+    stage = job.stage
     long = [node for node in walk(stage.value) if isinstance(node, Reduce) and not is_window(node)]
     for reduction in always_evaluated(stage.value):
         if not isinstance(reduction, Reduce) or stage.write is not Write.DEFINE or set(long) - {reduction}:
             continue
-        if (factors := _factors(reduction)) is None or points(reduction.axes) < _MIN_DEPTH:
+        if (factors := _factors(reduction)) is None or not are_matrices(job, reduction, *factors):
             continue
         left, right = factors
-        if left.dtype is DType.FLOAT16 and _may_be_repeated(stage.value, reduction):
+        if left.dtype is DType.FLOAT16 and may_be_repeated(stage.value, reduction):
             continue
         if stage.axes and stage.axes[-1].var in variables(left):
             left, right = right, left
         rows, columns = _own_axes(stage.axes, left, right), _own_axes(stage.axes, right, left)
-        short_side, long_side = sorted((points(rows), points(columns)))
-        if short_side < _MIN_SHORT_SIDE or long_side < _MIN_LONG_SIDE:
-            continue
         depth = _depth_axes(job, reduction)
         rows = tuple(sorted(rows, key=lambda axis: _runs_along(left, axis.var)))
         return Contraction(
@@ -81,6 +78,14 @@ def recognise(job: Job) -> Contraction | None:
             taps=tuple(axis for axis in reduction.axes if axis not in depth),
         )
     return None
+
+
+def are_matrices(job: Job, reduction: Reduce, left: Expr, right: Expr) -> bool:
+    """Whether each has axes of its own, and at the typical sizes, enough points to fill a tile."""
+    sides = (_own_axes(job.stage.axes, left, right), _own_axes(job.stage.axes, right, left))
+    short_side, long_side = sorted(map(job.program.points, sides))
+    depth = job.program.points(reduction.axes)
+    return short_side >= _MIN_SHORT_SIDE and long_side >= _MIN_LONG_SIDE and depth >= _MIN_DEPTH
 
 
 def _factors(reduction: Reduce) -> tuple[Expr, Expr] | None:
@@ -97,7 +102,7 @@ def _factors(reduction: Reduce) -> tuple[Expr, Expr] | None:
     return None
 
 
-def _may_be_repeated(value: Expr, reduction: Reduce) -> bool:
+def may_be_repeated(value: Expr, reduction: Reduce) -> bool:
     """A window can be inlined in several places, which must agree to the bit. Only a plain loop's order does."""
     return is_window(reduction) and any(isinstance(node, Named) and reduction in walk(node) for node in walk(value))
 

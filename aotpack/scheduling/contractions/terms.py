@@ -1,0 +1,62 @@
+"""Sums whose term is more than a bare product of two matrices."""
+
+import itertools
+from dataclasses import replace
+
+from aotpack.dtypes import DType
+from aotpack.ir import build
+from aotpack.ir.expr import Expr, Fold, Op, Reduce, always_evaluated, walk
+from aotpack.scheduling.contractions.pattern import are_matrices, may_be_repeated
+from aotpack.scheduling.factors import is_steady, without_factors
+from aotpack.scheduling.fusion import long_reduction
+from aotpack.scheduling.grid import Job
+
+_PRODUCTS = ("mul", "wrap_mul")
+
+
+def with_factors_outside(job: Job) -> Job:
+    """Turns `sum(a * b * s)` into `sum(a * b) * s`. That's only for a sum that has terms: `s` may be `1 / K`."""
+    value = job.stage.value
+    sums = (each for each in always_evaluated(value) if isinstance(each, Reduce) and each.fold is Fold.SUM)
+    scaled: dict[Expr, Expr] = {
+        each: _scaled_total(job, each) for each in sums if each.rounds and not may_be_repeated(value, each)
+    }
+    return replace(job, stage=replace(job.stage, value=build.substitute(value, scaled)))
+
+
+def hides_a_matrix_product(job: Job) -> bool:
+    """For a stage that isn't recognised: whether it sums one among other things, and so could be rewritten."""
+    reduction = long_reduction(job.stage)
+    if reduction is None or reduction.fold is not Fold.SUM:
+        return False
+    products = (node for node in walk(reduction.term) if isinstance(node, Op) and node.name in (*_PRODUCTS, "fma"))
+    return any(
+        _multiplies_matrices(job, reduction, left, right)
+        for product in products
+        for left, right in itertools.product(*map(_all_factors, product.args[:2]))
+    )
+
+
+def _all_factors(expr: Expr) -> list[Expr]:
+    return list(walk(expr, enter=lambda node: node.args if isinstance(node, Op) and node.name in _PRODUCTS else ()))
+
+
+def _scaled_total(job: Job, reduction: Reduce) -> Expr:
+    axes = reduction.axes
+    term, scale = without_factors(reduction.term, axes)
+    if not (isinstance(term, Op) and term.name == "mul"):
+        return reduction
+    (left, scale_left), (right, scale_right) = (without_factors(side, axes) for side in term.args)
+    # No product of float16s is out of float32's range, so these need no factor to keep them in it.
+    if _widens_float16(left) and _widens_float16(right) and _multiplies_matrices(job, reduction, left, right):
+        return scale(scale_left(scale_right(Reduce(Fold.SUM, axes, build.mul(left, right)))))
+    return scale(Reduce(Fold.SUM, axes, term)) if _multiplies_matrices(job, reduction, *term.args) else reduction
+
+
+def _multiplies_matrices(job: Job, reduction: Reduce, left: Expr, right: Expr) -> bool:
+    both_vary = not any(is_steady(side, reduction.axes) for side in (left, right))
+    return both_vary and are_matrices(job, reduction, left, right)
+
+
+def _widens_float16(expr: Expr) -> bool:
+    return isinstance(expr, Op) and expr.name == "convert" and expr.args[0].dtype is DType.FLOAT16

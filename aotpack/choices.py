@@ -30,7 +30,7 @@ def lower_with_warnings(program: Program) -> tuple[Lowered, list[str]]:
             warnings.append(
                 f"{program.name}: '{job.stage.target.name}' sums more than a product of two matrices, so it runs "
                 f"without tiles and may be many times slower\n  {job.stage.text[-1]}\n"
-                "  bracket a third factor with a matrix that has its indices, and give each added term its own statement"
+                "  bracket a third factor with a matrix that has its indices, and give each added term a statement"
             )
         return count
 

@@ -57,6 +57,13 @@ def test_source_has_the_statement_and_only_the_helpers_it_uses(tmp_path):
     assert max(map(len, source.splitlines())) <= 120
 
 
+def test_a_sum_loads_all_of_its_packs_in_flight_before_it_adds_any(tmp_path):
+    """NVIDIA's assembler keeps this order, so a load that came after a use would wait for the one before."""
+    lines = save(tmp_path, {"f": WORKLOADS["rowsum"]}).read_text().splitlines()
+    first, second = [number for number, line in enumerate(lines) if "= ap::load_once<" in line][:2]
+    assert second == first + 1
+
+
 def test_names_that_cpp_or_windows_reserves_work(tmp_path):
     text = """
 inputs:

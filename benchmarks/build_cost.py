@@ -1,5 +1,6 @@
 """Times `aotpack build` of unsharp, and fails where it is over budget. Linux only: memory is read from /proc."""
 
+import compileall
 import contextlib
 import os
 import shutil
@@ -10,6 +11,8 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+import aotpack
 
 SPEC = Path(__file__).parent / "workloads" / "unsharp.yaml"
 _RUNS = 5
@@ -33,6 +36,8 @@ CASES = (
 
 
 def main() -> int:
+    # As pip does on installing. Under PYTHONDONTWRITEBYTECODE, a clone would compile its modules in every build.
+    compileall.compile_dir(Path(aotpack.__file__).parent, quiet=1)
     print("| Build | Time, s | Memory, MB | DLL, kB |\n|---|--:|--:|--:|")
     within_budget = True
     for case in CASES:

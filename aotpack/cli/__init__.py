@@ -1,5 +1,7 @@
 """The `aotpack` command. Each subcommand is the `command` of a module here, imported only when it's needed."""
 
+import atexit
+import gc
 import glob
 import importlib
 import io
@@ -22,6 +24,8 @@ _INTERNAL_FAULT = 70
 
 class _Commands(click.Group):
     def main(self, args: Any = None, *more: Any, **options: Any) -> Any:
+        if args is None:  # the process is ours, and its last garbage collection would be 5% of a warm build
+            atexit.register(gc.freeze)
         # On Windows, click would also expand the $ and % in a path.
         if args is None and os.name == "nt":
             args = [each for word in sys.argv[1:] for each in expanded(word)]

@@ -65,7 +65,9 @@ def exe_name(os: OS) -> str:
 
 def compile_objects(units: Sequence[Unit], os: OS) -> list[Path]:
     """An object for each unit. They live in the cache: read them, don't change them."""
-    return in_parallel(lambda unit: _compile(unit, os), units)
+    # Not in the threads, where handing over Python's lock at each small read would double the cost.
+    inputs = {unit: includes.fingerprint([unit.path], unit.include_dirs, unit.defines) for unit in units}
+    return in_parallel(lambda unit: _compile(unit, inputs[unit], os), units)
 
 
 def link_exe(objects: Sequence[Path], os: OS) -> bytes:
@@ -94,7 +96,7 @@ def link(inputs: Sequence[Path], os: OS, file_name: str, flags: Sequence[str], n
     return cached(digest("link", embedded.identity(), *words, *contents), make).read_bytes()
 
 
-def _compile(unit: Unit, os: OS) -> Path:
+def _compile(unit: Unit, inputs: str, os: OS) -> Path:
     flags = [f"--target={TRIPLES[os]}", *_OS_FLAGS[os], *(_CXX_FLAGS if unit.path.suffix != ".S" else ()), *unit.flags]
     flags += [f"-D{define}" for define in unit.defines]
 
@@ -110,7 +112,6 @@ def _compile(unit: Unit, os: OS) -> Path:
         embedded.run("clang", *flags, *places, "-c", source, "-o", "unit.o", folder=scratch, failure=failure)
         return (scratch / "unit.o").read_bytes()
 
-    inputs = includes.fingerprint([unit.path], unit.include_dirs, unit.defines)
     return cached(digest("host object", embedded.identity(), inputs, *flags), make)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
+from aotpack.antares.files import holds_program
 from aotpack.cli import antares
 from aotpack.cli.options import PATH, tuning_option
 from aotpack.errors import Error
@@ -43,6 +44,9 @@ def command(specs: tuple[Path, ...], output: Path, force: bool, tuning: tuple[Pa
         if not antares.has_program():
             raise Error(f"{specs[0]} names a source, and there is no spec to save", _FORMS)
         output, specs = specs[0], ()
+    if len(specs) > 1 and is_source_or_header(specs[-1]) and not holds_program(specs[-1]) and not has_output:
+        # `compile` and `build` take their destination last, so it is easy to write this one that way too.
+        raise Error(f"{specs[-1]} is a source, and this needs a spec", f"to save to it, write `-o {specs[-1]}`")
     specs = antares.specs_or_program(specs, "SPEC...")
     saved = save(specs, output, force=force, tuning=tuning, amdgfx=antares.target_to_record(specs))
     # On standard error, since FILE may be the standard output.

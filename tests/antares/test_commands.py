@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -86,6 +88,13 @@ def test_a_forgotten_argument_loses_nothing(command, tmp_path):
     assert "left as it is" in command("save mine.cpp", status=1, COMPUTE_V1=ADD)
     assert "Missing argument 'OUT'" in command("build mine.cpp", status=2, COMPUTE_V1=ADD)
     assert (tmp_path / "mine.cpp").read_text() == "// mine\n"
+
+
+def test_a_source_after_the_specs_is_a_misplaced_destination_unless_antares_saved_it(command, tmp_path):
+    (tmp_path / "add.antares").write_text(ADD)
+    assert "write `-o centre.cpp`" in command("save add.antares centre.cpp", status=1)
+    shutil.copy(Path(__file__).with_name("centre.cpp.txt"), tmp_path / "centre.cpp")
+    assert re.match(r"add:.*\ncentre:.*saved kernel\.cpp", command("save add.antares centre.cpp"), re.S)
 
 
 def test_other_variables_get_a_line_with_our_equivalent(command):

@@ -24,8 +24,9 @@ _INTERNAL_FAULT = 70
 
 class _Commands(click.Group):
     def main(self, args: Any = None, *more: Any, **options: Any) -> Any:
-        if args is None:  # the process is ours, and its last garbage collection would be 5% of a warm build
-            atexit.register(gc.freeze)
+        if args is None:  # the process is ours
+            gc.set_threshold(20_000)  # syntax trees and IR hold no garbage, and are slow to search for it
+            atexit.register(gc.freeze)  # the last collection would be 5% of a warm build
         # On Windows, click would also expand the $ and % in a path.
         if args is None and os.name == "nt":
             args = [each for word in sys.argv[1:] for each in expanded(word)]

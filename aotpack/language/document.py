@@ -1,16 +1,16 @@
 """YAML as a tree of text with positions. No scalar is interpreted here, so `no`, `y` and `1e-3` stay as written."""
 
+import contextlib
 import re
 from dataclasses import dataclass
 from typing import Any
 
 import yaml
 
-from aotpack.language.limits import MAX_NESTING, MAX_SPEC_BYTES, MAX_VALUES, MAX_WORDS
 from aotpack.language.source import UNREADABLE, Source, Span, SpecError, Text
+from aotpack.language.tally import Tally
 
 _ESCAPE = re.compile(r"\\(x..|u....|U........|.)", re.S)
-_WORD = re.compile(r"[\w.]+|\S")
 # For a file that isn't YAML, by the line where that shows.
 _HINTS = {
     r"\s*```": "remove the lines with ```, which came with a copy from a web page",
@@ -35,6 +35,7 @@ Node = Text | Items | Table
 
 
 def read_document(source: Source) -> Node:
+    _refuse_large_quickly(source)
     try:
         root = _Composer(source).get_single_node()
     except yaml.MarkedYAMLError as problem:
@@ -48,7 +49,7 @@ def read_document(source: Source) -> Node:
         else:
             hint = "save the file as UTF-8 text"
         raise SpecError(span, f"the character U+{problem.character:04X} can't be in a spec", hint) from None
-    return Table((), Span(source, 0, 0)) if root is None else _Converter(source).convert(root, 0)
+    return Table((), Span(source, 0, 0)) if root is None else _convert(root, source)
 
 
 def is_empty(node: Node) -> bool:
@@ -70,29 +71,25 @@ def _hint(source: Source, at: int) -> str:
     return "check the indentation, and write several lines of statements as a block, after `compute: |`"
 
 
-def _require_small(depth: int, values: int, span: Span) -> None:
-    if depth > MAX_NESTING:
-        raise SpecError(span, f"this is nested more than {MAX_NESTING} deep")
-    if values > MAX_VALUES:
-        raise SpecError(span, f"the spec has more than {MAX_VALUES:,} values", "pass a large table as an input")
+def _refuse_large_quickly(source: Source) -> None:
+    """libyaml is many times as fast as PyYAML's parser. It differs in corners and may be missing, so it only counts."""
+    if yaml.__with_libyaml__:
+        tally = Tally(source)
+        with contextlib.suppress(yaml.YAMLError, UnicodeError):
+            for event in yaml.parse(source.text, yaml.CBaseLoader):
+                tally.add(event)
 
 
 class _Composer(yaml.BaseLoader):
-    """Stops at the limits, so that a refusal doesn't wait for the rest of the file."""
-
     def __init__(self, source: Source) -> None:
         super().__init__(source.text)
         self._source = source
-        self._depth = self._values = 0
+        self._tally = Tally(source)
 
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
-        self._depth += 1
-        self._values += 1
-        start = parent.start_mark.index if parent else 0
-        _require_small(self._depth, self._values, Span(self._source, start, start + 1))
-        node = super().compose_node(parent, index)
-        self._depth -= 1
-        return node
+    def get_event(self) -> Any:
+        event = super().get_event()  # type: ignore[no-untyped-call]
+        self._tally.add(event)
+        return event
 
     def fetch_more_tokens(self) -> None:
         try:
@@ -101,44 +98,25 @@ class _Composer(yaml.BaseLoader):
             raise SpecError(Span(self._source, self.index, self.index + 1), "this number is out of range") from None
 
 
-class _Converter:
-    """Writes aliases out. They can make a small file endless, or huge, so the limits are held again."""
-
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._values = self._characters = self._words = 0
-
-    def convert(self, node: yaml.Node, depth: int) -> Node:
-        span = Span(self._source, node.start_mark.index, node.end_mark.index)
-        self._values += 1
-        _require_small(depth, self._values, span)
-        if isinstance(node, yaml.ScalarNode):
-            self._count(node.value, span)
-            return _scalar(node, span)
-        if isinstance(node, yaml.SequenceNode):
-            return Items(tuple(self.convert(item, depth + 1) for item in node.value), span)
-        entries: dict[str, tuple[Text, Node]] = {}
-        for key_node, value in node.value:
-            key = self.convert(key_node, depth + 1)
-            if not isinstance(key, Text):
-                raise SpecError(key.span, "a key must be a name")
-            if key.value == "<<":
-                raise SpecError(key.span, "a spec has no merge keys", "write the entries out, or alias the whole value")
-            if key.value in entries:
-                first = entries[key.value][0].span
-                raise SpecError(key.span, f"'{key.value}' is given twice", f"the first is on line {first.line}")
-            entries[key.value] = key, self.convert(value, depth + 1)
-        return Table(tuple(entries.values()), span)
-
-    def _count(self, value: str, span: Span) -> None:
-        self._characters += len(value)
-        self._words += len(_WORD.findall(value))
-        if self._characters > MAX_SPEC_BYTES:
-            message = f"with its aliases written out, the spec is larger than the limit, {MAX_SPEC_BYTES:,} bytes"
-            raise SpecError(span, message)
-        if self._words > MAX_WORDS:
-            message = f"the spec has more than {MAX_WORDS:,} names, numbers and symbols"
-            raise SpecError(span, message, "use reductions, or several functions")
+def _convert(node: yaml.Node, source: Source) -> Node:
+    """Writes aliases out."""
+    span = Span(source, node.start_mark.index, node.end_mark.index)
+    if isinstance(node, yaml.ScalarNode):
+        return _scalar(node, span)
+    if isinstance(node, yaml.SequenceNode):
+        return Items(tuple(_convert(item, source) for item in node.value), span)
+    entries: dict[str, tuple[Text, Node]] = {}
+    for key_node, value in node.value:
+        key = _convert(key_node, source)
+        if not isinstance(key, Text):
+            raise SpecError(key.span, "a key must be a name")
+        if key.value == "<<":
+            raise SpecError(key.span, "a spec has no merge keys", "write the entries out, or alias the whole value")
+        if key.value in entries:
+            first = entries[key.value][0].span
+            raise SpecError(key.span, f"'{key.value}' is given twice", f"the first is on line {first.line}")
+        entries[key.value] = key, _convert(value, source)
+    return Table(tuple(entries.values()), span)
 
 
 def _scalar(node: yaml.ScalarNode, span: Span) -> Text:
@@ -154,6 +132,8 @@ def _scalar(node: yaml.ScalarNode, span: Span) -> Text:
 def _locate(value: str, span: Span, style: str | None) -> tuple[int, ...]:
     """YAML changes only a scalar's white space, quotes and escapes, so the rest can be matched up in order."""
     raw = span.source.text[span.start : span.end]
+    if raw == value:
+        return tuple(range(span.start, span.end))
     if style == '"':
         raw = _ESCAPE.sub(lambda escape: " " * len(escape[0]), raw)
     position = raw.find("\n") + 1 if style in ("|", ">") else 0

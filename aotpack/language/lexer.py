@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from aotpack.language.limits import MAX_NAME_LENGTH
 from aotpack.language.source import Span, SpecError, Text
@@ -23,8 +23,7 @@ _TOKEN = re.compile(
 _CLOSING = {"(": ")", "[": "]"}
 
 
-@dataclass(frozen=True)
-class Token:
+class Token(NamedTuple):
     kind: str  # number, name, quoted, newline, end; a symbol or keyword is its own kind
     text: str
     span: Span

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from aotpack.errors import Error
 from aotpack.language.limits import MAX_SPEC_BYTES
@@ -47,8 +48,7 @@ def _straightened(found: re.Match[str]) -> str:
     return found[0].replace(curly, plain(curly[0]) + curly[1:-1] + plain(curly[-1])) if curly else found[0]
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(NamedTuple):
     source: Source
     start: int
     end: int

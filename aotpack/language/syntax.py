@@ -111,16 +111,22 @@ class Measure:
     operations: int
 
 
+_LEAF = Measure(depth=0, operations=1)
+
+
 def measure(root: Node) -> Measure:
     """As it will be written out: `max(a, b, c)` is a chain, a power is its products, and `a < b < c` has `b` twice."""
     known: dict[int, Measure] = {}
     pending = [root]
     while pending:
-        node = pending[-1]
-        if missing := [child for child in children(node) if id(child) not in known]:
-            pending += missing
+        node = pending.pop()
+        if isinstance(node, Literal | Name):
+            known[id(node)] = _LEAF
             continue
-        parts = [known[id(child)] for child in children(pending.pop())]
+        if missing := [child for child in children(node) if id(child) not in known]:
+            pending += [node, *missing]
+            continue
+        parts = [known[id(child)] for child in children(node)]
         is_power = isinstance(node, Operation) and node.symbol == "**"
         own = _POWER_STEPS if is_power else max(len(parts) - 1, 1) if isinstance(node, Call) else 1
         depth = max((own + part.depth for part in parts), default=0)

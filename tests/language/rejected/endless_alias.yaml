@@ -2,6 +2,6 @@ constants: &loop
   k: *loop
 compute: b[] = 1
 
-#> 2:3: error: this is nested more than 32 deep
+#> 2:6: error: this is nested more than 32 deep
 #>     k: *loop
-#>     ^
+#>        ^^^^^

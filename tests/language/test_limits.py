@@ -112,16 +112,11 @@ def test_the_limit_is_where_the_manual_says(tmp_path, limit):
 def test_far_past_it_the_refusal_takes_under_2_s_and_200_mb(tmp_path, limit):
     spec, _, huge, message = LIMITS[limit]
     path = written(tmp_path, spec(huge))
-
-    def seconds_to_refuse():
-        before = sum(os.times()[2:4])
-        said = run(sys.executable, "-c", IN_200_MB, "save", path, cwd=tmp_path, status=1).stderr
-        assert message in said
-        assert len(said) < len(str(path)) + 500
-        return sum(os.times()[2:4]) - before
-
-    # The least of up to three, because a shared machine's speed varies by half from one run to the next.
-    assert any(seconds_to_refuse() < 2 for _ in range(3))
+    before = sum(os.times()[2:4])
+    said = run(sys.executable, "-c", IN_200_MB, "save", path, cwd=tmp_path, status=1).stderr
+    assert sum(os.times()[2:4]) - before < 2
+    assert message in said
+    assert len(said) < len(str(path)) + 500
     path.unlink()
 
 

@@ -21,7 +21,10 @@ class BuildError(Error):
 
 
 class ArgumentError(Error, ValueError):
-    """A call was refused for its arguments, and wrote nothing."""
+    """A call was refused for its arguments, and wrote nothing.
+
+    Or an index that it read from them was out of range. Then its outputs on the device are undefined.
+    """
 
 
 class DeviceError(Error):

@@ -86,7 +86,7 @@ int tensor_alloc(Context* context, Tensor* tensor, ErrorText* text) {
 void tensor_free(Context* context, Tensor* tensor) {
   if (!context || !tensor || os::is_shutting_down()) return;
   Error ignored;
-  if (context->borrows_stream) Lease(*context, ignored).finish();  // queued work may use it
+  if (context->borrows_stream) Lease(*context, ignored).settle();  // queued work may use it
   DeviceScope scope(context->device, ignored);
   release(context->device, tensor->data);
   tensor->data = nullptr;

@@ -1,5 +1,6 @@
 #include "call_state.h"
 #include "checked.h"
+#include "transfer.h"
 
 namespace aotpack {
 namespace {
@@ -108,6 +109,21 @@ void* Call::scratch_bytes(int64 bytes) {
   }
   Buffer& buffer = scratch[state_.scratch_used++];
   return state_.lease.reserve(buffer, bytes < 0 ? 0 : bytes) ? buffer.data : nullptr;
+}
+
+int* Call::alarm(const char* text) {
+  Lease& lease = state_.lease;
+  if (state_.views.count == 0) lease.error.fail(Status::bad_package, "the host section asks for an alarm in `check`");
+  // The cpu writes straight to the caller's memory.
+  const int64 inputs = lease.workspace.arguments.function->input_count;
+  List<View>& kept = state_.kept_outputs;
+  while (!lease.device.is_gpu() && !failed() && inputs + kept.count() < state_.views.count) {
+    const View& output = state_.views[inputs + kept.count()];
+    const View copy = dense_like(output, scratch_bytes(output.bytes()), false);
+    if (!failed() && (kept.push(copy) || lease.error.out_of_memory())) copy_on_host(copy, output);
+  }
+  int* const flag = failed() ? nullptr : lease.arm(text);
+  return flag ? flag : &state_.spare_flag;
 }
 
 bool Call::failed() const { return state_.lease.error.failed(); }

@@ -46,6 +46,11 @@ class Call {
     return static_cast<T*>(scratch_bytes(mul(count, sizeof(T))));
   }
 
+  // A flag that starts as 0: in device memory in `plan`, in host memory in `cpu`. Storing 1 there fails the call with
+  // this text, which must be a literal. Outputs in host memory then keep what they held when the first flag was asked
+  // for. It is never null in `cpu`.
+  int* alarm(const char* text);
+
   bool failed() const;
 
   // The `cpu` function's store for `=.`. The last writer wins, except while --check follows a device's choice.

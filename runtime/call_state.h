@@ -17,6 +17,8 @@ struct CallState {
   Span<const View> views;  // none during `check`
   int64 scratch_used;
   List<Decoy> decoys = {};
+  List<View> kept_outputs = {};  // copies, for the cpu to put back if an alarm is raised
+  int spare_flag = 0;            // for a `cpu` function that runs on after a failure
 
   ~CallState() {
     for (const Decoy& decoy : decoys) free(decoy.memory);

@@ -42,6 +42,7 @@ void empty_workspace(const Context& context, Workspace& workspace) {
   for (const Buffer& buffer : workspace.scratch) release(device, buffer.data);
   for (const CachedKernel& kernel : workspace.kernels) free(kernel.name);
   if (workspace.pinned.data) device.driver.release_pinned(workspace.pinned.data);
+  workspace.status.close(device);
   if (workspace.stream && !context.borrows_stream) device.driver.destroy_stream(workspace.stream);
 }
 
@@ -134,6 +135,12 @@ bool allocate(const Device& device, int64 bytes, void*& memory, Error& error) {
   const int code = device.driver.allocate(&memory, bytes);
   if (code != 0) memory = nullptr;
   return device.driver.succeeded(code, error, "allocate {} bytes on {}", bytes, device.gpu.name);
+}
+
+bool allocate_pinned(const Device& device, int64 bytes, void*& memory, Error& error) {
+  const int code = device.driver.allocate_pinned(&memory, bytes, 0);
+  if (code != 0) memory = nullptr;
+  return device.driver.succeeded(code, error, "pin {} bytes of host memory", bytes);
 }
 
 void release(const Device& device, void* memory) {

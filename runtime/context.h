@@ -59,8 +59,17 @@ class Lease {
   // memory.
   bool finish();
 
+  // Waits so that memory may be freed. Results and alarms are left for `finish`.
+  bool settle();
+
   // Waits for one of the device's streams. A fault there is the whole context's.
   bool wait_for(void* stream);
+
+  // As Call::alarm, but null on failure.
+  int* arm(const char* text);
+
+  // Fails for a raised alarm. A GPU's are heeded by `finish`.
+  bool heed_alarms();
 
   // Ends a call: as `finish`, but work on the caller's stream is left queued unless it involves host memory.
   bool conclude();
@@ -89,8 +98,13 @@ class Lease {
   Arbiter* arbiter = nullptr;
 
  private:
+  bool synchronize(void* stream);
+  bool wait_with_status(void* stream, bool with_flags);
+  void lose_device(const Text& fault);
+
   Pool& pool_;
   DeviceScope scope_;
+  const bool inherits_alarms_;  // from earlier calls that are queued on the caller's stream
 };
 
 // A kernel of the context's code, by its symbol. Null on failure.
@@ -99,5 +113,6 @@ void* find_kernel(Lease& lease, const char* name);
 // Memory of a device, which must be current. The CPU's is host memory. No bytes give null.
 bool allocate(const Device& device, int64 bytes, void*& memory, Error& error);
 void release(const Device& device, void* memory);
+bool allocate_pinned(const Device& device, int64 bytes, void*& memory, Error& error);
 
 }  // namespace aotpack

@@ -6,7 +6,7 @@
 namespace aotpack {
 
 // The C API's numbers.
-enum class Status { ok, invalid_argument, no_device, out_of_memory, device_fault, bad_package };
+enum class Status { ok, invalid_argument, no_device, out_of_memory, device_fault, bad_package, out_of_range };
 
 struct Error {
   Status status = Status::ok;

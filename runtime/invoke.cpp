@@ -10,6 +10,11 @@ bool run_step(Lease& lease, void (*step)(Call&), Span<const View> views) {
   CallState state = {lease, views, 0};
   Call call(state);
   step(call);
+  if (!lease.device.is_gpu() && !lease.heed_alarms()) {
+    const int64 inputs = lease.workspace.arguments.function->input_count;
+    for (int64 index = 0; index < state.kept_outputs.count(); ++index)
+      copy_on_host(views[inputs + index], state.kept_outputs[index]);
+  }
   return !lease.error.failed();
 }
 

@@ -43,7 +43,8 @@ Lease::Lease(Context& context, Error& error)
       workspace(context.pool.take(error)),
       error(error),
       pool_(context.pool),
-      scope_(context.device, error) {
+      scope_(context.device, error),
+      inherits_alarms_(workspace.status.is_armed()) {
   if (error.failed() || !device.is_gpu() || context.borrows_stream || workspace.stream) return;
   // With no flags the stream waits for the default one, where callers most often fill their device tensors.
   void* stream = nullptr;
@@ -56,20 +57,50 @@ Lease::~Lease() {
   pool_.give_back(workspace);
 }
 
-bool Lease::wait_for(void* stream) {
+void Lease::lose_device(const Text& fault) {
+  pool_.record_fault(fault);
+  error.fail(Status::device_fault, "{} failed: {}", context.description, fault);
+}
+
+bool Lease::synchronize(void* stream) {
   const Driver& driver = device.driver;
-  if (const int code = driver.synchronize(stream)) {
-    const Text fault = driver.dialect->explain(driver, code);
-    pool_.record_fault(fault);
-    error.fail(Status::device_fault, "{} failed: {}", context.description, fault);
-  }
+  if (const int code = driver.synchronize(stream)) lose_device(driver.dialect->explain(driver, code));
   return pool_.check_health(error);
+}
+
+bool Lease::wait_with_status(void* stream, bool with_flags) {
+  const bool requested = !error.failed() && with_flags && workspace.status.request(device, stream, with_flags, error);
+  if (synchronize(stream) && requested && !workspace.status.has_arrived())
+    lose_device(format("its work was dropped, as after a fault or a reset of the driver"));
+  return !error.failed();
+}
+
+bool Lease::wait_for(void* stream) { return wait_with_status(stream, false); }
+
+bool Lease::settle() { return (!workspace.has_queued_work || synchronize(workspace.stream)) && !error.failed(); }
+
+int* Lease::arm(const char* text) {
+  return workspace.status.arm(device, device.is_gpu() ? queue() : nullptr, text, error);
+}
+
+bool Lease::heed_alarms() {
+  StatusBlock& status = workspace.status;
+  if (!status.is_armed()) return true;
+  if (error.failed()) {
+    if (!inherits_alarms_) status.disarm(true);  // an earlier call's must still be reported
+    return false;
+  }
+  const char* const text = status.first_raised();
+  status.disarm(text != nullptr);
+  return !text || error.fail(Status::out_of_range, "{}{}", text,
+                             inherits_alarms_ ? "\n  by one of the calls that were queued since the last wait" : "");
 }
 
 bool Lease::finish() {
   if (workspace.has_queued_work) {
-    workspace.has_queued_work = false;
-    wait_for(workspace.stream);
+    wait_with_status(workspace.stream, workspace.status.is_armed());
+    heed_alarms();
+    workspace.has_queued_work = workspace.status.is_armed();
   }
   if (!error.failed())
     for (const Delivery& delivery : workspace.deliveries)
@@ -85,7 +116,7 @@ bool Lease::reserve(Buffer& buffer, int64 bytes) {
   // The simulator guards the ends of allocations, so spare room would hide an overrun from it.
   if (device.simulated ? bytes == buffer.bytes : bytes <= buffer.bytes) return true;
   // An earlier call, on the caller's stream or in this lease, may still be using it.
-  if (buffer.data && (context.borrows_stream || workspace.deliveries.count() > 0) && !finish()) return false;
+  if (buffer.data && (context.borrows_stream || workspace.deliveries.count() > 0) && !settle()) return false;
   release(device, buffer.data);
   buffer = {};
   if (!allocate(device, bytes, buffer.data, error)) return false;
@@ -98,13 +129,10 @@ bool Lease::reserve_pinned(int64 bytes) {
   if (bytes > max_pinned_bytes) bytes = max_pinned_bytes;
   if (bytes <= buffer.bytes) return true;
   if (workspace.pinned_used > 0 && !finish()) return false;
-  const Driver& driver = device.driver;
-  if (buffer.data) driver.release_pinned(buffer.data);
+  if (buffer.data) device.driver.release_pinned(buffer.data);
   buffer = {};
-  void* data = nullptr;
-  if (!driver.succeeded(driver.allocate_pinned(&data, bytes, 0), error, "pin {} bytes of host memory", bytes))
-    return false;
-  buffer = {data, bytes};
+  if (!allocate_pinned(device, bytes, buffer.data, error)) return false;
+  buffer.bytes = bytes;
   return true;
 }
 

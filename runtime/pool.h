@@ -3,6 +3,7 @@
 
 #include "arguments.h"
 #include "os.h"
+#include "status_block.h"
 
 namespace aotpack {
 
@@ -37,6 +38,7 @@ struct Workspace {
   int64 pinned_results = 0;  // how much of that, from its start, results are bound for
   List<Delivery> deliveries;
   List<CachedKernel> kernels;
+  StatusBlock status;
 };
 
 class Pool {

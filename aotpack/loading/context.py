@@ -12,7 +12,13 @@ from aotpack.dtypes import DType
 from aotpack.errors import ArgumentError, DeviceError, DeviceFaultError, Error, NoDeviceError, OutOfMemoryError
 from aotpack.loading.dlpack import GPU_TYPES, HOST, Device, Tensor
 
-_ERRORS: dict[int, type[Error]] = {1: ArgumentError, 2: NoDeviceError, 3: OutOfMemoryError, 4: DeviceFaultError}
+_ERRORS: dict[int, type[Error]] = {
+    1: ArgumentError,
+    2: NoDeviceError,
+    3: OutOfMemoryError,
+    4: DeviceFaultError,
+    6: ArgumentError,
+}
 _ErrorText = ctypes.c_char * 2048
 
 

@@ -91,3 +91,51 @@ inline void cpu(aotpack::Call& call) {
 #endif
 
 }  // namespace fn_compare
+
+// Asks for `spare_alarms` that it never raises, and then for one at each end of the table.
+namespace fn_look_up {
+
+#ifndef AOTPACK_HOST
+
+extern "C" __global__ AP_BLOCK(64) void look_up(int64 first_block, const float* table, const int32* at, float* found,
+                                                int64 M, int64 N, int* below, int* above) {
+  const int64 i = (first_block + ap::block_id()) * 64 + ap::thread_id();
+  if (i >= N) return;
+  const bool inside = at[i] >= 0 && at[i] < M;
+  found[i] = inside ? table[at[i]] : 0;
+  if (!inside) *(at[i] < 0 ? below : above) = 1;
+}
+
+#else
+
+struct Alarms {
+  int *below, *above;
+};
+
+inline Alarms alarms(aotpack::Call& call) {
+  static const char empty_texts[20000] = {};
+  for (int spare = 0; spare < call.param<int32>(0); ++spare) call.alarm(empty_texts + spare);
+  return {call.alarm("'table' is read below its start"), call.alarm("'table' is read past its end")};
+}
+
+inline void check(aotpack::Call&) {}
+
+inline void plan(aotpack::Call& call) {
+  const Alarms flags = alarms(call);
+  call.launch("look_up", (call.size(1) + 63) / 64, 64, call.tensor<const float>(0), call.tensor<const int32>(1),
+              call.tensor<float>(2), call.size(0), call.size(1), flags.below, flags.above);
+}
+
+inline void cpu(aotpack::Call& call) {
+  const Alarms flags = alarms(call);
+  for (int64 i = 0; i < call.size(1); ++i) {
+    const int32 at = call.tensor<const int32>(1)[i];
+    const bool inside = at >= 0 && at < call.size(0);
+    call.tensor<float>(2)[i] = inside ? call.tensor<const float>(0)[at] : 0;
+    if (!inside) *(at < 0 ? flags.below : flags.above) = 1;
+  }
+}
+
+#endif
+
+}  // namespace fn_look_up

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-OK, INVALID_ARGUMENT, NO_DEVICE, OUT_OF_MEMORY, DEVICE_FAULT, BAD_PACKAGE = range(6)
+OK, INVALID_ARGUMENT, NO_DEVICE, OUT_OF_MEMORY, DEVICE_FAULT, BAD_PACKAGE, OUT_OF_RANGE = range(7)
 
 
 class Tensor(ctypes.Structure):

@@ -8,6 +8,8 @@ from aotpack.codegen.prelude import prelude
 from aotpack.dtypes import DType
 from aotpack.signature import Param, Signature, Size, TensorArgument, Variant
 from tests.runtime.client import Library
+from tests.runtime.stand_in import install
+from tests.sim.hip import Hip
 from tests.tools import run
 
 SPECS = {
@@ -68,6 +70,14 @@ BY_HAND = (
         tuple(TensorArgument(name, ("N",)) for name in ("gap", "rounded", "exact")),
         (Variant("fn_compare", (), (_F32, _F32), (_F32, _I32, DType.INT64), (_F32, _F32, None)),),
     ),
+    Signature(
+        "look_up",
+        (Size("M", None, 9), Size("N", None, 9)),
+        (TensorArgument("table", ("M",)), TensorArgument("at", ("N",))),
+        (Param("spare_alarms", _I32, 0),),
+        (TensorArgument("found", ("N",)),),
+        (Variant("fn_look_up", (), (_F32, _I32), (_F32,), (None,)),),
+    ),
 )
 
 
@@ -107,6 +117,20 @@ def generated(build, spec_files):
 def by_hand(build, by_hand_source):
     """The functions of by_hand.h."""
     return build(by_hand_source, "by_hand", gfx="gfx90a:xnack-,gfx1031,gfx1036,gfx1100")
+
+
+@pytest.fixture
+def machine(by_hand, tmp_path, monkeypatch):
+    """Makes the stand-in the HIP runtime, doing its work as late as it may and tracing each call."""
+
+    def machine(**settings):
+        path = install(by_hand, tmp_path / "runtime.so")
+        monkeypatch.setenv("AOTPACK_HIP_LIBRARY", str(path))
+        for name, value in {"DEVICES": "gfx1031", "DEFER": 1, "TRACE": 1, **settings}.items():
+            monkeypatch.setenv(f"AOTPACK_SIM_{name}", str(value))
+        return Hip(path, {})
+
+    return machine
 
 
 @pytest.fixture

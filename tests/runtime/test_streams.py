@@ -7,24 +7,11 @@ import pytest
 
 from tests.runtime.client import DEVICE_FAULT, INVALID_ARGUMENT, NO_DEVICE, Failure, Library
 from tests.runtime.stand_in import calls, install, leaks
-from tests.sim.hip import Hip
 from tests.tools import run, tool
 
 pytestmark = pytest.mark.slow
 
 A = np.arange(12, dtype=np.float32).reshape(3, 4)
-
-
-@pytest.fixture
-def machine(by_hand, tmp_path, monkeypatch):
-    def machine(**settings):
-        path = install(by_hand, tmp_path / "runtime.so")
-        monkeypatch.setenv("AOTPACK_HIP_LIBRARY", str(path))
-        for name, value in {"DEVICES": "gfx1031", "DEFER": 1, "TRACE": 1, **settings}.items():
-            monkeypatch.setenv(f"AOTPACK_SIM_{name}", str(value))
-        return Hip(path, {})
-
-    return machine
 
 
 def test_a_steady_stream_of_frames_allocates_nothing_and_waits_once_for_each(by_hand, machine, capfd):

@@ -20,7 +20,7 @@ MINGW = "x86_64-w64-mingw32"
 # These compile fastest. The test of `make` keeps the default flags.
 QUICK_FLAGS = "-O0 -Wall -Wextra -Werror"
 EXPORTS = ["compare", "context_close", "context_describe", "context_open", "context_open_on_stream", "context_wait"]
-EXPORTS += ["list_gpus", "sum_rows", "tensor_alloc", "tensor_copy", "tensor_free"]
+EXPORTS += ["list_gpus", "look_up", "sum_rows", "tensor_alloc", "tensor_copy", "tensor_free"]
 
 
 @pytest.fixture

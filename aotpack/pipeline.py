@@ -17,7 +17,7 @@ from aotpack.packaging.project import Project, project_files
 from aotpack.packaging.sim import sim_name
 from aotpack.packaging.sources import SourceOptions, Sources, gather
 from aotpack.targets import Target, describe_selection, select_targets
-from aotpack.toolchains import cache
+from aotpack.toolchains import cache, signals
 from aotpack.toolchains.device import Compiler, choose_compiler
 from aotpack.toolchains.host import OS, TRIPLES, exe_name, library_name
 
@@ -102,6 +102,7 @@ def compile_package(
     return _make(inputs, as_path(out, "out"), options, report or _silent, link=False)
 
 
+@signals.tidy_ending()
 def _make(inputs: Sequence[Path], out: Path, options: Options, report: Report, link: bool) -> Package:
     os, gfx = options.os, as_strings(options.gfx, "gfx")
     reading = SourceOptions.checked(options.include_dirs, options.defines, options.std, options.device_flags)

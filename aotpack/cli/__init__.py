@@ -14,6 +14,7 @@ from typing import Any
 import click
 
 from aotpack.errors import Error, did_you_mean
+from aotpack.toolchains.signals import tidy_ending
 from aotpack.version import __version__
 
 _COMMANDS = ("save", "compile", "build", "run", "tune", "inspect", "targets", "stage", "doctor", "schema", "completion")
@@ -30,7 +31,8 @@ class _Commands(click.Group):
         # On Windows, click would also expand the $ and % in a path.
         if args is None and os.name == "nt":
             args = [each for word in sys.argv[1:] for each in expanded(word)]
-        return super().main(args, *more, **options)
+        with tidy_ending():
+            return super().main(args, *more, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)

@@ -19,7 +19,7 @@ from aotpack.packaging.sim import build_sim, sim_name
 from aotpack.packaging.sources import SourceOptions, gather
 from aotpack.signature import Signature
 from aotpack.targets import TYPICAL_AMD, Target, select_targets
-from aotpack.toolchains import cache, host
+from aotpack.toolchains import cache, host, signals
 from aotpack.toolchains.device import EMBEDDED
 
 Product = Literal["library", "exe"]
@@ -61,6 +61,7 @@ def exact_device(device: str, built: Sequence[Target] = ()) -> str:
     return f"sim:{TYPICAL_AMD if TYPICAL_AMD in names else names[0]}"
 
 
+@signals.tidy_ending()
 def prepare(paths: Sequence[Path], device: str, product: Product, options: SourceOptions | None = None) -> Prepared:
     options = options or SourceOptions()
     if folder := next(filter(Path.is_dir, paths), None):

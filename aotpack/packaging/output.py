@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from aotpack.errors import BuildError
 from aotpack.file_kinds import is_source, is_spec
+from aotpack.toolchains import signals
 from aotpack.toolchains.cache import digest
 
 STATE_FOLDER = ".aotpack"
@@ -149,6 +150,7 @@ def _refusal(out: Path, obstacles: list[str]) -> BuildError:
     )
 
 
+@signals.postponed()
 def _apply(out: Path, plan: _Plan, before: _Ledger) -> None:
     state = out / STATE_FOLDER
     new, old = state / "new", state / "old"

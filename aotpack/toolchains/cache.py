@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from aotpack.errors import BuildError
+from aotpack.toolchains import signals
 from aotpack.version import __version__
 
 _DAY = 24 * 60 * 60
@@ -62,8 +63,15 @@ def cached_folder(files: Mapping[str, bytes], *more_key: str) -> Path:
 
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="aotpack-", ignore_cleanup_errors=True) as folder:
-        yield Path(folder).resolve()
+    folder = None
+    try:
+        with signals.postponed():
+            folder = tempfile.TemporaryDirectory(prefix="aotpack-", ignore_cleanup_errors=True)
+        yield Path(folder.name).resolve()
+    finally:
+        with signals.postponed():
+            if folder:
+                folder.cleanup()
 
 
 def prune() -> None:
@@ -98,6 +106,7 @@ def _holds(path: Path, data: bytes) -> bool:
     return False
 
 
+@signals.postponed()
 def _store(path: Path, data: bytes, mode: int = 0o666) -> Path:
     partial = path.with_name(f"{os.urandom(8).hex()}.partial")
     try:

@@ -86,3 +86,46 @@ def test_a_type_of_another_size_than_the_manifests_fails_the_call(edited, device
 def test_a_tensor_taken_as_void_is_not_checked(edited):
     source = edited({"call.tensor<const float>(0)": "static_cast<const float*>(call.tensor<const void>(0))"})
     assert aotpack.load(source, "cpu").scale(np.float32([2, 4]), gain=3).tolist() == [6, 12]
+
+
+GAIN = "call.param<float>(0));"
+HEAD = "float gain) {"
+
+
+@pytest.mark.parametrize(("gfx", "os"), [("gfx1031", "windows"), ("sm_75", "linux")])
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({GAIN: "2.0);"}, "passes float64 as argument 4, and 'scale_y' takes float32"),
+        ({GAIN: "2);"}, "passes int32 as argument 4, and 'scale_y' takes float32"),
+        ({HEAD: "float gain, float more) {"}, "passes 4 arguments, and 'scale_y' takes 5"),
+        ({GAIN: "1.f, 2.f);"}, "passes 5 arguments, and 'scale_y' takes 4"),
+        ({"long long n,": "int n,"}, "passes int64 as argument 3, and 'scale_y' takes int32"),
+        ({"float* y,": "double* y,"}, r"passes float32\* as argument 2, and 'scale_y' takes float64\*"),
+        ({"call.tensor<float>(1), n,": "n, call.tensor<float>(1),"}, "passes int64 as argument 2"),
+        ({"long long first_block": "int first_block"}, "'scale_y' starts with int32"),
+        ({'launch("scale_y"': 'launch(n ? "scale_y" : "scale_y"', GAIN: "2);"}, "passes int32 as argument 4"),
+    ],
+)
+def test_a_launch_must_pass_what_its_kernel_takes(edited, changes, message, gfx, os):
+    source = edited(changes)
+    with pytest.raises(aotpack.BuildError, match=rf"kernel\.cpp:{line_of(LAUNCH)}: .*{message}"):
+        compile_package(source, source.parent / "out", Options(gfx=gfx, os=os, compiler="embedded"))
+    assert not (source.parent / "out").exists()
+
+
+def test_each_target_s_own_kernel_counts(edited):
+    source = edited(
+        {HEAD: "Gain gain) {", "// MORE": "#ifdef __gfx90a__\n#define Gain int\n#else\n#define Gain float\n#endif"}
+    )
+    assert compiled(source).name == "scale"
+    with pytest.raises(aotpack.BuildError, match="passes float32 as argument 4, and 'scale_y' takes int32"):
+        compiled(source, "gfx1031,gfx90a")
+
+
+def test_signs_qualifiers_and_untyped_pointers_may_differ(edited):
+    changes = {"long long n,": "const unsigned long long n,", "float* y,": "float* __restrict y,"}
+    assert (
+        compiled(edited(changes | {"64, call.tensor<const float>(0)": "64, call.tensor<const void>(0)"})).name
+        == "scale"
+    )

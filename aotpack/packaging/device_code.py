@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aotpack.packaging.bundle import write_bundle
-from aotpack.packaging.launches import check_launches
 from aotpack.packaging.package import Handwritten, Package
 from aotpack.packaging.project import Project
 from aotpack.packaging.sim import build_sim
@@ -74,7 +73,11 @@ class DeviceCode:
             code = compile_kernels(
                 self._saved, self.targets, self.os, self.compiler, folders, self.defines, on_compiled
             )
-        check_launches(self.sources, code)
+        if code and set(self.sources.paths) - {self.sources.generated}:
+            from aotpack.packaging.launches import check_launches
+
+            by_target = {target: code[target.name] for target in self.targets}
+            check_launches(self.sources, self.stage, self.os, self.defines, by_target)
         return write_bundle(code)
 
     def sim(self, name: str, bundle: bytes) -> bytes:

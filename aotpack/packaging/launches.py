@@ -1,40 +1,77 @@
-"""Finds a launch of a kernel that isn't there, which would otherwise fail only on the machine that has the GPU."""
+"""Holds an edited source's launches to its kernels. A mistake would otherwise show only on the GPU, or never."""
 
+import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from aotpack.cpp_text import code_alone
 from aotpack.errors import BuildError, did_you_mean
+from aotpack.packaging.launch_types import Launch, Passed, kernels_in, launches_in
 from aotpack.packaging.sources import Sources
-from aotpack.toolchains.code_object import read_kernels
+from aotpack.targets import Target
+from aotpack.toolchains.code_object import Argument, read_kernels
+from aotpack.toolchains.host import OS
+from aotpack.toolchains.process import in_parallel
 
-_LAUNCH = re.compile(r'(?:\.|->)\s*launch\s*\(\s*"(\w+)"\s*,', re.ASCII)
 _FUNCTION = re.compile(r"\bvoid\s+(\w+)\s*\(")
+_FIRST_BLOCK = Passed("int64", 8, "integer")
 
 
-def check_launches(sources: Sources, code_objects: Mapping[str, bytes]) -> None:
+def check_launches(
+    sources: Sources, stage: Path, os: OS, defines: Sequence[str], code_objects: Mapping[Target, bytes]
+) -> None:
     """Names that are computed, and kernels that an #if keeps for other targets, are left to the runtime."""
-    if not code_objects:
+
+    def kernels_for(target: Target) -> dict[str, list[Passed]]:
+        """The code object knows less of each, but has those of hand-written sources, and of what only hipcc builds."""
+        kernels = {kernel.name: _by_size(kernel.arguments) for kernel in read_kernels(code_objects[target])}
+        with contextlib.suppress(BuildError):
+            kernels |= kernels_in(sources, stage, os, defines, target)
+        return kernels
+
+    try:
+        launches = list(launches_in(sources, stage, os, defines))
+    except BuildError:
+        return  # the host's compiler, which may be another, has the last word on the host section
+    by_target = in_parallel(kernels_for, code_objects)
+    compiled = {name for kernels in by_target for name in kernels}
+    for launch in launches:
+        place = f"{sources.origins.get(launch.file, launch.file)}:{launch.line}"
+        if launch.kernel not in compiled and not launch.is_chosen:
+            _require_elsewhere(launch.kernel, compiled, sources, place)
+        for parameters in (kernels[launch.kernel] for kernels in by_target if launch.kernel in kernels):
+            if mismatch := _mismatch(launch, parameters):
+                raise BuildError(f"{place}: {mismatch}", "change the launch and its kernel together, or add a cast")
+
+
+def _by_size(arguments: Sequence[Argument]) -> list[Passed]:
+    return [
+        Passed("a pointer", each.size, "pointer") if each.kind == "pointer" else Passed(f"{each.size} bytes", each.size)
+        for each in arguments
+        if not each.kind.startswith("hidden")
+    ]
+
+
+def _mismatch(launch: Launch, parameters: Sequence[Passed]) -> str | None:
+    name, arguments = launch.kernel, launch.arguments
+    if parameters and not _FIRST_BLOCK.suits(parameters[0]):
+        return f"'{name}' starts with {parameters[0].spelling}, and must start with its first block's number, an int64"
+    taken = parameters[1:]
+    if len(arguments) != len(taken):
+        return f"the launch passes {len(arguments)} arguments, and '{name}' takes {len(taken)} after its first block"
+    for number, (passed, needed) in enumerate(zip(arguments, taken, strict=True), start=1):
+        if not passed.suits(needed):
+            return f"the launch passes {passed.spelling} as argument {number}, and '{name}' takes {needed.spelling}"
+    return None
+
+
+def _require_elsewhere(name: str, compiled: set[str], sources: Sources, place: str) -> None:
+    """Only the text shows a kernel that none of this build's targets has."""
+    if any(kernel.startswith("_Z") and f"{len(name)}{name}" in kernel for kernel in compiled):
+        hint = 'declare it extern "C"'
+    elif any(name in _FUNCTION.findall(code_alone(text.decode("utf-8", "replace"))) for text in sources.files.values()):
         return
-    # Hand-written code may have a `launch` of its own, and so may the headers that it includes.
-    paths = sources.paths if sources.handwritten else sources.files
-    edited = (path for path in paths if path != sources.generated)
-    texts = {path: code_alone(sources.files[path].decode("utf-8", "replace"), with_literals=True) for path in edited}
-    written = {name for text in texts.values() for name in _FUNCTION.findall(text)}
-    compiled: set[str] = set()
-    for path, text in texts.items():
-        for launch in _LAUNCH.finditer(text):
-            name = launch[1]
-            symbols = f"{name}.kd".encode(), f".entry {name}(".encode()
-            if name in written and any(symbol in code for code in code_objects.values() for symbol in symbols):
-                continue  # the usual case, which needs no slow reading of metadata
-            compiled = compiled or {kernel.name for code in code_objects.values() for kernel in read_kernels(code)}
-            is_mangled = any(kernel.startswith("_Z") and f"{len(name)}{name}" in kernel for kernel in compiled)
-            if name in compiled or (name in written and not is_mangled):
-                continue
-            line = text.count("\n", 0, launch.start(1)) + 1
-            hint = did_you_mean(name, compiled) or f"the kernels are: {', '.join(sorted(compiled)) or 'none'}"
-            raise BuildError(
-                f"{sources.origins[path]}:{line}: '{name}' is launched, and no kernel has that name",
-                'declare it extern "C"' if is_mangled else hint,
-            )
+    else:
+        hint = did_you_mean(name, compiled) or f"the kernels are: {', '.join(sorted(compiled)) or 'none'}"
+    raise BuildError(f"{place}: '{name}' is launched, and no kernel has that name", hint)

@@ -10,6 +10,7 @@ from typing import Any
 
 from aotpack.dtypes import DType
 from aotpack.errors import ArgumentError, DeviceError, DeviceFaultError, Error, NoDeviceError, OutOfMemoryError
+from aotpack.loading import forking
 from aotpack.loading.dlpack import GPU_TYPES, HOST, Device, Tensor
 
 _ERRORS: dict[int, type[Error]] = {
@@ -44,6 +45,7 @@ class Context:
             raise Error(f"can't load {library}: {problem}", "build the package again") from None
         self._name = name
         self._handle = ctypes.c_void_p()
+        self._shared = forking.shared_by(device)
         self._idle = threading.Condition()
         self._calls = 0
         self._closed = False
@@ -52,11 +54,13 @@ class Context:
         self.stream = stream
 
         encoded, handle = device.encode(errors="replace"), ctypes.byref(self._handle)
-        if stream is None:
-            self._checked("context_open", encoded, handle)
-        else:
-            self._checked("context_open_on_stream", encoded, ctypes.c_void_p(stream), handle)
-        self._close = _finalizer(self, self._symbol("context_close", None), self._handle)
+        with self._shared.entered():
+            if stream is None:
+                self._checked("context_open", encoded, handle)
+            else:
+                self._checked("context_open_on_stream", encoded, ctypes.c_void_p(stream), handle)
+            forking.note_open(self._shared)
+        self._close = _finalizer(self, self._shared.releasing(self._symbol("context_close", None)), self._handle)
         self.device: str = self._symbol("context_describe", ctypes.c_char_p)(self._handle).decode(errors="replace")
         prefix, _, index = self.device.split()[0].partition(":")
         self.dlpack_device = (GPU_TYPES[prefix], int(index)) if index else HOST
@@ -71,7 +75,7 @@ class Context:
         with self._in_use():
             self.call("tensor_alloc", tensor)
             self._allocations[id(tensor)] = tensor
-            _finalizer(owner, self._free, tensor)
+            _finalizer(owner, self._shared.releasing(self._free), tensor)
 
     def lend(self, tensor: Tensor) -> None:
         """From now on the allocation lasts as long as its owner, even if we are closed."""
@@ -80,6 +84,9 @@ class Context:
 
     def close(self) -> None:
         """Waits for other threads' calls, then frees everything on the device that hasn't been lent."""
+        self._shared.releasing(Context._release)(self)
+
+    def _release(self) -> None:
         with self._idle:
             self._closed = True
             self._idle.wait_for(lambda: self._calls == 0)
@@ -101,16 +108,17 @@ class Context:
 
     @contextlib.contextmanager
     def _in_use(self) -> Iterator[None]:
-        with self._idle:
-            if self._closed:
-                raise ArgumentError("the package has been closed", "load it again")
-            self._calls += 1
-        try:
-            yield
-        finally:
+        with self._shared.entered():
             with self._idle:
-                self._calls -= 1
-                self._idle.notify_all()
+                if self._closed:
+                    raise ArgumentError("the package has been closed", "load it again")
+                self._calls += 1
+            try:
+                yield
+            finally:
+                with self._idle:
+                    self._calls -= 1
+                    self._idle.notify_all()
 
     def _checked(self, function: str, *arguments: Any) -> None:
         error = _ErrorText()

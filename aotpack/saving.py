@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -136,10 +137,7 @@ def _store(text: bytes, destination: Path, specs: Sequence[Path], force: bool) -
             return
         if not force:
             _require_unedited(existing, destination)
-    elif destination.exists():
-        destination.write_bytes(text)  # a device or a pipe
-        return
-    write_atomically(destination.resolve(), text)
+    write_atomically(destination, text)
 
 
 def _require_distinct(names: Sequence[str], specs: Sequence[Path]) -> None:
@@ -163,12 +161,19 @@ def _digest(body: bytes) -> str:
 
 
 def write_atomically(path: Path, data: bytes, executable: bool = False) -> None:
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    """Whole or not at all. A link still leads to the file, and the file keeps its permissions."""
+    file = path.resolve()
+    partial = file.with_name(f".{os.urandom(8).hex()}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)  # a device or a pipe
+            return
+        file.parent.mkdir(parents=True, exist_ok=True)
         partial.touch(0o777 if executable else 0o666)
         partial.write_bytes(data)
-        partial.replace(path)
+        if file.exists() and not executable:
+            shutil.copymode(file, partial)
+        partial.replace(file)
     except OSError as problem:
         raise BuildError(f"can't write {path}: {problem.strerror}") from None
     finally:

@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from aotpack.dtypes import DType
+from aotpack.errors import Error
 from aotpack.loading import pictures
-from aotpack.loading.png import read_png, write_png
+from aotpack.loading.png import Chunk, encode_png, read_colour_space, read_png
 from aotpack.loading.values import Array
+from aotpack.saving import write_atomically
 from aotpack.signature import Signature, TensorArgument
 
 
@@ -26,6 +28,7 @@ class PictureFiles:
         self._scratch = scratch
         self._note = note
         self._float_depth = DType.UINT8
+        self._colour_spaces: dict[bool, list[Chunk]] = {}  # of the first grey input, and the first in colour
         self._outputs: list[tuple[TensorArgument, Path]] = []
         self._stand_ins: dict[Path, Path] = {}  # each with its picture
         variants = self._signature.variants
@@ -37,7 +40,11 @@ class PictureFiles:
             return option
         index, tensor, path = found
         pixels = read_png(path)
-        array = pictures.to_tensor(pixels, tensor, self._signature.sizes, str(path))
+        self._colour_spaces.setdefault(_has_colour(pixels), read_colour_space(path))
+        if (axis := pictures.window_axis(self._signature, tensor.name)) is None:
+            array = pictures.to_tensor(pixels, tensor, self._signature.sizes, str(path))
+        else:
+            array = pictures.to_window(pixels, tensor, axis, self._signature.sizes, str(path))
         offered = list(dict.fromkeys(variant.input_dtypes[index] for variant in self._variants))
         array = pictures.to_dtype(array, offered, tensor.name, str(path))
         self._variants = [v for v in self._variants if v.input_dtypes[index].value == array.dtype.name]
@@ -56,6 +63,8 @@ class PictureFiles:
         index, tensor, path = found
         offered = list(dict.fromkeys(variant.output_dtypes[index] for variant in self._variants))
         pictures.check_writable(tensor, self._signature.sizes, offered)
+        if not path.parent.is_dir():
+            raise Error(f"can't write {path}: there is no folder {path.parent}")
         self._outputs.append((tensor, path))
         # One file for two outputs gets one stand-in, so that main sees the mistake.
         number = [other.resolve() for _, other in self._outputs].index(path.resolve()) + 1
@@ -69,9 +78,15 @@ class PictureFiles:
         return message
 
     def write_outputs(self) -> None:
+        """Those that main wrote, or none if one of them is no picture."""
+        made = []
         for number, (tensor, path) in enumerate(self._outputs, start=1):
-            array = np.load(self._scratch / f"out{number}.npy")
-            write_png(path, pictures.to_picture(array, tensor, self._signature.sizes, self._float_depth))
+            if (stand_in := self._scratch / f"out{number}.npy").exists():
+                array = np.load(stand_in)
+                pixels = pictures.to_picture(array, tensor, self._signature.sizes, self._float_depth)
+                made.append((tensor, path, array, encode_png(pixels, self._colour_spaces.get(_has_colour(pixels), ()))))
+        for tensor, path, array, data in made:
+            write_atomically(path, data)
             clipped = np.count_nonzero(~((array >= 0) & (array <= 1))) if array.dtype.kind == "f" else 0
             self._note(
                 f"wrote {path} from {_described(tensor, array)}" + f"; values clipped: {clipped}" * bool(clipped)
@@ -83,6 +98,10 @@ def _find(option: str, tensors: Sequence[TensorArgument]) -> tuple[int, TensorAr
     if not file.lower().endswith(".png"):
         return None
     return next(((index, tensor, Path(file)) for index, tensor in enumerate(tensors) if tensor.name == name), None)
+
+
+def _has_colour(pixels: Array) -> bool:
+    return bool(pixels.shape[-1] > 2)
 
 
 def _described(tensor: TensorArgument, array: Array) -> str:

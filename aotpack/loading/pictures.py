@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from aotpack import formula
 from aotpack.dtypes import DType
 from aotpack.errors import Error
 from aotpack.loading.values import Array
-from aotpack.signature import Size, TensorArgument
+from aotpack.plugins.pictures import find_streams
+from aotpack.signature import Signature, Size, TensorArgument
 
 _KINDS = {1: "grey", 2: "grey with alpha", 3: "RGB", 4: "RGBA"}
 _WIDTH = re.compile(r"(?:\w+_|[ios]|in|out|src|dst)?(?:w|width|x)(?:\d+|[io]|_\w+)?", re.I)
@@ -42,6 +44,20 @@ def channel_axis(tensor: TensorArgument, sizes: Sequence[Size]) -> int | None:
         f"can't tell which dimension of {_named(tensor)} holds a picture's channels",
         f"name its width W, as in [H, W, C] or [N, H, W], or {_USE_NPY}",
     )
+
+
+def window_axis(function: Signature, name: str) -> int | None:
+    """The axis of an input that holds neighbouring frames."""
+    if not function.video or name not in function.video.window:
+        return None
+    clips, _ = find_streams(replace(function, outputs=()), replace(function.video, result=None))
+    return next(len(picture.batch) for clip in clips for picture in clip.pictures if picture.tensor.name == name)
+
+
+def to_window(pixels: Array, tensor: TensorArgument, axis: int, sizes: Sequence[Size], origin: str) -> Array:
+    """The picture as a clip of one frame, which repeats if the window has a fixed length."""
+    frame = to_tensor(pixels, TensorArgument(f"a frame of {tensor.name}", tensor.shape[axis + 1 :]), sizes, origin)
+    return np.broadcast_to(frame, (*[1] * axis, formula.constant(tensor.shape[axis]) or 1, *frame.shape))
 
 
 def to_tensor(pixels: Array, tensor: TensorArgument, sizes: Sequence[Size], origin: str) -> Array:

@@ -154,7 +154,7 @@ def _keep(result: Path, path: Path | None) -> Path:
         types = [choice.partition("=")[2] for choice in tuning.key.types.split(", ") if choice]
         path = Path(".".join([tuning.key.function, *types, tuning.target, "tuning.json"]))
         _require_replaceable(path)
-    write_atomically(path.resolve(), result.read_bytes())
+    write_atomically(path, result.read_bytes())
     return path
 
 

@@ -3,13 +3,14 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from aotpack.dtypes import DType
 from aotpack.errors import Error
 from aotpack.loading import pictures
-from aotpack.loading.png import read_png, write_png
-from aotpack.signature import Size, TensorArgument
+from aotpack.loading.png import encode_png, read_colour_space, read_png
+from aotpack.signature import Signature, Size, TensorArgument
+from aotpack.video import Clip, Video
 
 RNG = np.random.default_rng(0)
 RGB = RNG.integers(0, 256, (5, 7, 3), np.uint8)
@@ -20,7 +21,7 @@ def tensor(shape):
 
 
 def deep_png(pixels):
-    """A 16-bit file whose rows use the Sub filter, which write_png doesn't."""
+    """A 16-bit file whose rows use the Sub filter, which encode_png doesn't."""
     height, width, channels = pixels.shape
     data = pixels.astype(">u2").view(np.uint8)
     rows = np.diff(data, axis=1, prepend=np.uint8(0)).reshape(height, -1)
@@ -39,14 +40,14 @@ def test_16_bit_files_keep_every_bit(tmp_path, channels):
     pixels, path = RNG.integers(0, 65536, (5, 7, channels), np.uint16), tmp_path / "deep.png"
     path.write_bytes(deep_png(pixels))
     np.testing.assert_array_equal(read_png(path), pixels, strict=True)
-    write_png(path, pixels[::-1])
+    path.write_bytes(encode_png(pixels[::-1]))
     np.testing.assert_array_equal(read_png(path), pixels[::-1], strict=True)
 
 
 @pytest.mark.parametrize("mode", ["L", "LA", "RGB", "RGBA"])
 def test_8_bit_files_agree_with_pillow(tmp_path, mode):
     pixels, path = RNG.integers(0, 256, (5, 7, len(mode)), np.uint8), tmp_path / "plain.png"
-    write_png(path, pixels)
+    path.write_bytes(encode_png(pixels))
     with Image.open(path) as image:
         assert (image.mode, image.tobytes()) == (mode, pixels.tobytes())
     np.testing.assert_array_equal(read_png(path), pixels, strict=True)
@@ -185,3 +186,38 @@ def test_floats_are_written_from_black_to_white():
 def test_what_is_not_a_picture_is_not_written(array, shape, message):
     with pytest.raises(Error, match=message):
         pictures.to_picture(array, tensor(shape), [], DType.UINT8)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_picture_is_read_the_way_up_that_viewers_show_it(tmp_path, orientation):
+    path, exif = tmp_path / "turned.png", Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(RGB).save(path, exif=exif)
+    with Image.open(path) as image:
+        upright = np.asarray(ImageOps.exif_transpose(image))
+    np.testing.assert_array_equal(read_png(path), upright, strict=True)
+    path.write_bytes(encode_png(RGB.astype(np.uint16) * 257, [(b"eXIf", exif.tobytes().removeprefix(b"Exif\0\0"))]))
+    np.testing.assert_array_equal(read_png(path), upright.astype(np.uint16) * 257, strict=True)
+
+
+def test_a_colour_profile_goes_from_file_to_file(tmp_path):
+    Image.fromarray(RGB).save(tmp_path / "in.png", icc_profile=b"wide gamut")
+    (tmp_path / "out.png").write_bytes(encode_png(RGB, read_colour_space(tmp_path / "in.png")))
+    with Image.open(tmp_path / "out.png") as image:
+        assert image.info["icc_profile"] == b"wide gamut"
+
+
+def window(pixels, shape, clips=()):
+    function = Signature("f", (), (tensor(shape),), (), (), (), Video(clips=clips, window=("t",)))
+    return pictures.to_window(pixels, tensor(shape), pictures.window_axis(function, "t"), [], "a.png")
+
+
+def test_a_picture_is_one_frame_of_a_window():
+    grey, planes = RGB[:, :, :1].repeat(3, axis=2), RGB.transpose(2, 0, 1)
+    np.testing.assert_array_equal(window(grey, "F, H, W"), planes[:1], strict=True)
+    np.testing.assert_array_equal(window(grey, "3, H, W"), planes[[0, 0, 0]], strict=True)
+    np.testing.assert_array_equal(window(RGB, "F, H, W, 3"), RGB[None], strict=True)
+    np.testing.assert_array_equal(window(RGB, "F, C, H, W", (Clip("c", ("t",), "rgb"),)), planes[None], strict=True)
+    for shape in ("F, H, W", "3, H, W", "N, F, H, W"):
+        with pytest.raises(Error, match=r"is RGB, 7 wide and 5 high, which doesn't fit a frame of t\[H, W\]"):
+            window(RGB, shape)

@@ -41,6 +41,7 @@ class Marshaller:
         return bool(self._copies)
 
     def bytes_of(self, value: Any, type_: Type, what: str) -> bytes:
+        values.refuse_masks(value, what)
         match type_:
             case Enum(values=named) if isinstance(value, str):
                 if value not in dict(named):

@@ -52,8 +52,18 @@ def is_literal(value: object) -> bool:
     return isinstance(value, int | float)
 
 
+def refuse_masks(value: object, what: str) -> None:
+    """NumPy's conversions drop a mask, and the values under it would count."""
+    if isinstance(value, np.ma.MaskedArray):
+        hint = "pass its filled() or compressed(); or its data, if the masked values should count"
+        raise ArgumentError(f"{what} has a mask, which a function can't see", hint)
+    for item in value if isinstance(value, list | tuple) else ():
+        refuse_masks(item, what)
+
+
 def shared_array(value: Any, what: str) -> Array | None:
     """The value's own memory, where it offers that through DLPack or the buffer protocol."""
+    refuse_masks(value, what)
     if isinstance(value, np.ndarray):
         return value
     if hasattr(value, "__dlpack__") and dlpack.gpu_of(value) is None:
@@ -78,9 +88,10 @@ def as_array(value: Any, what: str) -> Array:
     """The value itself where the C API can describe its layout, else a copy with the same elements."""
     shared = shared_array(value, what)
     try:
-        array = np.asarray(value) if shared is None else shared
+        array = np.asanyarray(value) if shared is None else shared
     except (TypeError, ValueError, RuntimeError) as problem:
         raise ArgumentError(f"{what} isn't an array: {problem}") from None
+    refuse_masks(array, what)
     if array.dtype.name not in DTYPES:
         found = f"an array of {array.dtype}" if isinstance(value, np.ndarray) else f"a {type(value).__name__}"
         raise ArgumentError(f"{what} is {found}, and must be an array of one of {', '.join(DTYPES)}")
@@ -114,6 +125,7 @@ def c_param(value: Any, dtype: DType, what: str) -> Any:
 
 def scalar(value: Any, dtype: DType, what: str) -> int | float:
     """A float rounds to a float type, as a literal does in C. Any other number must be held exactly."""
+    refuse_masks(value, what)
     number = value.item() if isinstance(value, np.generic | np.ndarray) and value.ndim == 0 else value
     if not isinstance(number, numbers.Real):
         raise ArgumentError(f"{what} is a {type(value).__name__}, and must be a number of type {dtype}")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from aotpack.dtypes import DType
+from aotpack.formula import constant, size_names
 from aotpack.video import Video
 
 
@@ -19,6 +20,16 @@ class Size:
 class TensorArgument:
     name: str
     shape: tuple[str, ...]  # a formula per dimension; see formula.py
+
+    @property
+    def is_packed(self) -> bool:
+        return len(self.shape) >= 3 and constant(self.shape[-1]) in (3, 4)
+
+    @property
+    def is_picture(self) -> bool:
+        """By its shape alone. A table has fixed or equal sides, as [3, 3] and [S, S, S, 3] do."""
+        sides = self.shape[-3:-1] if self.is_packed else self.shape[-2:]
+        return len(set(sides)) == 2 and all(map(size_names, sides))
 
 
 @dataclass(frozen=True)

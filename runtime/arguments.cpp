@@ -2,6 +2,7 @@
 
 #include "checked.h"
 #include "formula.h"
+#include "scalars.h"
 
 namespace aotpack {
 namespace {
@@ -123,6 +124,18 @@ bool check_outputs(const Function& function, const List<View>& views, Error& err
   return true;
 }
 
+bool check_range(const Param& param, const void* address, Error& error) {
+  if (!param.range.text) return true;
+  const int spare_bits = 64 - 8 * size_of(param.dtype);
+  uint64 bits = 0;
+  memcpy(&bits, address, size_of(param.dtype));
+  if (code_of(param.dtype) == signed_code)
+    bits = static_cast<uint64>(static_cast<int64>(bits << spare_bits) >> spare_bits);
+  const double value = to_double(param.dtype, bits);
+  return (value >= param.range.low && value <= param.range.high) ||
+         error.refuse("'{}' is {}, and must be {}", param.name, format_value(param.dtype, bits), param.range.text);
+}
+
 }  // namespace
 
 bool read_shape(const Tensor* tensor, const char* name, View& view, Error& error) {
@@ -201,6 +214,8 @@ bool bind_arguments(const Function& function, const Tensor* const* tensors, cons
                           list_numbers(view.shape, view.rank), tensor.shape.count, tensor.shape.count == 1 ? "" : "s",
                           describe_shape(tensor));
   }
+  for (int64 index = 0; index < function.params.count; ++index)
+    if (!check_range(function.params[index], params[index], error)) return false;
   return choose_variant(function, arguments, error) && bind_sizes(arguments, error) &&
          check_outputs(function, arguments.views, error);
 }

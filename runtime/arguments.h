@@ -29,7 +29,7 @@ Tensor tensor_of(const View& view, const Device& device);
 bool check_distinct(const View& written, const char* name, Error& error);
 bool check_apart(const View& written, const char* name, const View& other, const char* other_name, Error& error);
 
-// Checks every tensor, picks the variant and binds the sizes.
+// Checks every tensor and param, picks the variant and binds the sizes.
 bool bind_arguments(const Function& function, const Tensor* const* tensors, const void* const* params,
                     const Device& device, Arguments& arguments, Error& error);
 

@@ -72,12 +72,32 @@ struct Size {
 struct TensorArgument {
   const char* name;
   Span<const Dimension> shape;
+  bool is_picture = false;
+};
+
+constexpr double unbounded = __builtin_huge_val();
+
+// A param's min and max.
+struct Range {
+  const char* text;  // "from 1 to 4", or null where it has neither
+  double low;
+  double high;
+};
+
+// A param that a plugin sets from the samples of a picture.
+struct Level {
+  int picture = -1;      // in Function::tensors; -1 for any other param
+  bool follows = false;  // whether the picture's type outranks the default, even with no depth given
+  int in_floats = 0;
+  int by_depth[9] = {};  // from 8 bits to 16
 };
 
 struct Param {
   const char* name;
   DType dtype;
   const char* default_text;  // may be null
+  Range range;
+  Level level;
 };
 
 // One choice of a function's generic types.

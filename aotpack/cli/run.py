@@ -38,6 +38,7 @@ _FORMATS = (".npy", ".png")
 )
 @click.option("--out", "outputs", metavar="NAME=FILE", multiple=True, help="Write an output as .npy or .png.")
 @click.option("--type", "types", metavar="T=DTYPE", multiple=True, help="Choose a generic type.")
+@click.option("--bits", metavar="N", help="The pictures' depth, from 8 to 16, for `peak` and its kin and for the fill.")
 @click.option(
     "--fill",
     type=click.Choice(["random", "antares"], case_sensitive=False),
@@ -55,6 +56,7 @@ def command(
     inputs: Sequence[str],
     outputs: Sequence[str],
     types: Sequence[str],
+    bits: str | None,
     fill: str | None,
     check: bool,
     bench: bool,
@@ -63,8 +65,8 @@ def command(
 ) -> None:
     """Build a spec for this machine and run it.
 
-    SPEC may also be a source, or a folder that was built for this OS. Inputs that aren't given get a seeded fill.
-    With no SPEC, it takes Antares' program in COMPUTE_V1.
+    SPEC may also be a source, or a folder that was built for this OS. Inputs that aren't given get a seeded fill,
+    which with --out takes --fill. With no SPEC, it takes Antares' program in COMPUTE_V1.
 
     \b
     Examples:
@@ -78,7 +80,7 @@ def command(
         paths, antares.device_for(paths, chosen_device(device).lower()), "exe", SourceOptions.checked(**reading)
     )
     if package.is_program:
-        if function or sizes or inputs or outputs or types or fill or check or bench or listing:
+        if function or sizes or inputs or outputs or types or bits or fill or check or bench or listing:
             raise click.UsageError(f"{paths[0]} has a main of its own: to give it arguments, build it and run main.exe")
         os.environ["AOTPACK_DEVICE"] = package.device
         raise SystemExit(_execute(package.program, [], None, statuses=range(256)))
@@ -96,14 +98,16 @@ def command(
 
         options = {"--function": [] if function is None else [function], "--size": sizes, "--type": types}
         options |= {"--device": [package.device], "--in": inputs, "--out": outputs, "--fill": [fill] if fill else []}
+        options["--bits"] = [] if bits is None else [bits]
         words = [word for option, values in options.items() for value in values for word in (option, value)]
         words += ["--check"] * check + ["--bench"] * bench + ["--list"] * listing
-        if status := _execute(package.program, words, pictures.in_users_terms if pictures else None):
+        status = _execute(package.program, words, pictures.in_users_terms if pictures else None)
+        if pictures:
+            pictures.write_outputs()  # even after a check that failed
+        if status:
             if status == 1 and package.device == "auto" and not local_processors():
                 _note("with no GPU, use --device sim or --device cpu")
             raise SystemExit(status)
-        if pictures and not listing:
-            pictures.write_outputs()
 
 
 def _check_formats(inputs: Sequence[str], outputs: Sequence[str]) -> None:

@@ -9,7 +9,7 @@ from aotpack.cli.options import PATH, report
 from aotpack.toolchains.host import OS, this_os
 
 _ONLY_WITH_PACK = {"gfx": "--gfx", "os": "--os", "count": "--candidates", "sim": "--sim"}
-_NOT_WITH_PACK = {"seconds": "--seconds", "device": "--device", "sizes": "--size", "inputs": "--in"}
+_NOT_WITH_PACK = {"seconds": "--seconds", "device": "--device", "sizes": "--size", "inputs": "--in", "bits": "--bits"}
 
 
 @click.command("tune", short_help="Search for the schedule's fastest settings on a GPU.")
@@ -20,6 +20,7 @@ _NOT_WITH_PACK = {"seconds": "--seconds", "device": "--device", "sizes": "--size
 @click.option("--size", "sizes", metavar="NAME=N", multiple=True, help="In place of the spec's typical size.")
 @click.option("--in", "inputs", metavar="NAME=FILE|VALUE", multiple=True, help="An input from .npy, or a param.")
 @click.option("--type", "types", metavar="T=DTYPE", multiple=True, help="Choose a generic type.")
+@click.option("--bits", metavar="N", help="The pictures' depth, as for run.")
 @click.option("--start", metavar="FILE", type=PATH, help="Start from a tuning file, of any target.")
 @click.option("--compiler", type=click.Choice(["auto", "hipcc", "embedded"]), default="auto", help="As for build.")
 @click.option("--pack", is_flag=True, help="Write the search as FUNCTION-tuner.exe, to run on another machine.")
@@ -43,6 +44,7 @@ def command(
     sizes: tuple[str, ...],
     inputs: tuple[str, ...],
     types: tuple[str, ...],
+    bits: str | None,
     start: Path | None,
     compiler: str,
     pack: bool,
@@ -80,7 +82,7 @@ def command(
     device = exact_device(chosen_device(device))
     if not (targets := targets_for(device)):
         raise click.UsageError(f"--device {device} is not a GPU: use auto, hip[:N], cuda[:N] or sim[:TARGET]")
-    given = {"--device": (device,), "--size": sizes, "--in": inputs}
+    given = {"--device": (device,), "--size": sizes, "--in": inputs, "--bits": () if bits is None else (bits,)}
     words = [word for option, values in given.items() for value in values for word in (option, value)]
     build = Build(targets, this_os(), compiler, sim=device.startswith("sim"))
     report(f"wrote {tune_here(subject, seconds, build, words, output, report)}")

@@ -5,11 +5,18 @@ import keyword
 from inspect import Parameter
 
 from aotpack.packaging.c_api import tensor_types
+from aotpack.packaging.pictures import levels_of
 from aotpack.signature import Signature
 
 
+def _defaults(signature: Signature) -> dict[str, object]:
+    """By param. None stands for one that follows the pictures' type."""
+    defaults = {param.name: Parameter.empty if param.default is None else param.default for param in signature.params}
+    return {**defaults, **{name: None for name, level in levels_of(signature).items() if level.follows}}
+
+
 def usage(signature: Signature) -> str:
-    params = (param.name if param.default is None else f"{param.name}={param.default}" for param in signature.params)
+    params = (name if value is Parameter.empty else f"{name}={value}" for name, value in _defaults(signature).items())
     arguments = ", ".join((*(tensor.name for tensor in signature.inputs), *params))
     return f"{signature.name}({arguments}) -> {', '.join(tensor.name for tensor in signature.outputs)}"
 
@@ -19,8 +26,8 @@ def docstring(signature: Signature) -> str:
     sections = {
         "Inputs": [f"{tensor.name}: {types[tensor.name]}" for tensor in signature.inputs],
         "Params": [
-            f"{param.name}: {param.dtype}" + ("" if param.default is None else f" = {param.default}")
-            for param in signature.params
+            f"{param.name}: {param.dtype}" + ("" if default is Parameter.empty else f" = {default}")
+            for param, default in zip(signature.params, _defaults(signature).values(), strict=True)
         ],
         "Outputs": [f"{tensor.name}: {types[tensor.name]}" for tensor in signature.outputs],
         "Types": [
@@ -34,13 +41,15 @@ def docstring(signature: Signature) -> str:
 
 def python_signature(signature: Signature) -> inspect.Signature:
     ordered: dict[str, object] = {tensor.name: Parameter.empty for tensor in signature.inputs}
-    ordered |= {param.name: Parameter.empty if param.default is None else param.default for param in signature.params}
+    ordered |= _defaults(signature)
 
     from_inputs = {dimension for tensor in signature.inputs for dimension in tensor.shape}
     named: dict[str, object] = {size.name: size.typical for size in signature.sizes if size.name not in from_inputs}
     named |= dict.fromkeys([*dict(signature.variants[0].types), *(tensor.name for tensor in signature.outputs)])
     if "out" not in ordered:
         named.setdefault("out")
+    if "bits" not in ordered and levels_of(signature):
+        named.setdefault("bits")
 
     parameters: list[Parameter] = []
     by_name = False

@@ -2,6 +2,7 @@
 
 import keyword
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from aotpack.loading.context import Context
 from aotpack.loading.device_array import AnyArray, BorrowedMemory, DeviceArray
 from aotpack.loading.dlpack import Tensor
 from aotpack.loading.documentation import docstring, python_signature, usage
-from aotpack.signature import Signature, Variant
+from aotpack.packaging.pictures import levels_of, pictures_of
+from aotpack.signature import Param, Signature, Variant
 
 
 class Function:
@@ -22,6 +24,7 @@ class Function:
 
     def __init__(self, context: Context, signature: Signature) -> None:
         self._context = context
+        self._levels = levels_of(signature)
         self.signature = signature
         self.__name__ = self.__qualname__ = signature.name
         self.__doc__ = docstring(signature)
@@ -32,19 +35,28 @@ class Function:
 
     def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
         signature = self.signature
+        bits = _depth(keywords.pop("bits", None)) if "bits" not in _names(signature) else None
         given = _bind(signature, positional, keywords)
         arrays = _given_arrays(self._context, signature, given)
-        variant = _choose_variant(signature, arrays, given)
+        variant = _choose_variant(signature, arrays, given, bits)
         dtypes = signature.dtypes_in(variant)
         for tensor in signature.inputs:
             if tensor.name not in arrays:
                 arrays[tensor.name] = values.from_literal(given[tensor.name], dtypes[tensor.name], f"'{tensor.name}'")
-        params = [values.c_param(given.get(p.name, p.default), p.dtype, f"'{p.name}'") for p in signature.params]
+        params = [self._param(param, given, dtypes, bits) for param in signature.params]
         arrays |= _new_outputs(self._context, signature, _bind_sizes(signature, arrays, given), dtypes, arrays)
 
         self._run(arrays, dtypes, params)
         results = tuple(given.get(tensor.name, arrays[tensor.name]) for tensor in signature.outputs)
         return results[0] if len(results) == 1 else results
+
+    def _param(self, param: Param, given: Mapping[str, Any], dtypes: Mapping[str, DType], bits: int | None) -> Any:
+        value = given.get(param.name)
+        if value is None and param.name in self._levels:
+            value = self._levels[param.name].value(dtypes, bits)
+        if value is None and param.name not in given and (value := param.default) is None:
+            raise ArgumentError(f"{self.signature.name}() needs '{param.name}'", f"it is {usage(self.signature)}")
+        return values.c_param(value, param.dtype, f"'{param.name}'")
 
     def _run(self, arrays: Mapping[str, AnyArray], dtypes: Mapping[str, DType], params: Sequence[Any]) -> None:
         context, signature = self._context, self.signature
@@ -67,6 +79,18 @@ class Function:
             device_array.copy(context, arrays[name], dense[name])
 
 
+def _names(signature: Signature) -> list[str]:
+    groups = (signature.inputs, signature.params, signature.outputs, signature.sizes)
+    return [*(each.name for group in groups for each in group), *dict(signature.variants[0].types)]
+
+
+def _depth(bits: Any) -> int | None:
+    depth = None if bits is None else int(values.scalar(bits, DType.INT32, "`bits`"))
+    if depth is not None and not 8 <= depth <= 16:
+        raise ArgumentError(f"`bits` is {depth}, and must be from 8 to 16")
+    return depth
+
+
 def _bind(signature: Signature, positional: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
     """What the caller gave, by the spec's names."""
 
@@ -75,7 +99,7 @@ def _bind(signature: Signature, positional: Sequence[Any], keywords: Mapping[str
 
     ordered = [argument.name for argument in signature.inputs + signature.params]
     outputs = [tensor.name for tensor in signature.outputs]
-    names = [*ordered, *outputs, *(size.name for size in signature.sizes), *dict(signature.variants[0].types)]
+    names = _names(signature)
     if len(positional) > len(ordered):
         raise refuse(f"takes at most {len(ordered)} arguments in order, and got {len(positional)}")
 
@@ -99,8 +123,7 @@ def _bind(signature: Signature, positional: Sequence[Any], keywords: Mapping[str
             raise refuse(f"got '{name}' twice")
         if value is not None or name in ordered:
             given[name] = value
-    optional = {param.name for param in signature.params if param.default is not None}
-    if missing := [name for name in ordered if name not in given and name not in optional]:
+    if missing := [tensor.name for tensor in signature.inputs if tensor.name not in given]:
         raise refuse(f"needs '{missing[0]}'")
     return given
 
@@ -123,7 +146,9 @@ def _borrowed(array: AnyArray) -> BorrowedMemory | None:
     return array.memory if isinstance(array, DeviceArray) and isinstance(array.memory, BorrowedMemory) else None
 
 
-def _choose_variant(signature: Signature, arrays: Mapping[str, AnyArray], given: Mapping[str, Any]) -> Variant:
+def _choose_variant(
+    signature: Signature, arrays: Mapping[str, AnyArray], given: Mapping[str, Any], bits: int | None
+) -> Variant:
     def either(dtypes: Sequence[DType]) -> str:
         return " or ".join(dict.fromkeys(map(str, dtypes)))
 
@@ -143,6 +168,12 @@ def _choose_variant(signature: Signature, arrays: Mapping[str, AnyArray], given:
         variants = [variant for variant, dtype in zip(variants, offered, strict=True) if dtype.value == meant]
         if not variants:
             raise ArgumentError(f"'{name}' is {found}, and must be {either(offered)}", "convert it with astype()")
+
+    if bits is not None:
+        pictures, samples = [*chain(*pictures_of(signature))], DType.UINT8 if bits == 8 else DType.UINT16
+        variants = [each for each in variants if samples in map(signature.dtypes_in(each).get, pictures)]
+        if not variants:
+            raise ArgumentError(f"`bits` is {bits}, which is for {samples} pictures, and this call has none")
 
     for name in generics:
         if len(set(offered := [dict(variant.types)[name] for variant in variants])) > 1:

@@ -1,6 +1,7 @@
 """Signatures as the header, the entry points and the runtime's tables spell them."""
 
 import re
+import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -9,8 +10,10 @@ from aotpack import formula
 from aotpack.dtypes import DType
 from aotpack.errors import Error
 from aotpack.identifiers import Names, is_reserved
+from aotpack.packaging.pictures import Level, levels_of, pictures_of
 from aotpack.quoting import builtin_type
 from aotpack.signature import Param, Signature
+from aotpack.video import Setting
 
 MAX_RANK = 32  # as in runtime/package.h
 
@@ -40,6 +43,9 @@ class Function:
     cpp_parameters: list[str]  # for the entry point, which includes no C header
     type_choices: dict[str, list[DType]]
     formulas: dict[str, list[str]]  # the terms of each distinct dimension
+    pictures: list[str]
+    ranges: dict[str, str]  # by param, as initialisers
+    levels: dict[str, str]  # likewise
 
 
 def describe_functions(package: str, signatures_by_source: Sequence[Sequence[Signature]]) -> list[Function]:
@@ -124,7 +130,38 @@ def _describe(package: str, signature: Signature, source: int) -> Function:
         parameters("Tensor", [builtin_type(param.dtype) for param in signature.params]),
         type_choices,
         {dimension: _terms(dimension, signature) for tensor in tensors for dimension in tensor.shape},
+        [name for names in pictures_of(signature) for name in names],
+        {param.name: _range(param, bounds) for param in signature.params if (bounds := _bounds(signature, param))},
+        {name: _level(level, signature) for name, level in levels_of(signature).items()},
     )
+
+
+def _level(level: Level, signature: Signature) -> str:
+    picture, by_depth = list(tensor_types(signature)).index(level.picture), ", ".join(map(str, level.by_depth))
+    return f"{{{picture}, {str(level.follows).lower()}, {level.in_floats}, {{{by_depth}}}}}"
+
+
+def _bounds(signature: Signature, param: Param) -> Setting | None:
+    settings = signature.video.settings if signature.video else ()
+    return next((each for each in settings if each.param == param.name and (each.low, each.high) != (None, None)), None)
+
+
+def _range_text(bounds: Setting) -> str:
+    if bounds.low is None or bounds.high is None:
+        return f"at least {bounds.low}" if bounds.high is None else f"at most {bounds.high}"
+    return f"from {bounds.low} to {bounds.high}"
+
+
+def _range(param: Param, bounds: Setting) -> str:
+    def bound(value: float | None, sign: str) -> str:
+        if value is None:
+            return f"{sign}unbounded"
+        # Rounded as the caller's value is, or a max of 0.1 would refuse 0.1f.
+        if param.dtype is DType.FLOAT32 and abs(value) <= param.dtype.largest_float:
+            (value,) = struct.unpack("f", struct.pack("f", value))
+        return repr(float(value))
+
+    return f'{{"{_range_text(bounds)}", {bound(bounds.low, "-")}, {bound(bounds.high, "")}}}'
 
 
 def _arguments(signature: Signature) -> Iterator[Argument]:
@@ -133,7 +170,8 @@ def _arguments(signature: Signature) -> Iterator[Argument]:
         yield Argument(names.fresh(tensor.name), "input", types[tensor.name])
     for param in signature.params:
         default = "" if param.default is None else f", by default {default_text(param)}"
-        yield Argument(names.fresh(param.name), "param", f"{param.dtype}{default}")
+        allowed = f", {_range_text(bounds)}" if (bounds := _bounds(signature, param)) else ""
+        yield Argument(names.fresh(param.name), "param", f"{param.dtype}{allowed}{default}")
     for tensor in signature.outputs:
         yield Argument(names.fresh(tensor.name), "output", types[tensor.name])
 

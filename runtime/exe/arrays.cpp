@@ -65,6 +65,20 @@ void fill_randomly(const View& view, uint64 seed) {
   }
 }
 
+void fill_between(const View& view, double low, double high, uint64 seed) {
+  const View local = view;
+  const uint64 first = static_cast<uint64>(static_cast<int64>(low)),
+               count = static_cast<uint64>(static_cast<int64>(high - low)) + 1;
+  Random random = {seed};
+  for (int64 i = 0; i < local.count; ++i) {
+    const uint64 noise = random.next();
+    const double share = static_cast<double>(static_cast<int64>(noise >> 11)) * 0x1p-53;
+    store(local, i,
+          is_float(local.dtype) ? from_double(local.dtype, low + share * (high - low))
+                                : first + ((noise >> 32) * count >> 32));
+  }
+}
+
 Text summarise(const View& view) {
   constexpr int64 shown = 4;
   int64 numbers = 0, least = 0, greatest = 0;

@@ -41,8 +41,13 @@ struct Random {
   }
 };
 
+inline uint64 seed_of(int64 input) { return Random{static_cast<uint64>(input)}.next(); }
+
 void fill_with(const View& view, uint64 bits);
 void fill_randomly(const View& view, uint64 seed);
+
+// Uniformly, with both ends. For an integer type they are whole, and within 2^32 of each other.
+void fill_between(const View& view, double low, double high, uint64 seed);
 
 // "float32[2, 3]  min 0, max 5, mean 2.5: 0 1 2 3 ..."
 Text summarise(const View& view);

@@ -196,7 +196,11 @@ bool Check::measure_sensitivity(int round) {
     if (!nudged.allocate_like(index, job_.tensors[index], error_)) return false;
     nudge(nudged[index], job_.tensors[index], index, round);
   }
-  if (!run_reference(nudged)) return false;
+  if (!run_reference(nudged)) {
+    if (error_.status != Status::out_of_range) return false;
+    error_ = {};  // the nudge took an index past its end, so this round excuses nothing
+    return true;
+  }
 
   for (int64 index = inputs; index < count; ++index) {
     const View& want = wanted_[index];

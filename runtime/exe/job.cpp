@@ -3,6 +3,7 @@
 #include "../formula.h"
 #include "../transfer.h"
 #include "antares.h"
+#include "depth.h"
 #include "npy.h"
 #include "numbers.h"
 
@@ -34,7 +35,8 @@ bool stands_in_for(DType held, DType needed) {
   return needed == DType::bfloat16 && (held == DType::uint16 || held == DType::float32);
 }
 
-// How far a variant gets through the input files, and how many stand-ins that takes. `reached` is -1 against --type.
+// How far a variant gets through the input files, and how many stand-ins that takes. `reached` is -1 against --type
+// or --bits.
 struct Fit {
   int64 reached;
   int stand_ins;
@@ -43,6 +45,7 @@ struct Fit {
 Fit fit_of(const Variant& variant, const Options& options, const Job& job) {
   for (int64 type = 0; type < options.types.count(); ++type)
     if (options.types[type] != DType::none && options.types[type] != variant.types[type]) return {-1, 0};
+  if (!suits_depth(options, variant)) return {-1, 0};
   Fit fit = {0, 0};
   for (; fit.reached < job.tensors.count(); ++fit.reached) {
     const DType held = job.tensors[fit.reached].dtype, needed = variant.dtypes[fit.reached];
@@ -62,6 +65,9 @@ bool choose_variant(const Options& options, Job& job, Error& error) {
     job.variant = &variant;
   }
   if (best.reached == job.tensors.count()) return true;
+  if (best.reached < 0 && options.bits)
+    return error.refuse("--bits {} is for {} pictures, and this call of {} has none", options.bits,
+                        options.bits == 8 ? "uint8" : "uint16", job.function->name);
   if (best.reached < 0) return error.refuse("{} is not built for these types together", job.function->name);
 
   Text needed;
@@ -72,8 +78,9 @@ bool choose_variant(const Options& options, Job& job, Error& error) {
     listed |= bit;
     needed.add_item(name_of(variant.dtypes[best.reached]), " or ");
   }
-  return error.refuse("{} holds {}, and '{}' must be {}", options.tensors[best.reached],
-                      name_of(job.tensors[best.reached].dtype), job.function->tensors[best.reached].name, needed);
+  return error.refuse("{} holds {}, and '{}' must be {}{}", options.tensors[best.reached],
+                      name_of(job.tensors[best.reached].dtype), job.function->tensors[best.reached].name, needed,
+                      options.bits ? format(" with --bits {}", options.bits) : Text());
 }
 
 // Files that disagree with one another are left to the call, which refuses them as it would anyone's tensors.
@@ -151,10 +158,8 @@ void make_bfloat16(View& view) {
 
 bool plan_job(const Options& options, Job& job, Error& error) {
   job.function = options.function;
-  for (const uint64& bits : options.params)
-    if (!job.params.push(&bits)) return error.out_of_memory();
   if (!job.tensors.resize(job.function->tensors.count, error) || !read_files(options, job, error) ||
-      !choose_variant(options, job, error) || !choose_sizes(options, job, error))
+      !choose_variant(options, job, error) || !settle_params(options, job, error) || !choose_sizes(options, job, error))
     return false;
   for (int64 index = 0; index < job.tensors.count(); ++index) {
     if (!input_file(options, index) && !shape_tensor(job, index, error)) return false;
@@ -170,10 +175,8 @@ bool fill_job(const Options& options, Job& job, Error& error) {
     if (!job.tensors.allocate_like(index, view, error)) return false;
     if (index >= job.function->input_count) continue;
     uint64 bits = 0;
-    if (!options.tensors[index] && options.fills_as_antares) {
-      fill_as_antares(view, index);
-    } else if (!options.tensors[index]) {
-      fill_randomly(view, Random{static_cast<uint64>(index)}.next());
+    if (!options.tensors[index]) {
+      fill_as_usual(options, job, index);
     } else if (parse_value(options.tensors[index], view.dtype, bits)) {
       fill_with(view, bits);
     } else {
@@ -181,7 +184,22 @@ bool fill_job(const Options& options, Job& job, Error& error) {
                           options.tensors[index]);
     }
   }
+  for (int64 index = 0; index < job.function->input_count; ++index)
+    if (!check_depth(options, job, index, error)) return false;
   return true;
+}
+
+void fill_as_usual(const Options& options, const Job& job, int64 input) {
+  const View& view = job.tensors[input];
+  if (options.fills_as_antares) return fill_as_antares(view, input);
+  if (const uint64 peak = partial_peak(options, job, input))
+    return fill_between(view, 0, static_cast<double>(peak), seed_of(input));
+  fill_randomly(view, seed_of(input));
+}
+
+bool run_job_once(Context& context, const Job& job, Error& error) {
+  Lease lease(context, error);
+  return job.tensors.call(lease, *job.function, job.params.begin());
 }
 
 bool upload_job(Lease& lease, const Job& job, Arrays& resident) {

@@ -11,6 +11,9 @@ struct Job {
   const Variant* variant = nullptr;
   List<int64> sizes;
   Text size_note;  // where the sizes came from, if that may surprise
+  Text fill_note;  // which inputs don't have their usual fill
+  Text levels;     // the params that were set from the pictures' depth
+  List<uint64> param_bits;
   List<const void*> params;
   Arrays tensors;
 };
@@ -20,6 +23,12 @@ bool plan_job(const Options& options, Job& job, Error& error);
 
 // Allocates the remaining tensors, and fills the inputs among them.
 bool fill_job(const Options& options, Job& job, Error& error);
+
+// Gives an input the fill that it has with no --in.
+void fill_as_usual(const Options& options, const Job& job, int64 input);
+
+// From host memory, and into it.
+bool run_job_once(Context& context, const Job& job, Error& error);
 
 // Copies all of the job's tensors into `resident`, which is on the lease's device.
 bool upload_job(Lease& lease, const Job& job, Arrays& resident);

@@ -1,17 +1,10 @@
-// Single elements of any type, held as their bits, and their text.
+// Elements of tensors, and the text that the command line has for them.
 #pragma once
 
+#include "../scalars.h"
 #include "../view.h"
 
 namespace aotpack {
-
-template <typename To, typename From>
-To bit_cast(From from) {
-  static_assert(sizeof(To) == sizeof(From));
-  To to;
-  memcpy(&to, &from, sizeof to);
-  return to;
-}
 
 // An element of a dense host view. Signed integers come sign-extended.
 static inline uint64 load(const View& view, int64 index) {
@@ -39,24 +32,10 @@ static inline void store(const View& view, int64 index, uint64 bits) {
   if (size == 8) memcpy(element, &bits, 8);
 }
 
-double to_double(DType dtype, uint64 bits);
-
-// The nearest value of a float type, with ties to even.
-uint64 from_double(DType dtype, double value);
-
-inline bool is_finite(double value) { return value - value == 0; }
-inline double absolute(double value) { return value < 0 ? -value : value; }
-
 // Whether the text is a decimal number, inf, nan, true or false.
 bool is_value(const char* text);
 
 // False where the text is not a value of that type.
 bool parse_value(const char* text, DType dtype, uint64& bits);
-
-// `conversion` is one of printf's with a * for its precision, such as "%.*g".
-Text format_real(const char* conversion, int precision, double value);
-
-// With enough digits to tell it from its neighbours.
-Text format_value(DType dtype, uint64 bits);
 
 }  // namespace aotpack

@@ -59,14 +59,13 @@ class Assigner {
 
   bool assign_all(const List<Assignment>& assignments) {
     if (!options_.sizes.resize(function_.sizes.count) || !options_.types.resize(function_.type_names.count) ||
-        !options_.tensors.resize(function_.tensors.count) || !options_.params.resize(function_.params.count) ||
-        !param_texts_.resize(function_.params.count))
+        !options_.tensors.resize(function_.tensors.count) || !options_.params.resize(function_.params.count))
       return error_.out_of_memory();
     for (int64& size : options_.sizes) size = -1;
     for (DType& type : options_.types) type = DType::none;
     for (const Assignment& given : assignments)
       if (!assign(given)) return false;
-    return options_.help || options_.list || parse_params();
+    return options_.help || options_.list || check_params();
   }
 
  private:
@@ -100,7 +99,7 @@ class Assigner {
   }
 
   bool assign_input(const Assignment& given) {
-    if (const int64 index = find(function_.params, given.name); index >= 0) return set(param_texts_[index], given);
+    if (const int64 index = find(function_.params, given.name); index >= 0) return set(options_.params[index], given);
     if (const int64 index = find(inputs_of(function_), given.name); index >= 0)
       return set(options_.tensors[index], given);
     return unknown(given, "input or param", list_names(function_.params, list_names(inputs_of(function_))));
@@ -118,12 +117,13 @@ class Assigner {
     return set(options_.tensors[function_.input_count + index], given);
   }
 
-  bool parse_params() {
+  bool check_params() {
     for (int64 index = 0; index < function_.params.count; ++index) {
       const Param& param = function_.params[index];
-      const char* const text = param_texts_[index] ? param_texts_[index] : param.default_text;
-      if (!text) return error_.refuse("the param '{}' has no default: add --in {}=VALUE", param.name, param.name);
-      if (!parse_value(text, param.dtype, options_.params[index]))
+      const char* const text = options_.params[index] ? options_.params[index] : param.default_text;
+      if (!text && param.level.picture < 0)
+        return error_.refuse("the param '{}' has no default: add --in {}=VALUE", param.name, param.name);
+      if (uint64 bits = 0; text && !parse_value(text, param.dtype, bits))
         return error_.refuse("the param '{}' is '{}', and must be a value of {}", param.name, text,
                              name_of(param.dtype));
     }
@@ -146,7 +146,6 @@ class Assigner {
   Options& options_;
   const Function& function_;
   Error& error_;
-  List<const char*> param_texts_;
 };
 
 bool* find_flag(Options& options, const char* word) {
@@ -154,6 +153,19 @@ bool* find_flag(Options& options, const char* word) {
   if (equal(word, "--list")) return &options.list;
   if (equal(word, "--check")) return &options.check;
   return equal(word, "--bench") ? &options.bench : nullptr;
+}
+
+// A file made from noise looks like a result.
+bool check_nothing_is_invented(const Options& options, Error& error) {
+  const Function& function = *options.function;
+  bool writes = false;
+  for (int64 index = function.input_count; index < function.tensors.count; ++index)
+    writes |= options.tensors[index] != nullptr;
+  for (int64 index = 0; writes && index < function.input_count; ++index)
+    if (const char* const name = function.tensors[index].name; !options.tensors[index])
+      return error.refuse("--out needs every input, and '{}' has none: add --in {}=FILE, or --fill random for noise",
+                          name, name);
+  return true;
 }
 
 // The type of a tensor: its dtype, or the generic type that it follows.
@@ -171,7 +183,7 @@ const char* type_of(const Function& function, int64 tensor) {
 }  // namespace
 
 bool parse_options(const Package& package, const List<const char*>& words, Options& options, Error& error) {
-  constexpr const char* valued[] = {"--function", "--device", "--size", "--in", "--out", "--type", "--fill"};
+  constexpr const char* valued[] = {"--function", "--device", "--size", "--in", "--out", "--type", "--bits", "--fill"};
   const char* function = package.functions.count > 0 ? package.functions[0].name : "";
   const char* fill = nullptr;
   List<Assignment> assignments;
@@ -196,6 +208,11 @@ bool parse_options(const Package& package, const List<const char*>& words, Optio
       const bool has_card = strchr(value, ' ');  // a card's name is only ever quoted back
       for (int64 i = 0; i < text.count(); ++i) text[i] = has_card ? value[i] : lower_case(value[i]);
       options.device = text.begin();
+    } else if (const char* digits = value; equal(option, "--bits")) {
+      uint64 bits = 0;
+      if (!read_digits(digits, 16, bits) || *digits || bits < 8)
+        return error.refuse("--bits takes a number from 8 to 16, and got '{}'", value);
+      options.bits = static_cast<int>(bits);
     } else if (equal(option, "--fill")) {
       fill = value;
       if (!spells(fill, "random") && !spells(fill, "antares"))
@@ -217,7 +234,8 @@ bool parse_options(const Package& package, const List<const char*>& words, Optio
     return error.refuse("{} has no function '{}'; it has {}", package.name, function, list_names(package.functions));
   options.function = &package.functions[index];
   options.fills_as_antares = fill ? spells(fill, "antares") : options.function->from_antares;
-  return Assigner(options, error).assign_all(assignments);
+  return Assigner(options, error).assign_all(assignments) &&
+         (fill || options.help || options.list || check_nothing_is_invented(options, error));
 }
 
 Text usage(const char* program) {
@@ -231,8 +249,9 @@ Runs one function once, and summarises its outputs.
   --in NAME=VALUE   a param, or one value for all of an input
   --out NAME=FILE   write an output to a .npy file
   --type T=uint16   a generic type that no --in file gives
+  --bits N          the pictures' depth, from 8 to 16, for `peak` and its kin and for the fill
   --fill F          for inputs with no --in: random, which is seeded; or antares, which also prints Antares' digests,
-                    and is the default for Antares' programs
+                    and is the default for Antares' programs. With --out there is no default
   --check           compare the outputs with those of the cpu device
   --bench           time the function on tensors that stay on the device
   --list            show the functions, the targets, and this machine's GPU runtimes and GPUs
@@ -251,11 +270,16 @@ Text describe_function(const Function& function) {
   }
   for (const Param& param : function.params) {
     inputs.add_item(format("{}: {}", param.name, name_of(param.dtype)));
-    if (param.default_text) inputs.add(" = {}", param.default_text);
+    if (param.default_text && !param.level.follows) inputs.add(" = {}", param.default_text);
   }
   Text text = format("{}({}) -> {}", function.name, inputs, outputs);
   for (int64 i = 0; i < function.type_names.count; ++i)
     text.add("\n      {} is one of {}", function.type_names[i], list_choices(function, i));
+  for (const Param& param : function.params) {
+    if (param.range.text) text.add("\n      {} is {}", param.name, param.range.text);
+    if (param.level.follows)
+      text.add("\n      {} follows the type of {}", param.name, function.tensors[param.level.picture].name);
+  }
   for (const Size& size : function.sizes)
     if (size.typical >= 0) sizes.add_item(format("{}={}", size.name, size.typical));
   if (!sizes.empty()) text.add("\n      typical sizes: {}", sizes);

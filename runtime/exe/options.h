@@ -12,6 +12,7 @@ struct Options {
   bool check = false;
   bool bench = false;
   bool fills_as_antares = false;
+  int bits = 0;                  // of the pictures, or 0
   const char* device = nullptr;  // in `device_text`, which has it in lower case
   List<char> device_text;
   const Function* function = nullptr;
@@ -20,7 +21,7 @@ struct Options {
   List<int64> sizes;          // -1 where none was given
   List<DType> types;          // likewise none
   List<const char*> tensors;  // an input's file or value, or an output's file; else null
-  List<uint64> params;        // the bits of each, given or default
+  List<const char*> params;   // the text of each, or null
 };
 
 // A failure here is wrong usage.

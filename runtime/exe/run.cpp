@@ -3,6 +3,7 @@
 #include "antares.h"
 #include "bench.h"
 #include "check.h"
+#include "narrowing.h"
 #include "npy.h"
 #include "numbers.h"
 #include "system.h"
@@ -73,6 +74,7 @@ void print_job(const Job& job, const Context& context) {
   print_line("function: {}{}", function.name, types);
   print_line("device: {}", context.description);
   if (job.sizes.count() > 0) print_line("sizes: {}", describe_sizes(function, job.sizes.begin()));
+  if (!job.levels.empty()) print_line("levels: {}", job.levels);
   if (!job.size_note.empty()) print_line("note: {}; --size sets others", job.size_note);
 }
 
@@ -86,9 +88,13 @@ bool report_outputs(const Options& options, const Job& job, Error& error) {
   return true;
 }
 
-bool run_once(Context& context, const Job& job, Error& error) {
-  Lease lease(context, error);
-  return job.tensors.call(lease, *job.function, job.params.begin());
+// If the fill puts an index out of range, it runs again with one that doesn't.
+template <typename Run>
+bool run_in_range(const Options& options, Job& job, Span<Context* const> contexts, Error& error, Run run) {
+  if (run()) return true;
+  if (!narrow_fills(options, job, contexts, error)) return false;
+  print_line("note: {}", job.fill_note);
+  return run();
 }
 
 bool run_job(const Package& package, Bytes bundle, const Options& options, Error& error) {
@@ -103,9 +109,14 @@ bool run_job(const Package& package, Bytes bundle, const Options& options, Error
     const OpenContext cpu = {open_context(package, bundle, "cpu", error)};
     if (error.failed()) return false;
     Check check(*cpu.context, job, error);
-    if (!check.run(*device.context) || !report_outputs(options, job, error) || !check.compare()) return false;
-  } else if (!run_once(*device.context, job, error) || !report_outputs(options, job, error)) {
-    return false;
+    Context* const both[] = {cpu.context, device.context};
+    if (!run_in_range(options, job, both, error, [&] { return check.run(*device.context); }) ||
+        !report_outputs(options, job, error) || !check.compare())
+      return false;
+  } else {
+    const auto run = [&] { return run_job_once(*device.context, job, error); };
+    if (!run_in_range(options, job, {&device.context, 1}, error, run) || !report_outputs(options, job, error))
+      return false;
   }
   return !options.bench || bench(*device.context, job, error);
 }

@@ -28,6 +28,7 @@ struct Log {
   char target[64];
   char sizes[512];
   char size_note[256];
+  char fill_note[512];
 
   void add(const Trial& trial) {
     under_way = 0;

@@ -78,6 +78,7 @@ void Report::print_heading() const {
   print_line("device: {}", log_.device);
   if (*log_.sizes) print_line("sizes: {}", log_.sizes);
   if (*log_.size_note) print_line("note: {}; --size sets others", log_.size_note);
+  if (*log_.fill_note) print_line("note: {}", log_.fill_note);
 }
 
 void Report::print_trial(const Trial& trial) const {

@@ -16,6 +16,7 @@ It needs only the graphics driver. Close other programs that use the GPU first.
   --size H=9        a size to tune at, in place of the spec's typical one
   --in NAME=FILE    an input, from a .npy file; an input with no --in gets a seeded random fill
   --in NAME=VALUE   a param, or one value for all of an input
+  --bits N          the pictures' depth, from 8 to 16
   --help            show this
 
 Exit status: 0 done, 1 the input or the machine is at fault, 2 wrong usage.)";
@@ -37,7 +38,7 @@ bool parse_request(const List<const char*>& words, Request& request, Error& erro
     }
     const int64 length = static_cast<int64>(strcspn(word, "="));
     const char* known = nullptr;
-    constexpr const char* valued[] = {"--seconds", "--round", "-o", "--device", "--size", "--in"};
+    constexpr const char* valued[] = {"--seconds", "--round", "-o", "--device", "--size", "--in", "--bits"};
     for (const char* option : valued)
       if (after(option, word) == word + length) known = option;
     if (!known) return error.refuse("'{}' is not an option", word);

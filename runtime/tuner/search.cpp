@@ -2,6 +2,8 @@
 
 #include "../exe/bench.h"
 #include "../exe/check.h"
+#include "../exe/narrowing.h"
+#include "../exe/numbers.h"
 #include "../exe/system.h"
 #include "../formula.h"
 
@@ -60,9 +62,12 @@ struct Loaded {
 bool shrink(const Options& options, Options& small, Error& error) {
   small.check = true;
   small.function = options.function;
-  bool fits = small.tensors.resize(options.tensors.count());
+  small.bits = options.bits;
+  bool fits = true;
+  for (const char* const given : options.tensors)
+    fits = fits && small.tensors.push(given && is_value(given) ? given : nullptr);
   for (int64 index = 0; index < options.sizes.count(); ++index) fits = fits && small.sizes.push(-1);
-  for (const uint64 bits : options.params) fits = fits && small.params.push(bits);
+  for (const char* const text : options.params) fits = fits && small.params.push(text);
   return fits || error.out_of_memory();
 }
 
@@ -97,15 +102,26 @@ class Search {
         !fill_job(small_options_, small_, error_) || !plan_job(options_, full_, error_) ||
         !fill_job(options_, full_, error_))
       return false;
+    Context* const both[] = {cpu_.context, default_.context};
+    if (!keep_in_range(small_options_, small_, both) || !keep_in_range(options_, full_, {&default_.context, 1}))
+      return false;
     if (log_.trials().count == 0) {
       copy_text(log_.device, context.description.c_str());
       copy_text(log_.target, context.device.gpu.target);
       log_.target[strcspn(log_.target, ":")] = 0;
       copy_text(log_.sizes, describe_sizes(*full_.function, full_.sizes.begin()).c_str());
       copy_text(log_.size_note, full_.size_note.c_str());
+      copy_text(log_.fill_note, full_.fill_note.c_str());
     }
     Lease lease(*default_.context, error_);
     return upload_job(lease, full_, resident_);
+  }
+
+  // Only the default is asked, so every candidate gets one fill, in this process and in any that follows it.
+  bool keep_in_range(const Options& options, Job& job, Span<Context* const> contexts) {
+    for (Context* const context : contexts)
+      if (!run_job_once(*context, job, error_)) return narrow_fills(options, job, contexts, error_);
+    return true;
   }
 
   double patience() const {

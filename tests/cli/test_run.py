@@ -96,7 +96,7 @@ def test_scaling_for_float_tensors_is_announced(aotpack, tmp_path):
         ("dim.yaml --in src=rgb.jpg", "rgb.jpg is neither a .npy nor a .png file"),
         ("invert.yaml --in src=rgb.png --size H=3", "--size H=3 disagrees with rgb.png, which holds uint8[3, 2, 3]"),
         ("invert.yaml --type T=uint16 --in src=rgb.png", "8-bit samples, and 'src' is uint16"),
-        ("invert.yaml --size N=5 --out dst=out.png", "not one picture"),
+        ("invert.yaml --size N=5 --fill random --out dst=out.png", "not one picture"),
         ("invert.yaml --size N=1 --out dst=nowhere/out.png", "can't write"),
     ],
 )
@@ -132,3 +132,15 @@ def test_list_shows_the_functions_and_runs_none(aotpack, tmp_path):
 def test_check_has_no_note_where_the_sizes_are_the_specs_own(aotpack):
     output = aotpack("run dim.yaml --device sim --check").stdout
     assert "sizes: H=30, W=50\n" in output and "note" not in output
+
+
+def test_a_picture_is_replaced_whole_through_a_link_and_keeps_its_permissions(aotpack, tmp_path):
+    real = tmp_path / "real.png"
+    real.write_bytes(b"old")
+    real.chmod(0o600)
+    (tmp_path / "out.png").symlink_to(real)
+    with real.open("rb") as earlier:
+        aotpack("run pair.yaml --device cpu --in src=7 --out a=out.png")
+        assert earlier.read() == b"old"
+    with Image.open(real) as image:
+        assert image.getextrema() == (7, 7) and real.stat().st_mode & 0o777 == 0o600

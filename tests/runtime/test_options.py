@@ -12,7 +12,7 @@ def copy(main, tmp_path):
         if isinstance(src, np.ndarray):
             np.save(tmp_path / "src.npy", src)
             src = "src.npy"
-        given = [] if src is None else ["--in", f"src={src}"]
+        given = ["--fill", "random"] if src is None else ["--in", f"src={src}"]
         main("--function", "copy", *given, "--out", "dst=dst é.npy", *words, cwd=tmp_path)
         return np.load(tmp_path / "dst é.npy")
 
@@ -65,6 +65,8 @@ def test_help_lists_the_functions(main):
         ("--in dst=1", "mix has no input or param 'dst'; it has a, b, weight"),
         ("--out a=a.npy", "mix has no output 'a'; it has dst"),
         ("--out dst=dst.png", "its name must end in .npy"),
+        ("--in a=1 --out dst=dst.npy", "--out needs every input, and 'b' has none: add --in b=FILE, or --fill random"),
+        ("--bits 17", "--bits takes a number from 8 to 16, and got '17'"),
         ("--type T=int8", "the type T is 'int8', and must be one of uint8, float32"),
         ("--in weight=1,5", "the param 'weight' is '1,5', and must be a value of float32"),
         ("--in weight=1e39", "must be a value of float32"),
@@ -81,6 +83,7 @@ def test_wrong_usage_exits_2(main, words, message):
     ("words", "message"),
     [
         ("--in a=256", "'a' is uint8, which can't hold 256"),
+        ("--bits 10", "--bits 10 is for uint16 pictures, and this call of mix has none"),
         ("--in a=absent.npy", "cannot read absent.npy: No such file"),
         ("--in a=.", "cannot read .: Is a directory"),
         ("--in a=text.npy", "text.npy is not a .npy file"),
@@ -94,8 +97,8 @@ def test_wrong_usage_exits_2(main, words, message):
         ("--in a=good.npy --in b=tall.npy", "'b' has the shape [3, 2], and its axis 0 must be 2 (H, as in 'a')"),
         ("--size H=1099511627776 --size W=1099511627776", "'a' is too large with H=1099511627776"),
         ("--size H=1099511627776 --size W=1000000", "cannot allocate"),
-        ("--out dst=absent/dst.npy", "cannot write absent/dst.npy: No such file"),
-        ("--out dst=folder.npy", "cannot write folder.npy"),
+        ("--fill random --out dst=absent/dst.npy", "cannot write absent/dst.npy: No such file"),
+        ("--in a=1 --in b=2 --out dst=folder.npy", "cannot write folder.npy"),
     ],
 )
 def test_a_bad_input_exits_1_and_leaves_nothing_behind(main, tmp_path, words, message):

@@ -8,10 +8,13 @@ from typing import Any
 
 from aotpack.errors import Error, did_you_mean
 
-KEYS = ("description", "clips", "result", "bits", "window", "properties", "params")
+KEYS = ("description", "clips", "result", "bits", "aspect", "window", "properties", "set", "drop", "params")
 FAMILIES = ("any", "gray", "rgb", "yuv")
-FACTS = ("peak", "result_peak", "neutral", "plane", "frame")
-_SETTING_KEYS = ("min", "max", "description")
+ASPECTS = ("keep", "scale", "turn")
+LEVELS = ("peak", "result_peak", "neutral", "black", "white", "chroma_span")
+FRACTIONS = ("kr", "kb", "siting_x", "siting_y")
+FACTS = (*LEVELS, *FRACTIONS, "fields", "plane", "frame")
+_SETTING_KEYS = ("min", "max", "description", "from", "property", "clip")
 
 Place = tuple[str | int, ...]  # the keys and positions that lead to a value
 
@@ -31,6 +34,8 @@ class Setting:
     low: float | None = None
     high: float | None = None
     description: str = ""
+    property: str | None = None  # the frame property that gives its value where the user doesn't
+    clip: str | None = None  # whose frames have that property; by default the first
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,10 @@ class Video:
     window: tuple[str, ...] = ()
     properties: tuple[tuple[str, str], ...] = ()  # an output, and its name on a frame
     settings: tuple[Setting, ...] = ()
-    facts: tuple[tuple[str, str], ...] = ()  # a param, and which of FACTS the plugin sets it to
+    facts: tuple[tuple[str, str], ...] = ()  # a param, and which of FACTS it is unless the user sets it
+    aspect: str | None = None  # one of ASPECTS; by default the result's shape decides
+    assigned: tuple[tuple[str, int | float | str], ...] = ()  # a property of the result, and its number or param
+    dropped: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         def planes(clip: Clip) -> Any:
@@ -51,17 +59,23 @@ class Video:
         def given(**fields: Any) -> dict[str, Any]:
             return {key: value for key, value in fields.items() if value not in (None, "", [], {})}
 
-        settings = {
-            each.param: given(min=each.low, max=each.high, description=each.description) for each in self.settings
-        }
+        def setting(each: Setting) -> dict[str, Any]:
+            sources = {"from": facts.get(each.param), "property": each.property, "clip": each.clip}
+            return given(min=each.low, max=each.high, description=each.description, **sources)
+
+        facts = dict(self.facts)
+        settings = {each.param: setting(each) for each in self.settings}
         return given(
             description=self.description,
             clips={clip.name: planes(clip) for clip in self.clips},
             result=self.result and planes(self.result),
             bits=self.bits,
+            aspect=self.aspect,
             window=list(self.window),
             properties=dict(self.properties),
-            params=settings | dict(self.facts),
+            set=dict(self.assigned),
+            drop=list(self.dropped),
+            params=settings | {param: fact for param, fact in self.facts if param not in settings},
         )
 
 
@@ -88,20 +102,25 @@ def parse_video(data: object, inputs: Collection[str], params: Collection[str], 
         raise VideoError(
             ("properties", both[0]), f"'{both[0]}' is in the result, so it can't be a property", None, True
         )
-    by_param = dict(_entries(fields.get("params", {}), ("params",), params, "param"))
+    renamed = tuple((name, _name(value, ("properties", name))) for name, value in properties.items())
+    written = {name for _, name in renamed}
+    assigned = tuple(
+        (_take(name, ("set", name), written, in_key=True), _assigned(value, ("set", name), params))
+        for name, value in _entries(fields.get("set", {}), ("set",))
+    )
+    by_param = [_param(*entry) for entry in _entries(fields.get("params", {}), ("params",), params, "param")]
     return Video(
         description=_text(fields.get("description", ""), ("description",)),
         clips=clips,
         result=result,
         bits=_bits(fields["bits"]) if "bits" in fields else None,
         window=_names(fields["window"], ("window",), inputs, "input", set()) if "window" in fields else (),
-        properties=tuple((name, _name(value, ("properties", name))) for name, value in properties.items()),
-        settings=tuple(_setting(name, value) for name, value in by_param.items() if not isinstance(value, str)),
-        facts=tuple(
-            (name, _name(value, ("params", name), FACTS, "value that a plugin sets"))
-            for name, value in by_param.items()
-            if isinstance(value, str)
-        ),
+        properties=renamed,
+        settings=tuple(setting for _, _, setting in by_param if setting),
+        facts=tuple(sorted((name, fact) for name, fact, _ in by_param if fact)),
+        aspect=_name(fields["aspect"], ("aspect",), ASPECTS, "rule for 'aspect'") if "aspect" in fields else None,
+        assigned=assigned,
+        dropped=_names(fields["drop"], ("drop",), None, "", written) if "drop" in fields else (),
     )
 
 
@@ -110,13 +129,9 @@ def _entries(
 ) -> Iterator[tuple[str, object]]:
     if not isinstance(data, dict):
         raise VideoError(place, "expected `name: value` entries here", _one_of(choices))
-    seen = set()
+    seen: set[str] = set()
     for key, value in data.items():
-        name = _name(key, (*place, key), choices, what, in_key=True)
-        if name in seen:
-            raise VideoError((*place, key), f"'{name}' is given twice", None, True)
-        seen.add(name)
-        yield name, value
+        yield _take(_name(key, (*place, key), choices, what, in_key=True), (*place, key), seen, in_key=True), value
 
 
 def _name(
@@ -125,7 +140,7 @@ def _name(
     if not isinstance(data, str) or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", data):
         hint = _one_of(choices) or "use ASCII letters, digits and _, with a letter first"
         raise VideoError(place, "expected a name here", hint, in_key)
-    if choices in (KEYS, FAMILIES, FACTS, _SETTING_KEYS):  # our own words, in any letter case
+    if choices in (KEYS, FAMILIES, ASPECTS, FACTS, _SETTING_KEYS):  # our own words, in any letter case
         data = data.lower()
     if choices is not None and data not in choices:
         raise VideoError(place, f"'{data}' is no {what}", did_you_mean(data, choices) or _one_of(choices), in_key)
@@ -136,15 +151,16 @@ def _one_of(choices: Collection[str] | None) -> str | None:
     return f"choose from {', '.join(choices)}" if choices else None
 
 
-def _names(data: object, place: Place, choices: Collection[str], what: str, taken: set[str]) -> tuple[str, ...]:
+def _take(name: str, place: Place, taken: set[str], in_key: bool = False) -> str:
+    if name in taken:
+        raise VideoError(place, f"'{name}' is given twice", None, in_key)
+    taken.add(name)
+    return name
+
+
+def _names(data: object, place: Place, choices: Collection[str] | None, what: str, taken: set[str]) -> tuple[str, ...]:
     items = {(*place, at): item for at, item in enumerate(data)} if isinstance(data, list) and data else {place: data}
-    names = []
-    for where, item in items.items():
-        names.append(_name(item, where, choices, what))
-        if names[-1] in taken:
-            raise VideoError(where, f"'{item}' is given twice")
-        taken.add(names[-1])
-    return tuple(names)
+    return tuple(_take(_name(item, where, choices, what), where, taken) for where, item in items.items())
 
 
 def _clip(name: str, data: object, place: Place, tensors: Collection[str], what: str, taken: set[str]) -> Clip:
@@ -162,13 +178,38 @@ def _clip(name: str, data: object, place: Place, tensors: Collection[str], what:
     return Clip(name, names, family)
 
 
-def _setting(param: str, data: object) -> Setting:
+def _param(param: str, data: object) -> tuple[str, str | None, Setting | None]:
+    """With the fact that it follows, if any, and its setting if it's an argument."""
     place = ("params", param)
+    if isinstance(data, str):
+        return param, _fact(data, place), None
     fields = dict(_entries(data, place, _SETTING_KEYS, "key of a param"))
     low, high = (_number(fields[key], (*place, key)) if key in fields else None for key in ("min", "max"))
     if low is not None and high is not None and low > high:
         raise VideoError((*place, "max"), f"the max of '{param}' is less than its min, {low}")
-    return Setting(param, low, high, _text(fields.get("description", ""), (*place, "description")))
+    if "from" in fields and "property" in fields:
+        raise VideoError((*place, "property"), f"'{param}' can follow 'from' or 'property', and has both", None, True)
+    if "clip" in fields and "property" not in fields:
+        raise VideoError((*place, "clip"), "'clip' says whose 'property' to read, and there is none", None, True)
+    name, clip = (_name(fields[key], (*place, key)) if key in fields else None for key in ("property", "clip"))
+    setting = Setting(param, low, high, _text(fields.get("description", ""), (*place, "description")), name, clip)
+    return param, _fact(fields["from"], (*place, "from")) if "from" in fields else None, setting
+
+
+def _fact(data: object, place: Place) -> str:
+    return _name(data, place, FACTS, "value that a plugin sets")
+
+
+def _assigned(data: object, place: Place, params: Collection[str]) -> int | float | str:
+    """A property's type is that of the number as it's written: 1 is an integer, and 1.0 a float."""
+    if isinstance(data, str) and data.isidentifier():
+        return _name(data, place, params, "param")
+    number = _number(data, place)
+    if not re.fullmatch(r"[-+]?\d+", str(data)):
+        return float(number)
+    if not isinstance(number, int):
+        raise VideoError(place, "an integer here must be less than 2^53")
+    return number
 
 
 def _text(data: object, place: Place) -> str:

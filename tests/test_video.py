@@ -11,7 +11,7 @@ from aotpack.video import Clip, Setting, Video
 
 SPEC = """\
 inputs: {a: "uint8[F, H, W]", b: "uint8[H, W]", c: "uint8[H, W]", d: "uint8[H, W]"}
-params: {gain: 1, top: 255}
+params: {gain: 1, top: 255, red: 0, lift: 0}
 compute: |
   dst[y, x] = b[y, x]
   first[] = gain
@@ -25,9 +25,14 @@ WHOLE = """\
   bits: 10
   window: a
   properties: {first: First}
+  aspect: Keep
+  set: {_Range: 1, Scale: 1.0, Gain: gain}
+  drop: _Transfer
   params:
     gain: {min: 0, max: 2.5, description: How much}
     top: result_peak
+    red: {from: kr}
+    lift: {property: Lift, clip: mask}
 """
 
 
@@ -42,16 +47,21 @@ def spec_with(tmp_path):
 
 def test_a_saved_source_holds_the_whole_section(spec_with):
     source = generate([spec_with(WHOLE)])
-    assert manifest.read_comment_block(source, "kernel.cpp")[0].video == Video(
+    video = manifest.read_comment_block(source, "kernel.cpp")[0].video
+    assert video == Video(
         description="Ends a comment: */ é",
         clips=(Clip("mask", ("a",)), Clip("clip", ("b", "c", "d"), "yuv")),
         result=Clip("result", ("dst",), "gray"),
         bits=10,
         window=("a",),
         properties=(("first", "First"),),
-        settings=(Setting("gain", 0, 2.5, "How much"),),
-        facts=(("top", "result_peak"),),
+        settings=(Setting("gain", 0, 2.5, "How much"), Setting("red"), Setting("lift", property="Lift", clip="mask")),
+        facts=(("red", "kr"), ("top", "result_peak")),
+        aspect="keep",
+        assigned=(("_Range", 1), ("Scale", 1.0), ("Gain", "gain")),
+        dropped=("_Transfer",),
     )
+    assert [type(value) for _, value in video.assigned] == [int, float, str]
     assert source.index("*/") > source.index('"result_peak"'), "the description ends the manifest's comment"
     with pytest.raises(Error, match=r"kernel\.cpp: the manifest is damaged: 'lab' is no colour family"):
         manifest.read_comment_block(source.replace('"yuv"', '"lab"'), "kernel.cpp")
@@ -73,6 +83,14 @@ def test_a_saved_source_holds_the_whole_section(spec_with):
         ("params: {top: maximum}", "maximum", "'maximum' is no value that a plugin sets"),
         ("params: {gain: {min: 2, max: 1}}", "1", "the max of 'gain' is less than its min, 2"),
         ("params: {gain: {min: nan}}", "nan", "expected a finite number here"),
+        ("params: {gain: {from: kr, property: A}}", "property", "'gain' can follow 'from' or 'property', and has both"),
+        ("params: {gain: {clip: a}}", "clip", "'clip' says whose 'property' to read, and there is none"),
+        ("params: {gain: {from: _Matrix}}", "_Matrix", "'_matrix' is no value that a plugin sets"),
+        ("set: {A: gian}", "gian", "'gian' is no param"),
+        ("set: {A: [1]}", "[1]", "expected a finite number here"),
+        ("set: {A: 9007199254740993}", "9007199254740993", "an integer here must be less than 2^53"),
+        ("{set: {A: 1}, drop: [B, A]}", "A", "'A' is given twice"),
+        ("aspect: crop", "crop", "'crop' is no rule for 'aspect'"),
         ("description: [a]", "[a]", "expected a line of text here"),
     ],
 )

@@ -71,17 +71,21 @@ def spec_schema() -> Schema:
 def _video() -> Schema:
     planes = _one_or_more(_NAME)
     clip = _either(planes, _record(**dict.fromkeys(video.FAMILIES, planes)) | {"minProperties": 1, "maxProperties": 1})
-    setting = _record(min={"type": "number"}, max={"type": "number"}, description=_TEXT)
+    number, fact = {"type": "number"}, {"enum": list(video.FACTS)}
+    setting = _record(min=number, max=number, description=_TEXT, property=_NAME, clip=_NAME, **{"from": fact})
     return _record(
         description=_described("What the filter does, as its host shows it.", _TEXT),
         clips=_described("The filter's clips, each with the inputs that hold its planes.", _named(clip)),
         result=_described("The outputs that hold the result's planes.", clip),
         bits=_described("The depth of a uint16 result.", {"type": "integer", "minimum": 9, "maximum": 16}),
+        aspect=_described("What becomes of the sample aspect ratio.", {"enum": list(video.ASPECTS)}),
         window=_described("The inputs whose first axis is the frames around this one.", planes),
         properties=_described("Outputs that become frame properties, each with its name there.", _named(_NAME)),
+        set=_described("Frame properties of the result, each a number or a param.", _named(_either(number, _NAME))),
+        drop=_described("Frame properties that the result doesn't inherit.", _one_or_more(_NAME)),
         params=_described(
-            "Each param's range and description, or the value that the plugin sets it to.",
-            _named(_either(setting, {"enum": list(video.FACTS)})),
+            "Each param's range, description and source, or the value that the plugin sets it to.",
+            _named(_either(setting, fact)),
         ),
     )
 

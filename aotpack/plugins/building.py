@@ -15,6 +15,7 @@ from aotpack.packaging.project import BUILD_FILES, Project, runtime_files, share
 from aotpack.plugins.filters import Filter, describe_filters
 from aotpack.plugins.host_headers import HostHeader, read_header
 from aotpack.plugins.hosts import Host, read_host
+from aotpack.plugins.options import preset_of
 from aotpack.plugins.wheel import Wheel, check_version, write_wheel
 from aotpack.resources import data_folder
 from aotpack.signature import Signature
@@ -169,4 +170,4 @@ def _real(number: float) -> str:
     return repr(float(number)) if math.isfinite(number) else "-infinity" if number < 0 else "infinity"
 
 
-_TEMPLATES = Templates("plugins", real=_real)
+_TEMPLATES = Templates("plugins", real=_real, preset=preset_of)

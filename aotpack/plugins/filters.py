@@ -8,7 +8,7 @@ from aotpack.errors import Error
 from aotpack.plugins import options
 from aotpack.plugins.hosts import Host
 from aotpack.plugins.options import Option
-from aotpack.plugins.pictures import Picture, Stream, find_streams
+from aotpack.plugins.pictures import Picture, Stream, find_streams, guess_aspect
 from aotpack.signature import Signature
 from aotpack.video import Video
 
@@ -23,6 +23,15 @@ class Binding:
 
 
 @dataclass(frozen=True)
+class Edit:
+    """Of a frame property of the result."""
+
+    name: str
+    kind: str
+    value: float = 0  # the number, or the param's index
+
+
+@dataclass(frozen=True)
 class Filter:
     index: int  # among the package's functions, and its filters
     function: Signature
@@ -34,6 +43,8 @@ class Filter:
     bindings: tuple[Binding, ...]  # by tensor
     facts: tuple[str, ...]  # by param
     options: tuple[Option, ...]
+    aspect: str
+    edits: tuple[Edit, ...]
 
     @property
     def name(self) -> str:
@@ -61,11 +72,19 @@ def _resizes(filter_: Filter) -> bool:
     return filter_.result is not None and filter_.result.pictures[0].height_and_width != first.height_and_width
 
 
+def _needs_properties(filter_: Filter) -> bool:
+    """A param that frames would give does without them if it has a default, and so do the result's edits."""
+    read = {option.index for option in filter_.options if option.property}
+    read |= {index for index, fact in enumerate(filter_.facts) if fact in ("kr", "kb")}
+    writes = any(binding.role == "property" for binding in filter_.bindings)
+    return writes or any(filter_.function.params[index].default is None for index in read)
+
+
 # What a host may lack: the words for it, and whether a filter needs it.
 FEATURES: Mapping[str, tuple[str, Callable[[Filter], bool]]] = {
     "windows": ("neighbouring frames", lambda f: any(b.picture and b.picture.has_window for b in f.bindings)),
     "tables": ("arguments that are arrays", lambda f: any(b.role == "table" for b in f.bindings)),
-    "properties": ("frame properties", lambda f: any(b.role == "property" for b in f.bindings)),
+    "properties": ("frame properties", _needs_properties),
     "resizing": ("results of another size", _resizes),
     "yuv": ("YUV or Gray clips", lambda f: any(stream.family in ("yuv", "gray") for stream in f.streams)),
     "required": ("arguments with no default", lambda f: any(option.required for option in f.options)),
@@ -105,12 +124,32 @@ def _describe(index: int, function: Signature) -> Filter:
     arguments = (
         *(options.table_option(function, function.inputs.index(table)) for table in tables),
         *options.size_options(function, clips, result, list(solved.values())),
-        *options.param_options(function, video, by_plane),
+        *options.param_options(function, video, clips, by_plane),
         *([Option("planes", "planes", is_list=True)] if by_plane else []),
     )
-    by_tensor = tuple(bindings[tensor.name] for tensor in function.inputs + function.outputs)
-    facts = options.facts_of(function, video)
-    return Filter(index, function, video.description, by_plane, clips, result, video.bits, by_tensor, facts, arguments)
+    return Filter(
+        index=index,
+        function=function,
+        description=video.description,
+        by_plane=by_plane,
+        clips=clips,
+        result=result,
+        bits=video.bits,
+        bindings=tuple(bindings[tensor.name] for tensor in function.inputs + function.outputs),
+        facts=options.facts_of(function, video),
+        options=arguments,
+        aspect=video.aspect or guess_aspect(clips, result),
+        edits=tuple(_edits(function, video)),
+    )
+
+
+def _edits(function: Signature, video: Video) -> Iterator[Edit]:
+    yield from (Edit(name, "drop") for name in video.dropped)
+    for name, value in video.assigned:
+        if isinstance(value, str):
+            yield Edit(name, "param", [param.name for param in function.params].index(value))
+        else:
+            yield Edit(name, "integer" if isinstance(value, int) else "real", value)
 
 
 def _check_names(filter_: Filter, host: Host) -> None:

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from aotpack.dtypes import MAX_SIZE, DType
 from aotpack.errors import Error
 from aotpack.plugins.pictures import Stream
 from aotpack.signature import Param, Signature, TensorArgument
-from aotpack.video import Setting, Video
+from aotpack.video import FRACTIONS, Setting, Video
 
 _MAX_RADIUS = 1000
-_SET_BY_NAME = ("peak", "result_peak", "neutral")  # unlike `plane` and `frame`, which could mean anything
+_SET_BY_NAME = ("peak", "result_peak", "neutral")  # unlike `black` or `frame`, which could mean anything
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,9 @@ class Option:
     low: float = -math.inf
     high: float = math.inf
     description: str = ""
+    follows_frames: bool = False  # where it isn't given
+    property: str | None = None
+    clip: int = 0  # whose property that is
 
 
 def facts_of(function: Signature, video: Video) -> tuple[str, ...]:
@@ -33,17 +36,30 @@ def facts_of(function: Signature, video: Video) -> tuple[str, ...]:
     arguments = {setting.param for setting in video.settings}
     facts = {name: name for name in _SET_BY_NAME if name not in arguments} | dict(video.facts)
     for param in function.params:
-        if facts.get(param.name, "plane") != "plane" and param.dtype.bits < 32:
-            message = f"the plugin sets '{param.name}' to the {facts[param.name]}, which a {param.dtype} can't hold"
-            raise Error(message, "make it int32 or float32")
+        fact, dtype = facts.get(param.name), param.dtype
+        is_too_narrow = fact not in (None, "plane", "fields") and dtype.bits < 32
+        if is_too_narrow or (fact in FRACTIONS and not dtype.is_float):
+            hint = "make it float32" if fact in FRACTIONS else "make it int32 or float32"
+            raise Error(f"the plugin sets '{param.name}' to the {fact}, which a {dtype} can't hold", hint)
     return tuple(facts.get(param.name, "none") for param in function.params)
 
 
-def param_options(function: Signature, video: Video, by_plane: bool) -> Iterator[Option]:
+def param_options(function: Signature, video: Video, clips: Sequence[Stream], by_plane: bool) -> Iterator[Option]:
     settings = {setting.param: setting for setting in video.settings}
     for index, (param, fact) in enumerate(zip(function.params, facts_of(function, video), strict=True)):
-        if fact == "none":
-            yield _param_option(index, param, settings.get(param.name, Setting(param.name)), by_plane)
+        if fact != "none" and param.name not in settings:
+            continue
+        setting = settings.get(param.name, Setting(param.name))
+        option = _param_option(index, param, setting, by_plane)
+        if fact != "none" or setting.property:
+            clip = _clip_index(setting, clips)
+            option = replace(option, required=False, follows_frames=True, property=setting.property, clip=clip)
+        yield option
+
+
+def preset_of(param: Param) -> float:
+    """Its default as a number, since a host's locale may misread the point in a default's text."""
+    return 0 if param.default is None or math.isnan(param.default) else param.default
 
 
 def table_option(function: Signature, index: int) -> Option:
@@ -89,6 +105,14 @@ def _sizes_from_clips(clips: Sequence[Stream]) -> set[str]:
     return {dimension for clip in clips for picture in clip.pictures for dimension in picture.tensor.shape}
 
 
+def _clip_index(setting: Setting, clips: Sequence[Stream]) -> int:
+    names = [clip.name for clip in clips]
+    if setting.clip not in (None, *names):
+        message = f"'{setting.param}' reads a property of '{setting.clip}', which is no clip"
+        raise Error(message, f"choose from {', '.join(names)}")
+    return names.index(setting.clip or names[0])
+
+
 def _limits(dtype: DType) -> tuple[float, float]:
     return (-math.inf, math.inf) if dtype.is_float else dtype.limits
 
@@ -99,6 +123,6 @@ def _param_option(index: int, param: Param, setting: Setting, by_plane: bool) ->
     high = high if setting.high is None else min(high, setting.high)
     if param.default is not None and (param.default < low or param.default > high):
         raise Error(f"the default of '{param.name}' is {param.default}, which is outside its range, {low} to {high}")
-    preset = 0 if param.default is None or math.isnan(param.default) else param.default
+    preset = preset_of(param)
     is_integer, required = not param.dtype.is_float, param.default is None
     return Option(param.name, "param", index, is_integer, by_plane, required, preset, low, high, setting.description)

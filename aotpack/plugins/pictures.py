@@ -1,12 +1,15 @@
 """Decides which of a function's tensors are pictures, and how each holds its planes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from aotpack.errors import Error
-from aotpack.formula import constant, size_names
+from aotpack.formula import constant, evaluate, size_names
 from aotpack.signature import Signature, TensorArgument
 from aotpack.video import Clip, Video
+
+_MOST_PROPERTY_VALUES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,47 @@ def find_streams(function: Signature, video: Video) -> tuple[tuple[Stream, ...],
     if stray := [name for name in video.window if not any(name in clip.tensors for clip in clips)]:
         raise Error(f"'{stray[0]}' has a window of frames, and is in no clip", "list it under `video: clips:`")
     streams = tuple(_stream(clip, function.inputs, by_plane, video) for clip in clips)
-    return streams, _stream(result, function.outputs, by_plane, video) if result else None
+    made = _stream(result, function.outputs, by_plane, video) if result else None
+    placed = {*(result.tensors if result else ()), *dict(video.properties)}
+    for tensor in function.outputs:
+        if tensor.name not in placed and _is_as_large_as_a_picture(tensor, (*streams, made) if made else streams):
+            raise Error(
+                f"its output '{tensor.name}' is [{', '.join(tensor.shape)}], and is not in the result",
+                "take it out of `outputs`, or list it under `video: properties:` to have its values on each frame",
+            )
+    return streams, made
+
+
+def guess_aspect(clips: Sequence[Stream], result: Stream | None) -> str:
+    """Whether the result's shape is that of a resize, of a turn, or of a crop, a border or a stack of clips."""
+    old, new = (stream.pictures[0].height_and_width for stream in (clips[0], result or clips[0]))
+    if new != old and list(map(size_names, new)) == list(map(size_names, old[::-1])) and any(map(size_names, old)):
+        return "turn"
+    is_stack = len(clips) > 1 and all(size_names(a) == size_names(b) for a, b in zip(old, new, strict=True))
+    return "keep" if new == old or is_stack or all(map(_differs_by_a_margin, old, new)) else "scale"
+
+
+def _differs_by_a_margin(old: str, new: str) -> bool:
+    """Whether the two sides grow alike, as W does with W - 8, W + 2 * B and W // 16 * 16."""
+
+    def growth(side: str) -> int:
+        small = dict.fromkeys(size_names(side), 1)
+        first, second = (evaluate(side, small | dict.fromkeys(size_names(old), n * step)) for n in (1, 2))
+        return second - first
+
+    step = 45 << 16  # a multiple of any likely alignment
+    return growth(old) == growth(new) != 0 or old == new
+
+
+def _is_as_large_as_a_picture(tensor: TensorArgument, streams: Sequence[Stream]) -> bool:
+    """As [H, W, 2] and [H * W] are, though neither could be a result."""
+    names = frozenset[str]().union(*map(size_names, tensor.shape))
+    sides = (picture.height_and_width for stream in streams for picture in stream.pictures)
+    return (
+        _is_picture(tensor)
+        or any(all(size_names(side) & names for side in pair) for pair in sides)
+        or math.prod(constant(dimension) or 1 for dimension in tensor.shape) > _MOST_PROPERTY_VALUES
+    )
 
 
 def _is_packed(tensor: TensorArgument) -> bool:

@@ -34,8 +34,29 @@ struct Binding {
   const char* property_name;
 };
 
-// What the plugin sets a param to, in place of the user.
-enum class Fact { none, peak, result_peak, neutral, plane, frame };
+// What the plugin sets a param to, where the user doesn't. docs/plugins.md defines each.
+enum class Fact {
+  none,
+  peak,
+  result_peak,
+  neutral,
+  black,
+  white,
+  chroma_span,
+  kr,
+  kb,
+  siting_x,
+  siting_y,
+  fields,
+  plane,
+  frame,
+};
+
+// What a param is where no argument gives it.
+struct Fallback {
+  Fact fact;
+  double preset;  // its default, or 0
+};
 
 // An argument of the filter that is a number, or a list of them.
 struct Option {
@@ -49,6 +70,22 @@ struct Option {
   double low;
   double high;
   const char* description;
+  const char* property;  // of the frame, which gives a param that the user leaves out; or null
+  int clip;              // whose frame that is
+};
+
+// How the result's samples are shaped, beside the first clip's.
+enum class Aspect {
+  keep,   // alike, as in a crop
+  scale,  // so that the whole picture keeps its shape
+  turn,   // as `scale`, with the axes exchanged
+};
+
+// A change to one of the frame properties that the result inherits.
+struct Edit {
+  const char* name;
+  enum Kind { drop, integer, real, param } kind;
+  double value;  // the number, or the param's index
 };
 
 struct Filter {
@@ -61,8 +98,10 @@ struct Filter {
   int bits;                      // of a uint16 result, or 0
   bool chooses_type;             // whether the clips' types leave the result's open
   Span<const Binding> bindings;  // by Function::tensors
-  Span<const Fact> facts;        // by Function::params
+  Span<const Fallback> params;   // by Function::params
   Span<const Option> options;
+  Aspect aspect;
+  Span<const Edit> edits;
 };
 
 struct Plugin {

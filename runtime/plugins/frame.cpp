@@ -65,12 +65,13 @@ struct Instance::Job {
 
   const Instance& instance;
   const Filter& filter;
+  const Frame& frame;
   const Picture* inputs;
   const Picture& result;
   Lease& lease;
   List<Argument> arguments = {};
   List<const Tensor*> tensors = {};
-  List<const void*> params = {};
+  ParamValues params[3] = {};  // by pass
 
   ~Job() {
     for (const Argument& argument : arguments) os::release(argument.host_memory);
@@ -90,10 +91,10 @@ struct Instance::Job {
     const int64 frames = frames_in(binding, whole), planes = planes_in(binding, whole);
     const int64 plane_step = planes > 1 ? whole.strides[channel_axis(binding.layout, whole.rank)] : 0;
     for (int64 index = 0; index < frames * planes; ++index) {
-      const int64 frame = index / planes, plane = index % planes;
-      const View outside = view_of(pictures[frame].planes[pass.plane_of(binding) + plane], whole, binding.layout);
+      const int64 nth = index / planes, plane = index % planes;
+      const View outside = view_of(pictures[nth].planes[pass.plane_of(binding) + plane], whole, binding.layout);
       View inside = outside;
-      inside.data = whole.data + frame * (whole.bytes() / frames) + plane * plane_step * size_of(whole.dtype);
+      inside.data = whole.data + nth * (whole.bytes() / frames) + plane * plane_step * size_of(whole.dtype);
       inside.on_device = whole.on_device;
       memcpy(inside.strides, whole.strides, sizeof inside.strides);
       if (!(binding.role == Binding::clip ? transfer(lease, inside, outside) : transfer(lease, outside, inside)))
@@ -144,18 +145,12 @@ struct Instance::Job {
     return true;
   }
 
-  bool run(const Pass& pass, int64 frame) {
+  bool run(int turn) {
+    const Pass& pass = instance.passes_[turn];
     const Function& function = this_package.functions[filter.function];
-    List<uint64> values;
-    if (!values.resize(params.count())) return lease.error.out_of_memory();
-    for (int64 index = 0; index < params.count(); ++index) {
-      const bool is_frame = filter.facts[index] == Fact::frame;
-      values[index] = is_frame ? to_bits(static_cast<double>(frame), function.params[index].dtype) : pass.params[index];
-      params[index] = &values[index];
-    }
     for (int64 index = 0; index < arguments.count(); ++index)
       if (!bind(pass, index)) return false;
-    if (!enqueue(lease, function, tensors.begin(), params.begin())) return false;
+    if (!enqueue(lease, function, tensors.begin(), params[turn].pointers.begin())) return false;
     for (int64 index = function.input_count; index < arguments.count(); ++index) {
       const Argument& output = arguments[index];
       if (!output.is_assembled) continue;
@@ -166,7 +161,7 @@ struct Instance::Job {
   }
 
   bool place_properties(Properties& properties) {
-    int64 words = 0;
+    int64 words = filter.edits.count;
     for (int64 index = 0; index < arguments.count(); ++index)
       for (const Pass& pass : instance.passes())
         if (filter.bindings[index].role == Binding::property) words += pass.tensors[index].count;
@@ -181,14 +176,32 @@ struct Instance::Job {
       next += values.count;
       if (!properties.items.push({filter.bindings[index].property_name, values})) return false;
     }
+    if (instance.pass_count_ == 0) return true;
+    for (const Edit& edit : filter.edits)
+      if (!properties.items.push({edit.name, place_edit(edit, *next++)})) return false;
     return true;
   }
 
+  View place_edit(const Edit& edit, uint64& memory) const {
+    DType dtype = edit.kind == Edit::real ? DType::float64 : DType::int64;
+    if (edit.kind == Edit::param) {
+      const int64 index = static_cast<int64>(edit.value);
+      dtype = this_package.functions[filter.function].params[index].dtype;
+      memory = params[0].bits[index];
+    } else {
+      memory = to_bits(edit.value, dtype);
+    }
+    const int64 count = edit.kind != Edit::drop;
+    return {reinterpret_cast<char*>(&memory), false, dtype, 1, count, {count}, {1}};
+  }
+
   bool prepare(Properties& properties) {
+    for (int turn = 0; turn < instance.pass_count_; ++turn)
+      if (!instance.find_params(instance.passes_[turn], frame, params[turn], lease.error)) return false;
     const int64 count = filter.bindings.count;
     List<Buffer>& staging = lease.workspace.staging;
-    if (!arguments.resize(count) || !tensors.resize(count) || !params.resize(filter.facts.count) ||
-        (staging.count() < count && !staging.resize(count)) || !place_properties(properties))
+    if (!arguments.resize(count) || !tensors.resize(count) || (staging.count() < count && !staging.resize(count)) ||
+        !place_properties(properties))
       return lease.error.out_of_memory();
     int64 pinned = 0;
     for (const Pass& pass : instance.passes())
@@ -202,14 +215,14 @@ struct Instance::Job {
   }
 };
 
-bool Instance::process(int64 frame, const Picture* inputs, const Picture& result, Properties& properties,
+bool Instance::process(const Frame& frame, const Picture* inputs, const Picture& result, Properties& properties,
                        Error& error) const {
   {
     Lease lease(*context_, error);
-    Job job = {*this, *filter_, inputs, result, lease};
+    Job job = {*this, *filter_, frame, inputs, result, lease};
     if (!error.failed() && job.prepare(properties))
-      for (const Pass& pass : passes())
-        if (!job.run(pass, frame)) break;
+      for (int turn = 0; turn < pass_count_; ++turn)
+        if (!job.run(turn)) break;
     if (!lease.finish()) return false;
   }
   for (int plane = 0; plane < result_.planes; ++plane)

@@ -19,16 +19,16 @@ Instance::~Instance() {
 
 bool Instance::open(const Request& request, Error& error) {
   filter_ = &request.filter;
+  clip_ = request.clips[0];
   const Variant* const variant = check_options(request, error) ? choose_variant(request, error) : nullptr;
   if (!variant) return false;
   for (int plane = 0; plane < (filter_->by_plane ? request.clips[0].colour_planes() : 1); ++plane) {
     if (!is_chosen(request, plane)) continue;
     Pass& pass = passes_[pass_count_++];
     pass.plane = plane;
-    if (!pass.lay_out(request, *variant, error)) return false;
+    if (!pass.lay_out(request, *variant, error) || !pass.params.bind(request, plane, error)) return false;
   }
   if (!find_result(request, *variant, passes(), result_, error)) return false;
-  for (Pass& pass : Span<Pass>(passes_, pass_count_)) pass.set_params(request, result_);
 
   context_ = share_context(request.device, error);
   if (!context_) return false;
@@ -36,19 +36,23 @@ bool Instance::open(const Request& request, Error& error) {
   return !error.failed() && check_passes(lease, *variant) && upload_tables(lease, request);
 }
 
-// The function's own conditions, such as reads being in range, need only sizes and params.
+bool Instance::find_params(const Pass& pass, const Frame& frame, ParamValues& values, Error& error) const {
+  return pass.params.find(*filter_, {frame, clip_, result_, filter_->by_plane, pass.plane}, values, error);
+}
+
+// The function's own conditions, such as reads being in range, need only sizes and params. They are tried here for a
+// frame with no properties, and again for each real one.
 bool Instance::check_passes(Lease& lease, const Variant& variant) const {
   Arguments& arguments = lease.workspace.arguments;
   for (const Pass& pass : passes()) {
-    List<const void*> params;
-    for (const uint64& param : pass.params)
-      if (!params.push(&param)) return lease.error.out_of_memory();
+    ParamValues params;
+    if (Error unknown; !find_params(pass, {}, params, unknown)) continue;
     arguments.sizes.truncate(0);
     for (const int64 size : pass.sizes)
       if (!arguments.sizes.push(size)) return lease.error.out_of_memory();
     arguments.function = &this_package.functions[filter_->function];
     arguments.variant = &variant;
-    arguments.params = params.begin();
+    arguments.params = params.pointers.begin();
     CallState state = {lease, {}, 0};
     Call call(state);
     variant.check(call);

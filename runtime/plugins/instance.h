@@ -6,7 +6,7 @@
 
 namespace aotpack::video {
 
-// An output that isn't a picture. A filter that works by plane has each plane's values in turn.
+// An output that isn't a picture, with each plane's values in turn; or an Edit. With no values, it is dropped.
 struct Property {
   const char* name;
   View values;  // dense, in host memory, with one axis
@@ -26,6 +26,7 @@ class Instance : public OnHeap {
   // Makes every check that doesn't need a frame, and opens the device. Call it once. The request need not outlive it.
   bool open(const Request& request, Error& error);
 
+  const Format& clip() const { return clip_; }  // the first
   const Format& result() const { return result_; }
 
   // The host copies any other plane from the first clip.
@@ -35,17 +36,20 @@ class Instance : public OnHeap {
   int64 window(int clip) const;
 
   // `inputs` has each clip's window in turn. Any number of threads may call at once.
-  bool process(int64 frame, const Picture* inputs, const Picture& result, Properties& properties, Error& error) const;
+  bool process(const Frame& frame, const Picture* inputs, const Picture& result, Properties& properties,
+               Error& error) const;
 
  private:
   struct Job;
 
   Span<const Pass> passes() const { return {passes_, pass_count_}; }
+  bool find_params(const Pass& pass, const Frame& frame, ParamValues& values, Error& error) const;
   bool check_passes(Lease& lease, const Variant& variant) const;
   bool upload_tables(Lease& lease, const Request& request);
 
   const Filter* filter_ = nullptr;
   Context* context_ = nullptr;
+  Format clip_ = {};
   Format result_ = {};
   Pass passes_[3];
   int pass_count_ = 0;

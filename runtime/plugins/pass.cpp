@@ -1,6 +1,5 @@
 #include "pass.h"
 
-#include "../exe/numbers.h"
 #include "../formula.h"
 
 namespace aotpack::video {
@@ -90,21 +89,12 @@ bool check_shape(const Request& request, Pass& pass, int64 index, Error& error) 
                       describe_shape(tensor), describe_sizes(request.function(), pass.sizes.begin()));
 }
 
-double value_of(Fact fact, const Format& clip, const Format& result, int plane) {
-  if (fact == Fact::peak) return clip.peak();
-  if (fact == Fact::result_peak) return result.peak();
-  if (fact == Fact::neutral) return is_float(clip.dtype) ? 0 : (clip.peak() + 1) / 2;
-  return fact == Fact::plane ? plane : 0;
-}
-
 }  // namespace
 
 bool Pass::lay_out(const Request& request, const Variant& variant, Error& error) {
   const Filter& filter = request.filter;
   const Function& function = request.function();
-  if (!sizes.resize(function.sizes.count) || !tensors.resize(function.tensors.count) ||
-      !params.resize(function.params.count))
-    return error.out_of_memory();
+  if (!sizes.resize(function.sizes.count) || !tensors.resize(function.tensors.count)) return error.out_of_memory();
   for (int64& size : sizes) size = unbound;
   for (int64 index = 0; index < tensors.count(); ++index) {
     tensors[index].dtype = variant.dtypes[index];
@@ -118,26 +108,6 @@ bool Pass::lay_out(const Request& request, const Variant& variant, Error& error)
   for (int64 index = 0; index < tensors.count(); ++index)
     if (!check_shape(request, *this, index, error)) return false;
   return true;
-}
-
-void Pass::set_params(const Request& request, const Format& result) {
-  const Span<const Param> declared = request.function().params;
-  for (int64 index = 0; index < declared.count; ++index)
-    params[index] =
-        to_bits(value_of(request.filter.facts[index], request.clips[0], result, plane), declared[index].dtype);
-  for (int64 index = 0; index < request.options.count; ++index) {
-    const Option& option = request.filter.options[index];
-    if (option.kind != Option::param) continue;
-    const Values& values = request.options[index];
-    const Param& param = declared[option.index];
-    if (values.given()) {
-      params[option.index] = values.bits(plane < values.count ? plane : values.count - 1, param.dtype);
-    } else if (is_float(param.dtype) && option.preset != 0) {
-      params[option.index] = to_bits(option.preset, param.dtype);  // in the host's locale, the text's point may end it
-    } else {
-      parse_value(param.default_text, param.dtype, params[option.index]);
-    }
-  }
 }
 
 }  // namespace aotpack::video

@@ -2,20 +2,18 @@
 #pragma once
 
 #include "../list.h"
-#include "request.h"
+#include "params.h"
 
 namespace aotpack::video {
 
 struct Pass {
   int plane = 0;
   List<int64> sizes;
-  List<View> tensors;   // dense, and with no data
-  List<uint64> params;  // each in the low bytes
+  List<View> tensors;  // dense, and with no data
+  Params params;
 
   // Binds the function's sizes to the clips and options, and gives every tensor its shape.
   bool lay_out(const Request& request, const Variant& variant, Error& error);
-
-  void set_params(const Request& request, const Format& result);
 
   // The first of the planes that a picture's tensor holds.
   int plane_of(const Binding& binding) const { return binding.layout == Layout::each ? plane : binding.plane; }

@@ -5,15 +5,6 @@
 namespace aotpack::video {
 namespace {
 
-Text number_text(double number) { return format_real("%.*g", 15, number); }
-
-Text describe_range(const Option& option) {
-  if (option.high == infinity)
-    return option.low == -infinity ? format("a number") : format("at least {}", number_text(option.low));
-  if (option.low == -infinity) return format("at most {}", number_text(option.high));
-  return format("from {} to {}", number_text(option.low), number_text(option.high));
-}
-
 bool check_planes(const Values& planes, int count, Error& error) {
   unsigned seen = 0;
   for (int64 index = 0; index < planes.count; ++index) {
@@ -35,9 +26,9 @@ bool check_option(const Request& request, const Option& option, const Values& va
       return error.refuse("'{}' has {} values, and takes one{}", option.name, values.count,
                           most > 1 ? ", or one for each plane" : "");
   for (int64 index = 0; index < values.count; ++index)
-    if (const double value = values.real(index); !(value >= option.low && value <= option.high))
+    if (!allows(option, values, index))
       return error.refuse("'{}' {} {}, and must be {}", option.name, values.count > 1 ? "has" : "is",
-                          number_text(value), describe_range(option));
+                          number_text(values.real(index)), describe_range(option));
   return true;
 }
 
@@ -112,6 +103,22 @@ bool check_type(const Request& request, int clip, Error& error) {
 }
 
 }  // namespace
+
+Text number_text(double number) { return format_real("%.*g", 15, number); }
+
+Text describe_range(const Option& option) {
+  if (option.high == infinity)
+    return option.low == -infinity ? format("a number") : format("at least {}", number_text(option.low));
+  if (option.low == -infinity) return format("at most {}", number_text(option.high));
+  return format("from {} to {}", number_text(option.low), number_text(option.high));
+}
+
+bool allows(const Option& option, const Values& values, int64 index) {
+  const double value = values.real(index);
+  if (!(value >= option.low && value <= option.high)) return false;
+  return !option.is_integer || values.integers ||
+         (absolute(value) < 0x1p63 && value == static_cast<double>(static_cast<int64>(value)));
+}
 
 uint64 to_bits(double number, DType dtype) {
   return is_float(dtype) ? from_double(dtype, number) : static_cast<uint64>(static_cast<int64>(number));

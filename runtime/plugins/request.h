@@ -28,6 +28,14 @@ struct Request {
   const Function& function() const { return this_package.functions[filter.function]; }
 };
 
+// Whether one of the values is in the option's range, and whole if it must be.
+bool allows(const Option& option, const Values& values, int64 index);
+
+Text number_text(double number);
+
+// As in "from 0 to 10".
+Text describe_range(const Option& option);
+
 bool check_options(const Request& request, Error& error);
 
 // Whether `planes` names this plane of the first clip, or wasn't given.

@@ -35,6 +35,37 @@ def test_an_input_is_a_clip_if_it_has_two_sides_that_are_free_to_differ(filter_o
     assert [option.name for option in made.options] == ["other", "planes"][is_clip:]
 
 
+def test_an_output_is_a_property_if_it_is_small_or_is_listed_as_one(filter_of):
+    made = filter_of(
+        PLANE,
+        f"{COPY}; blocks[y, x] = src[8 * y, 8 * x] where y in H // 8, x in W // 8; rows[y] +=! src[y, x]",
+        "outputs: [dst, blocks, rows]",
+        "video: {properties: {blocks: Blocks}}",
+    )
+    assert [binding.property_name for binding in made.bindings] == [None, None, "Blocks", "rows"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "more", "aspect"),
+    [
+        ("H, W", "", "keep"),
+        ("H - 8, W + 2 * B", "", "keep"),
+        ("H // 16 * 16, (W + 63) // 64 * 64", "", "keep"),
+        ("OH, OW", "", "scale"),
+        ("2 * H, W", "", "scale"),
+        ("H, W * 3 // 4", "", "scale"),
+        ("W, H", "", "turn"),
+        ("H, 2 * W", ', right: "uint8[H, W]"', "keep"),
+        ("GH, GW", ', guide: "uint8[GH, GW]"', "scale"),
+    ],
+)
+def test_the_results_shape_tells_a_resize_from_a_crop_unless_the_spec_does(filter_of, shape, more, aspect):
+    inputs = f'inputs: {{src: "uint8[H, W]"{more}, t: "uint8[B]"}}'
+    lines = (inputs, "compute: dst[y, x] = 0", f'outputs: {{dst: "uint8[{shape}]"}}')
+    assert filter_of(*lines).aspect == aspect
+    assert filter_of(*lines, "video: {aspect: keep}").aspect == "keep"
+
+
 def test_arguments_give_way_to_params_of_the_same_name(filter_of):
     made = filter_of(
         'inputs: {src: "uint8[F, H, W]"}',
@@ -55,6 +86,15 @@ def test_arguments_give_way_to_params_of_the_same_name(filter_of):
         ([PLANE, f"{COPY} + 1"], "'dst' is int32, and VapourSynth's samples are uint8, uint16, float16, float32"),
         (['inputs: {src: "float64[H, W]"}', COPY], "'src' is float64"),
         ([PLANE, f"{COPY}; b[y, x] = src[y, x]", "outputs: [dst, b]"], "its outputs dst, b are all pictures"),
+        (
+            [PLANE, f"{COPY}; b[y, x] = src[y, x]", "outputs: [dst, b]", "video: {result: dst}"],
+            r"its output 'b' is \[H, W\], and is not in the result",
+        ),
+        ([PLANE, f"{COPY}; b[y, x, k] = src[y, x] where k in 2", "outputs: [dst, b]"], "'b' is .* not in the result"),
+        ([PLANE, "compute: b[i] = i where i in H * W"], "'b' is .* not in the result"),
+        ([PLANE, "compute: b[i, j] = i where i in 1080, j in 1920"], "'b' is .* not in the result"),
+        ([PLANE, COPY, "params: {a: int32}", "video: {params: {a: kr}}"], "sets 'a' to the kr, which a int32 can't"),
+        ([PLANE, COPY, "params: {a: 1}", "video: {params: {a: {property: A, clip: b}}}"], "'b', which is no clip"),
         ([PLANE, COPY, "params: {device: 1}"], "two arguments named 'device'"),
         ([PLANE, COPY, "params: {planes: 1}"], "two arguments named 'planes'"),
         ([PLANE, COPY, "params: {_a: 1}"], "'_a' starts with an underscore"),
@@ -77,6 +117,11 @@ def test_a_function_that_cannot_be_a_filter_is_refused(filter_of, lines, message
     [
         ([PLANE, "compute: dst[x, y] = src[y, x]"], {"lacks": ["resizing"]}, "has no results of another size"),
         ([PLANE, "compute: total[] +=! src[y, x]"], {"lacks": ["properties"]}, "has no frame properties"),
+        (
+            [PLANE, COPY, "params: {a: float32}", "video: {params: {a: {property: A}}}"],
+            {"lacks": ["properties"]},
+            "has no frame properties",
+        ),
         (['inputs: {src: "uint8[H, W]", b: "uint8[H, W]"}', COPY], {"most_clips": 1}, "it takes 2 clips"),
     ],
 )

@@ -2,7 +2,9 @@
 
 import ctypes
 import json
+import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ import pytest
 
 import aotpack
 from tests.devices import ROOT
+from tests.docs.pages import block
 from tests.plugins import references
 from tests.tools import run, tool
 from tests.wine import windows_path, wine
@@ -28,10 +31,10 @@ SPECS = {
     },
     "stamp": {
         "inputs": {"src": "uint8[H, W, 3]"},
-        "params": {"steps": {"dtype": "int32", "default": 2}, "free": 7, "number": 0},
-        "compute": "dst[y, x, c] = 10 + steps if c == 0 else free if c == 1 else number + src[y, x, c]",
+        "params": {"steps": {"dtype": "int32", "default": 2}, "free": 7, "number": 0, "top": 235},
+        "compute": "dst[y, x, c] = 10 + steps if c == 0 else free if c == 1 else min(number + src[y, x, c], top)",
         "outputs": {"dst": "uint8[H, W, 3]"},
-        "video": {"params": {"steps": {"min": -4, "max": 4}, "number": "frame"}},
+        "video": {"params": {"steps": {"min": -4, "max": 4}, "number": "frame", "top": {"from": "white"}}},
     },
 }
 
@@ -151,10 +154,10 @@ class Effect:
     def set(self, index, value):
         self.plugin.f0r_set_param_value(self.handle, ctypes.byref(ctypes.c_double(value)), index)
 
-    def update(self, *frames, into=None):
+    def update(self, *frames, into=None, time=0):
         result = np.zeros_like(frames[0]) if into is None else into
         addresses = [*(frame.ctypes for frame in frames), None, None][:3]
-        self.plugin.f0r_update2(self.handle, ctypes.c_double(0), *addresses, result.ctypes)
+        self.plugin.f0r_update2(self.handle, ctypes.c_double(time), *addresses, result.ctypes)
         return result
 
 
@@ -199,7 +202,7 @@ def test_params_are_scaled_rounded_and_limited_between_frames(effect):
     for number, (steps, free, red) in enumerate(cases):
         stamp.set(0, steps)
         stamp.set(1, free)
-        stamp.set(2, 1)  # there is no such param
+        stamp.set(3, 1)  # there is no such param
         blue = np.minimum(frame[..., 2].astype(int) + number, 255)
         expected = np.stack(np.broadcast_arrays(red, free, blue, frame[..., 3]), -1)
         np.testing.assert_array_equal(stamp.update(frame), expected)
@@ -210,6 +213,38 @@ def test_alpha_is_kept_at_an_odd_size_and_a_frame_may_be_filtered_in_place(effec
         frame = noise()
         assert_rounded(effect(name).update(frame), expected)
         assert_rounded(effect(name).update(frame, into=frame), expected)
+
+
+def test_threads_may_share_an_instance_while_its_params_change(effect):
+    unsharp = effect("unsharp")
+
+    def filtered(seed):
+        unsharp.set(0, seed % 2 / 10)
+        found = unsharp.update(noise(seed))
+        return min(np.abs(found - sharpened(noise(seed)[None], amount)[0]).max() for amount in (0, 1))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert max(pool.map(filtered, range(100))) <= 0.501
+
+
+def test_the_slices_of_a_frame_have_its_number(effect):
+    stamp, slices, results = effect("stamp"), np.zeros((4, 21, 37, 4), np.uint8), np.zeros((4, 21, 37, 4), np.uint8)
+    with ThreadPoolExecutor(4) as pool:
+        for number in range(3):
+            list(pool.map(lambda at, time=number / 25: stamp.update(slices[at], into=results[at], time=time), range(4)))
+            assert (results[..., 2] == number).all()
+
+
+def test_the_manuals_padding_gets_ffmpeg_past_any_width(folder, tmp_path):
+    def frames(name, chain):
+        source = ("-f", "lavfi", "-i", "testsrc2=size=854x16", "-frames:v", 1)
+        settings = {"FREI0R_PATH": folder, "AOTPACK_DEVICE": "cpu"}
+        ffmpeg(*source, "-vf", f"format=rgba,{chain}", "-f", "rawvideo", tmp_path / name, **settings)
+        return np.fromfile(tmp_path / name, np.uint8).reshape(1, 16, 854, 4)
+
+    chain = re.search(r'"(format=rgba,pad=.*)"', block("docs/frei0r.md", "export"))[1]
+    found = frames("padded", chain.replace("spotlight", "unsharp"))
+    assert_rounded(found, sharpened(frames("plain", "null"), 1.5))
 
 
 def test_two_clips_make_a_mixer(effect, capfd):

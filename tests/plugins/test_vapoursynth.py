@@ -18,8 +18,9 @@ SPECS = [*sorted((Path(__file__).parent / "specs").glob("*.yaml")), ROOT / "exam
 def check(tmp_path_factory):
     """Runs a script, in which the plugin is `core.ours`. sim does its work late, which shows a missing wait."""
     folder = tmp_path_factory.mktemp("vapoursynth")
-    (folder / "ghost.yaml").write_text(block("docs/plugins.md", "name: ghost"))
-    specs = [*SPECS, folder / "ghost.yaml"]
+    for name in ("ghost", "level"):
+        (folder / f"{name}.yaml").write_text(block("docs/plugins.md", f"name: {name}"))
+    specs = [*SPECS, *sorted(folder.glob("*.yaml"))]
     options = {"os": "linux", "gfx": "gfx1031", "compiler": "embedded", "include_dirs": [HEADERS], "sim": True}
     out = aotpack.build(
         specs, folder / "out", name="ours", plugin="vapoursynth", plugin_version="1.2", **options
@@ -119,6 +120,98 @@ def test_a_spec_reads_the_peak_and_gives_frame_properties(check):
     check(script)
 
 
+def test_a_spec_reads_the_levels_the_matrix_and_where_chroma_sits(check):
+    def script(t):
+        def found(key, name, planes=(0, 1), blue=None, **tags):
+            return t.core.ours.levels(t.noise(name, 40, 24, **tags), planes=planes, blue=blue).get_frame(0).props[key]
+
+        assert found("levels", "YUV420P8") == found("levels", "YUV420P8", _Range=0) == [16, 235, 224, 16, 240, 224]
+        assert found("levels", "YUV444P10", _ColorRange=1) == [64, 940, 896, 64, 960, 896]
+        assert found("levels", "YUV444P10", _ColorRange=0) == [0, 1023, 1023, 0.5, 1023.5, 1023]
+        assert found("levels", "YUV444PS", _Range=0) == [0, 1, 1, -0.5, 0.5, 1]
+        assert found("levels", "RGB24") == [0, 255, 255] * 2
+        assert found("levels", "RGB48", _Range=0)[3:5] == [4096, 60160]
+
+        assert found("shares", "GRAY8", 0) == found("shares", "YUV420P8", 0, _Matrix=2) == [-1, -1]
+        assert found("shares", "RGB24", 0, _Matrix=0) == [-1, -1]
+        t.np.testing.assert_allclose(found("shares", "YUV420P8", 0, _Matrix=5), [0.299, 0.114])
+        t.np.testing.assert_allclose(found("shares", "YUV420P8", 0, 0.5, _Matrix=9), [0.2627, 0.5])
+        t.assert_refused("_Matrix is 8, which kr and kb can't describe", found, "shares", "YUV444P8", _Matrix=8)
+
+        assert found("siting", "YUV420P8") == [0, 0, -0.25, 0]
+        assert found("siting", "YUV410P8", _ChromaLocation=4) == [0, 0, -0.375, 0.375]
+        assert found("siting", "YUV422P8", _ChromaLocation=3) == found("siting", "YUV444P8") == [0] * 4
+        t.assert_refused("_ChromaLocation is 6, and must be from 0", found, "siting", "YUV420P8", _ChromaLocation=6)
+
+    check(script)
+
+
+def test_a_param_is_its_argument_or_else_each_frames_property_or_else_its_default(check):
+    def script(t):
+        plain = t.core.std.BlankClip(format=t.vs.YUV444P8, width=8, height=4, length=1, color=[10, 20, 30])
+        lifts = t.core.std.Splice([plain.std.SetFrameProps(Lift=lift) for lift in (1, 2.0, -3, 4)])
+        tags = [{}, {"Gain": 2}, {"Gain": [0.5, 3.0]}, {"_ColorRange": 0, "Lift": 50}]
+        clip = t.core.std.Splice([plain.std.SetFrameProps(Other=1, **each) for each in tags])
+
+        def found(*clips, **arguments):
+            return [[plane[0, 0] for plane in frame] for frame in t.arrays(t.core.ours.tagged(*clips, **arguments))]
+
+        assert found(clip, lifts) == [[11, 21, 31], [22, 42, 62], [2, 57, 87], [114, 124, 134]]
+        assert found(clip, plain, gain=4, lift=0, full=0) == [[40, 80, 120]] * 4
+        for message, said in (
+            ("the frame has no Lift, and 'lift' has no default", {}),
+            ("the frame's Gain is 5, and 'gain' must be from 0 to 4", {"Gain": 5}),
+            ("the frame's Gain is nan", {"Gain": float("nan")}),
+            ("the frame's Gain is no number", {"Gain": "2"}),
+            ("the frame's Lift is 0.5, and 'lift' must be an integer from -32768 to 32767", {"Lift": 0.5}),
+            ("the frame's Lift is 40000", {"Lift": 40000}),
+        ):
+            bad = plain.std.SetFrameProps(Other=1, **said)
+            result = t.core.ours.tagged(bad + plain, bad + lifts[0])
+            t.assert_refused(f"tagged: {message}", result.get_frame, 0)
+            assert result.get_frame(1)[0][0, 0] == 11
+
+    check(script)
+
+
+def test_a_spec_sets_and_drops_the_results_properties(check):
+    def script(t):
+        clip = t.noise("YUV420P8", Gain=0.5, Lift=0, _Primaries=1, _Transfer=1, _Range=1, Kept="yes")
+        found = dict(t.core.ours.tagged(clip, clip).get_frame(0).props)
+        expected = {"_Transfer": 8, "Scale": 2.0, "Used": 0.5, "_Matrix": 6, "_Range": 0, "Kept": "yes"}
+        assert {key: found[key] for key in expected} == expected and not {"_Primaries", "Gain"} & set(found)
+        assert [type(found[key]) for key in ("Scale", "_Transfer", "_Matrix")] == [float, int, int]
+
+    check(script)
+
+
+def test_gray_made_from_rgb_keeps_its_range(check):
+    def script(t):
+        dark = t.core.std.BlankClip(format=t.vs.RGB24, width=32, height=16, color=[20, 20, 20])
+        for clip in (dark, dark.std.SetFrameProps(_Range=1, _Matrix=0), dark.std.SetFrameProps(_Range=0)):
+            back = t.core.ours.luma(clip).resize.Point(format=t.vs.RGB24, matrix_in_s="709", range_s="full")
+            t.assert_frames(back[0], clip.resize.Point(range_s="full")[0])
+
+    check(script)
+
+
+def test_a_picture_keeps_its_shape_on_the_screen(check):
+    def script(t):
+        def ratio(clip):
+            return tuple(clip.get_frame(0).props.get(key) for key in ("_SARNum", "_SARDen"))
+
+        ours, dvd = t.core.ours, t.noise("YUV420P8", 72, 48, _SARNum=32, _SARDen=27, _ChromaLocation=0)
+        for size in ((128, 72), (36, 24), (50, 94)):
+            assert ratio(ours.nearest(dvd, *size)) == ratio(dvd.resize.Point(*size))
+        assert ratio(ours.maximum(dvd)) == (32, 27)
+        assert ratio(ours.turn(dvd)) == (27, 32) and ours.turn(dvd).get_frame(0).props["_ChromaLocation"] == 3
+        assert ratio(ours.nearest(t.noise("GRAY8"), 8, 8)) == (None, None)
+        assert ratio(ours.nearest(dvd.std.SetFrameProps(_SARNum=0), 8, 8)) == (0, 27)
+        assert ratio(ours.nearest(dvd.std.SetFrameProps(_SARNum=2**63 - 1), 10, 14)) == (0, 1)
+
+    check(script)
+
+
 def test_several_clips_make_one_and_the_shorter_repeats_its_end(check):
     def script(t):
         a, b = t.noise("YUV420P8", length=4, Source="a", _SARNum=4), t.noise("YUV420P8", length=2, seed=1, Source="b")
@@ -205,6 +298,18 @@ def test_the_manuals_example_runs_as_it_stands(check):
         assert abs(names["brightest"] - mean.max()) < 1e-3
 
     check(script, block("docs/plugins.md", "smeared ="))
+
+
+def test_the_manuals_example_of_properties_evens_out_a_clip(check):
+    def script(t):
+        clip = t.noise("GRAY8").std.Expr("x 2 /")
+        even = t.core.ours.level(clip.std.PlaneStats(), planes=0)
+        expected = [[(plane + 127.5 - plane.mean()).clip(16, 235)] for [plane] in t.arrays(clip)]
+        t.assert_frames(even, expected, 0.501)
+        found = even.get_frame(0).props
+        assert found["Target"] == 0.5 and "PlaneStatsAverage" not in found
+
+    check(script)
 
 
 def test_what_cannot_work_is_refused_when_the_filter_is_created(check):

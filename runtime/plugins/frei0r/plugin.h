@@ -28,6 +28,6 @@ void set_param(void* effect, int index, const void* value);
 void get_param(void* effect, int index, void* value);
 
 // A frame that fails is the first input, unchanged.
-void update(void* effect, const Pixel* first, const Pixel* second, const Pixel* third, Pixel* result);
+void update(void* effect, double time, const Pixel* first, const Pixel* second, const Pixel* third, Pixel* result);
 
 }  // namespace aotpack::video::frei0r

@@ -1,6 +1,6 @@
 #include "node.h"
 
-#include "../../exe/numbers.h"
+#include "properties.h"
 
 namespace aotpack::video::vapoursynth {
 namespace {
@@ -52,28 +52,15 @@ VSFrame* new_result(const Node& node, const VSFrame* source, VSCore* core, Pictu
   return frame;
 }
 
-// VapourSynth's resizers refuse an RGB frame that names a YUV matrix, and the other way round.
-void drop_stale_properties(const VSAPI& api, VSMap* map, const VSVideoFormat& from, const VSVideoFormat& to) {
-  if ((from.subSamplingW || from.subSamplingH) && !to.subSamplingW && !to.subSamplingH)
-    api.mapDeleteKey(map, "_ChromaLocation");
-  if ((from.colorFamily == cfRGB) == (to.colorFamily == cfRGB)) return;
-  constexpr const char* stale[] = {"_Matrix", "_ColorRange", "_Range"};
-  for (const char* const key : stale) api.mapDeleteKey(map, key);
-  constexpr int rgb_matrix = 0;
-  if (to.colorFamily == cfRGB) api.mapSetInt(map, "_Matrix", rgb_matrix, maReplace);
-}
-
-void set_property(const VSAPI& api, VSMap* map, const Property& property) {
-  const View& values = property.values;
-  api.mapDeleteKey(map, property.name);
-  for (int64 index = 0; index < values.count; ++index) {
-    const uint64 bits = load(values, index);
-    if (is_float(values.dtype)) {
-      api.mapSetFloat(map, property.name, to_double(values.dtype, bits), maAppend);
-    } else {
-      api.mapSetInt(map, property.name, static_cast<int64_t>(bits), maAppend);
-    }
+// By option, from the frame of its clip that has the result's number.
+bool read_properties(const Node& node, const Inputs& inputs, List<Values>& properties) {
+  for (const Option& option : node.filter.options) {
+    int64 place = node.instance.window(option.clip) / 2;
+    for (int clip = 0; clip < option.clip; ++clip) place += node.instance.window(clip);
+    const VSMap* const map = node.api.getFramePropertiesRO(inputs.frames[place]);
+    if (!properties.push(option.property ? read_property(node.api, map, option.property) : Values{})) return false;
   }
+  return true;
 }
 
 const VSFrame* make_frame(const Node& node, int number, VSFrameContext* context, VSCore* core, Error& error) {
@@ -82,18 +69,21 @@ const VSFrame* make_frame(const Node& node, int number, VSFrameContext* context,
   for_each_input(node, number, [&](VSNode* clip, int wanted) {
     if (!inputs.add(api.getFrameFilter(wanted, clip, context))) error.out_of_memory();
   });
-  if (error.failed()) return nullptr;
+  List<Values> read;
+  if (error.failed() || !(read_properties(node, inputs, read) || error.out_of_memory())) return nullptr;
 
   const VSFrame* const source = inputs.frames[node.instance.window(0) / 2];
+  const Tags tags = read_tags(api, api.getFramePropertiesRO(source));
   Picture picture = {};
   VSFrame* const frame = new_result(node, source, core, picture);
   Properties properties;
-  if (!node.instance.process(number, inputs.pictures.begin(), picture, properties, error)) {
+  if (!node.instance.process({number, tags, {read.begin(), read.count()}}, inputs.pictures.begin(), picture, properties,
+                             error)) {
     api.freeFrame(frame);
     return nullptr;
   }
   VSMap* const map = api.getFramePropertiesRW(frame);
-  drop_stale_properties(api, map, *api.getVideoFrameFormat(source), node.info.format);
+  correct_properties(api, map, node.instance.clip(), node.instance.result(), node.filter.aspect);
   for (const Property& property : properties.items) set_property(api, map, property);
   return frame;
 }

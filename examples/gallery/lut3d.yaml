@@ -4,6 +4,7 @@ inputs:
   src: T[3, H, W]
   table: float32[S, S, S, 3]
 params: {peak: 255}
+edges: {table: clamp}  # at the peak, the next cell has no share
 compute: |
   place[c, y, x] = clamp(src[c, y, x] * (1 / peak), 0, 1) * (S - 1)
   cell[c, y, x] = int32(place[c, y, x])

@@ -33,17 +33,19 @@ def nlmeans(plane, h):
 
 
 def lanczos(plane, width, height):
-    """Pillow leaves out the taps that are past an edge, so it gets a picture whose edges are repeated."""
-    padded = Image.fromarray(np.pad(plane, 8, "edge").astype(np.float32))
+    """Pillow leaves out the taps that are past an edge, so it gets a picture whose edges are mirrored."""
+    padded = Image.fromarray(np.pad(plane, 8, "symmetric").astype(np.float32))
     box = (8, 8, 8 + plane.shape[1], 8 + plane.shape[0])
     return np.asarray(padded.resize((width, height), Image.Resampling.LANCZOS, box), np.float64)
 
 
 def yuv2rgb(luma, u, v, kr, kb, bits):
-    """Undoes the encoding of ITU-R BT.709, by inverting its matrix."""
+    """Undoes the encoding of ITU-R BT.709, by inverting its matrix. Chroma sits on the left of its 2 by 2 pixels."""
     to_luma = np.array([kr, 1 - kr - kb, kb])
     matrix = [219 * to_luma, 224 * ([0, 0, 1] - to_luma) / (2 - 2 * kb), 224 * ([1, 0, 0] - to_luma) / (2 - 2 * kr)]
-    codes = np.stack([luma, *(np.kron(plane, np.ones((2, 2))) for plane in (u, v))], -1) / 2 ** (bits - 8)
+    y, x = np.indices(luma.shape)
+    chroma = (ndimage.map_coordinates(plane, [(y - 0.5) / 2, x / 2], order=1, mode="nearest") for plane in (u, v))
+    codes = np.stack([luma, *chroma], -1) / 2 ** (bits - 8)
     return np.moveaxis((codes - [16, 128, 128]) @ np.linalg.inv(matrix).T, -1, 0) * (2**bits - 1)
 
 

@@ -130,7 +130,7 @@ def filter_frames(clips, plugin, jobs_file):
     clips.core.std.LoadPlugin(plugin)
     results = []
     for name, format_name, frames, arguments in pickle.loads(Path(jobs_file).read_bytes()):
-        clip = clips.from_arrays(format_name, frames)
+        clip = clips.from_arrays(format_name, frames, _ChromaLocation=int(name == "lanczos"))  # Pillow centres it
         inputs = (clip, clip[::-1]) if name == "psnr" else (clip,)
         frame = getattr(clips.core.gallery, name)(*inputs, **arguments).get_frame(1)
         results.append(frame.props["PSNR"] if name == "psnr" else [clips.np.array(each, float) for each in frame])
@@ -162,6 +162,40 @@ def test_a_filter_gives_what_its_reference_does(results, index):
     else:
         for planes in zip(results[index], expected, strict=True):
             case.format.assert_close(*planes)
+
+
+def test_lanczos_and_yuv2rgb_follow_a_frames_tags_as_vapoursynths_resizers_do(package):
+    def script(t, plugin):
+        t.core.std.LoadPlugin(plugin)
+        ours = t.core.gallery
+
+        def compare(result, clip, resizer, **size):
+            # Between its passes over integers, VapourSynth's resizer would round and clip.
+            floats = clip.resize.Point(format=clip.format.replace(sample_type=t.vs.FLOAT, bits_per_sample=32))
+            like = result.format.replace(sample_type=t.vs.FLOAT, bits_per_sample=32)
+            expected = getattr(floats.resize, resizer)(format=like, **size).resize.Point(format=result.format)
+            t.assert_frames(result, expected, 1e-5 if clip.format.sample_type == t.vs.FLOAT else 1)
+
+        def tagged(name, tags):
+            """With a frame for each, so that one filter meets them all."""
+            return t.core.std.Splice([t.noise(name, 192, 128, 1, **{"_Matrix": 1, **each}) for each in tags])
+
+        places = [{"_ChromaLocation": location} for location in range(6)]
+        scans = [{"_FieldBased": 2}, {"_FieldBased": 1, **places[2]}, {"_Field": 0}, {"_Field": 1, **places[5]}]
+        for name in ("YUV420PS", "YUV420P8", "YUV422P10", "YUV411P8", "YUV444P16"):
+            clip = tagged(name, [{}, *places, *scans])
+            compare(ours.yuv2rgb(clip), clip, "Bilinear")
+            for width, height in ((260, 148), (24, 16), (8, 128), (192, 28)):
+                compare(ours.lanczos(clip, width, height), clip, "Lanczos", width=width, height=height)
+
+        matrices = [{"_Matrix": code} for code in (1, 4, 5, 6, 7, 9)]
+        matrices += [{"_Matrix": 12, "_Primaries": code} for code in (1, 4, 5, 6, 7, 8, 9, 11, 12, 22)]
+        ranges = [{}, {"_Range": 0}, {"_Range": 1}, {"_ColorRange": 0}, {"_ColorRange": 1}]
+        for name in ("YUV420P8", "YUV420P12", "YUV444P16"):
+            clip = tagged(name, [each | ranges[at % 5] for at, each in enumerate(matrices * 2)])
+            compare(ours.yuv2rgb(clip), clip, "Bilinear")
+
+    run_script(script, str(package.folder / "vapoursynth/gallery.so"), env={"AOTPACK_DEVICE": "cpu"})
 
 
 def test_a_kernel_with_no_reference_refuses_the_cpu_when_its_filter_is_created(package):
@@ -212,10 +246,11 @@ def test_a_heavy_filter_weighs_its_taps_in_one_kernel_and_stores_none(package, n
     assert kernels - {"apart_plain"} == {"dst_shared_stencil"}
 
 
-def test_no_filter_outgrows_its_share_of_2_mb_for_20_targets(package):
+def test_no_filter_outgrows_its_share_of_the_size_for_20_targets(package):
     """benchmarks/plugins/sizes.py builds them all for real, which takes minutes."""
     code = ELFFile(io.BytesIO(read_bundle((package.folder / "kernels.bin").read_bytes())["gfx1031"]))
     sizes = Counter()
     for symbol in code.get_section_by_name(".dynsym").iter_symbols():
         sizes[next((case.name for case in CASES if case.name in symbol.name), None)] += symbol["st_size"]
-    assert all(0 < sizes[case.name] < 75_000 for case in CASES), sizes
+    most = {"lanczos": 95_000}  # its three sums have any length
+    assert all(0 < sizes[case.name] < most.get(case.name, 75_000) for case in CASES), sizes

@@ -40,7 +40,7 @@ class OutOfMemoryError(DeviceError, MemoryError):
 
 
 class DeviceFaultError(DeviceError):
-    """The driver or the GPU failed. Close the library and load it again."""
+    """The driver or the GPU failed. Restart the program: only some drivers recover if the library is loaded again."""
 
 
 class InternalError(Exception):

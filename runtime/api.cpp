@@ -13,9 +13,7 @@ bool check_destination(Context** context, Error& error) {
 void allocate_tensor(const Device& device, Tensor* tensor, Error& error) {
   View view;
   void* data = nullptr;
-  DeviceScope scope(device, error);
-  if (error.failed() || !read_shape(tensor, "tensor", view, error) || !allocate(device, view.bytes(), data, error))
-    return;
+  if (!read_shape(tensor, "tensor", view, error) || !allocate(device, view.bytes(), data, error)) return;
   tensor->data = data;
   tensor->device_type = device.is_gpu() ? device.driver.dialect->dlpack_device : dlpack_cpu;
   tensor->device_id = device.gpu.index;
@@ -26,7 +24,7 @@ void allocate_tensor(const Device& device, Tensor* tensor, Error& error) {
 bool copy_tensor(Lease& lease, const Tensor* to_tensor, const Tensor* from_tensor) {
   Error& error = lease.error;
   View to, from;
-  if (error.failed() || !read_tensor(to_tensor, "to", lease.device, to, error) ||
+  if (!read_tensor(to_tensor, "to", lease.device, to, error) ||
       !read_tensor(from_tensor, "from", lease.device, from, error))
     return false;
   if (to.dtype != from.dtype || to.rank != from.rank || memcmp(to.shape, from.shape, to.rank * sizeof(int64)) != 0)
@@ -78,8 +76,8 @@ const char* context_describe(const Context* context) { return context ? context-
 
 int tensor_alloc(Context* context, Tensor* tensor, ErrorText* text) {
   Error error;
-  if (check_context(context, error) && context->pool.check_health(error))
-    allocate_tensor(context->device, tensor, error);
+  if (check_context(context, error))
+    with_lease(*context, error, [&](Lease& lease) { allocate_tensor(lease.device, tensor, error); });
   return report(error, text);
 }
 
@@ -94,20 +92,15 @@ void tensor_free(Context* context, Tensor* tensor) {
 
 int tensor_copy(Context* context, const Tensor* to, const Tensor* from, ErrorText* text) {
   Error error;
-  if (check_context(context, error)) {
-    Lease lease(*context, error);
-    copy_tensor(lease, to, from);
-  }
+  if (check_context(context, error)) with_lease(*context, error, [&](Lease& lease) { copy_tensor(lease, to, from); });
   return report(error, text);
 }
 
 int call(Context* context, const Package& package, int function, const Tensor* const* tensors,
          const void* const* params, ErrorText* text) {
   Error error;
-  if (check_context(context, package, error)) {
-    Lease lease(*context, error);
-    invoke(lease, package.functions[function], tensors, params);
-  }
+  if (check_context(context, package, error))
+    with_lease(*context, error, [&](Lease& lease) { enqueue(lease, package.functions[function], tensors, params); });
   return report(error, text);
 }
 

@@ -5,11 +5,6 @@
 namespace aotpack {
 namespace {
 
-// Windows resets a GPU that hasn't yielded for 2 s, and the end of a launch is where any GPU can. What a block costs is
-// unknown here, but launches that give each compute unit this many threads last about as long on a small GPU as on a
-// large one: under 2 s at up to 200,000 instructions a thread, with 64 lanes at 1 GHz.
-constexpr int64 max_threads_per_unit = 1 << 19;
-
 // Host sections can be edited by hand, so their indices aren't trusted.
 bool exists(CallState& state, const char* what, int index, int64 count) {
   return (index >= 0 && index < count) ||
@@ -175,15 +170,17 @@ void Call::launch_with(const char* kernel, int64 blocks, int64 threads, void** a
   // HIP counts a grid's threads in 32 bits, and kernels hold a block's number in an int.
   int64 limit = 0xffffffff / (threads > 1 ? threads : 2);
   if (const int64 own = lease.device.gpu.max_blocks; own > 0 && own < limit) limit = own;
-  if (const int64 brief = compute_units() * max_threads_per_unit / threads; brief < limit) limit = brief;
+  if (const int64 brief = max_threads_in_one_piece(lease.device.gpu) / threads; brief < limit) limit = brief;
 
   const Driver& driver = lease.device.driver;
   int64 first_block = 0;
   addresses[0] = &first_block;
   while (first_block < blocks) {
     const int64 count = blocks - first_block < limit ? blocks - first_block : limit;
-    const int code = driver.launch(handle, static_cast<unsigned>(count), 1, 1, static_cast<unsigned>(threads), 1, 1, 0,
-                                   lease.queue(), addresses, nullptr);
+    int code = lease.context.pacer.make_room(lease.device, lease.queue(), static_cast<double>(count * threads));
+    if (code == 0)
+      code = driver.launch(handle, static_cast<unsigned>(count), 1, 1, static_cast<unsigned>(threads), 1, 1, 0,
+                           lease.queue(), addresses, nullptr);
     if (!driver.succeeded(code, lease.error, "launch {} on {}", kernel, lease.context.description)) break;
     first_block += count;
   }

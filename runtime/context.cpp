@@ -15,8 +15,10 @@ bool load_code(Context& context, Error& error) {
   const int result = driver.load_module(&module, image);
   if (result == 0) context.module = module;
 
-  // Runtimes differ in which of these they give for one fault. The last is CUDA's, for PTX that is too new.
-  const bool rejected = result == 200 || result == 209 || result == 218 || result == 222;
+  // Runtimes differ in which of these they give for one fault. 222 is CUDA's, for PTX that is too new.
+  constexpr int rejections[] = {200, 209, 218, 222, 300, 302, 303};
+  bool rejected = false;
+  for (const int rejection : rejections) rejected |= result == rejection;
   if (!rejected) return driver.succeeded(result, error, "load the code for {}", context.description);
   const Text kind = code.vendor == Vendor::amd ? format("code object version {}", code.object_version) : format("PTX");
   return error.fail(Status::bad_package, "{} rejects this build's code for {} ({}) on {}: {}\n  {}",
@@ -38,10 +40,8 @@ bool start_gpu(Context& context, Error& error) {
 void empty_workspace(const Context& context, Workspace& workspace) {
   const Device& device = context.device;
   if (workspace.has_queued_work) device.driver.synchronize(workspace.stream);
-  for (const Buffer& buffer : workspace.staging) release(device, buffer.data);
-  for (const Buffer& buffer : workspace.scratch) release(device, buffer.data);
+  release_buffers(device, workspace);
   for (const CachedKernel& kernel : workspace.kernels) free(kernel.name);
-  if (workspace.pinned.data) device.driver.release_pinned(workspace.pinned.data);
   workspace.status.close(device);
   if (workspace.stream && !context.borrows_stream) device.driver.destroy_stream(workspace.stream);
 }
@@ -146,6 +146,15 @@ bool allocate_pinned(const Device& device, int64 bytes, void*& memory, Error& er
 void release(const Device& device, void* memory) {
   if (!device.is_gpu()) return os::release(memory);
   if (memory) device.driver.release(memory);
+}
+
+void release_buffers(const Device& device, Workspace& workspace) {
+  for (const Buffer& buffer : workspace.staging) release(device, buffer.data);
+  for (const Buffer& buffer : workspace.scratch) release(device, buffer.data);
+  if (workspace.pinned.data) device.driver.release_pinned(workspace.pinned.data);
+  workspace.staging.truncate(0);
+  workspace.scratch.truncate(0);
+  workspace.pinned = {};
 }
 
 }  // namespace aotpack

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "heap.h"
+#include "pacer.h"
 #include "pool.h"
 
 namespace aotpack {
@@ -15,6 +16,7 @@ struct Context : OnHeap {
   void* module = nullptr;
   bool borrows_stream = false;  // then the pool has one workspace, whose stream is the caller's
   Pool pool;
+  mutable Pacer pacer;
 };
 
 // Null on failure. The bundle must outlive the context.
@@ -51,7 +53,7 @@ struct Arbiter {
 // Sole use of a workspace, with its device current. Check `error` before using it.
 class Lease {
  public:
-  Lease(Context& context, Error& error);
+  Lease(Context& context, Error& error, Share share = Share::one_workspace);
   Lease(const Lease&) = delete;
   ~Lease();
 
@@ -78,6 +80,12 @@ class Lease {
   bool reserve(Buffer& buffer, int64 bytes);
   bool reserve_pinned(int64 bytes);
 
+  // Whether other leases have grown buffers, which the pool may still hold.
+  bool follows_growth();
+
+  // Frees the buffers of every workspace. The lease must have the whole pool.
+  void empty_pool();
+
   // Up to max_pinned_bytes, until the next `finish`. Null on failure.
   void* take_pinned(int64 bytes);
 
@@ -101,11 +109,33 @@ class Lease {
   bool synchronize(void* stream);
   bool wait_with_status(void* stream, bool with_flags);
   void lose_device(const Text& fault);
+  void note_growth();
 
   Pool& pool_;
+  const Share share_;
   DeviceScope scope_;
   const bool inherits_alarms_;  // from earlier calls that are queued on the caller's stream
+  bool has_grown_ = false;
 };
+
+// Does `work(lease)` and concludes it. If memory runs out, the pool gives back all that it holds, and the work is done
+// again, with no other call in flight. So it must be safe to repeat.
+template <typename Work>
+bool with_lease(Context& context, Error& error, const Work& work) {
+  const auto runs_out = [&](Lease& lease) {
+    if (!error.failed()) work(lease);
+    return !lease.conclude() && error.status == Status::out_of_memory;
+  };
+  {
+    Lease lease(context, error);
+    if (!runs_out(lease)) return !error.failed();
+    if (lease.follows_growth()) error = {};
+  }
+  Lease alone(context, error, Share::whole_pool);
+  alone.empty_pool();
+  if (runs_out(alone)) alone.empty_pool();
+  return !error.failed();
+}
 
 // A kernel of the context's code, by its symbol. Null on failure.
 void* find_kernel(Lease& lease, const char* name);
@@ -114,5 +144,8 @@ void* find_kernel(Lease& lease, const char* name);
 bool allocate(const Device& device, int64 bytes, void*& memory, Error& error);
 void release(const Device& device, void* memory);
 bool allocate_pinned(const Device& device, int64 bytes, void*& memory, Error& error);
+
+// Frees a workspace's staging, scratch and pinned memory, which no queued work may be using.
+void release_buffers(const Device& device, Workspace& workspace);
 
 }  // namespace aotpack

@@ -86,6 +86,11 @@ class Search {
   const Text& log() const { return log_; }
 
   bool fail(const char* name, Error& error) const {
+    if (saw_fault_)
+      return error.fail(Status::device_fault,
+                        "the GPU failed earlier in this process, and its runtime doesn't recover\n"
+                        "  restart the program\n  tried:{}",
+                        log_);
     Text reason = explain_failure(name);
     // HIP obeys CUDA's variable too, which people set for another card and forget.
     constexpr const char* filters[] = {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"};
@@ -126,23 +131,25 @@ class Search {
   }
 
   bool try_hip_in(const Text& folder) {
+    using Names = Span<const char* const>;
     constexpr const char* windows_names[] = {"amdhip64_7.dll", "amdhip64_6.dll", "amdhip64.dll"};
     constexpr const char* linux_names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"};
-    for (const char* name : os::is_windows ? windows_names : linux_names)
+    for (const char* name : os::is_windows ? Names(windows_names) : Names(linux_names))
       if (try_library(hip_dialect, format("{}{}", folder, name))) return true;
     return false;
   }
 
   // Whether it lists a GPU that was asked for and that we have code for.
   bool try_library(const Dialect& dialect, const Text& path) {
-    Text reason;
+    Error failure;
     Driver driver;
     int gpu_count = 0;
-    void* const library = os::load_library(path.c_str(), reason);
+    void* const library = os::load_library(path.c_str(), failure.text);
     for (const void* failed : passed_over_)
       if (failed == library) return false;
-    if (!library || !start_driver(dialect, library, driver, gpu_count, reason)) {
-      log_.add("\n    {}: {}", path, reason);
+    if (!library || !start_driver(dialect, library, driver, gpu_count, failure)) {
+      log_.add("\n    {}: {}", path, failure.text);
+      saw_fault_ |= failure.status == Status::device_fault;
       return false;
     }
     log_.add("\n    {}: {}", path, dialect.version(driver));
@@ -216,6 +223,7 @@ class Search {
   Device best_ = {};
   Text log_;
   bool saw_gpu_ = false;
+  bool saw_fault_ = false;
   Text unserved_;
   Text remedy_;
   bool unserved_is_integrated_ = false;

@@ -63,6 +63,8 @@ struct HipFunctions {
   int (*copy)(void* to, const void* from, size_t bytes, int kind, void* stream);
   int (*copy_2d)(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t rows, int kind,
                  void* stream);
+  int (*query_stream)(void* stream);  // this and the rest may be null
+  int (*is_capturing)(void* stream, int* status);
   const char* (*error_name)(int code);
   const char* (*error_string)(int code);
 };
@@ -129,8 +131,13 @@ struct Driver {
   bool report(int code, const Text& action, Error& error) const;
 };
 
-// Fills the table, starts the driver and counts its GPUs. Gives the reason on failure.
-bool start_driver(const Dialect& dialect, void* library, Driver& driver, int& gpu_count, Text& reason);
+// Recent HIP fails every call once running work has faulted, for as long as the process lives.
+constexpr const char* after_a_fault =
+    "restart the program: only some drivers recover if you close this context and open a new one";
+
+// Fills the table, starts the driver and counts its GPUs. The error is a device fault where it failed earlier in this
+// process.
+bool start_driver(const Dialect& dialect, void* library, Driver& driver, int& gpu_count, Error& error);
 
 // Fills a table's entries from a library's exports.
 class Resolver {

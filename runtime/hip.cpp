@@ -43,6 +43,8 @@ const char* resolve(Driver& driver, void* library) {
   exports.required(driver.hip.set_device, "hipSetDevice");
   exports.required(driver.hip.copy, "hipMemcpyAsync");
   exports.required(driver.hip.copy_2d, "hipMemcpy2DAsync");
+  exports.optional(driver.hip.query_stream, "hipStreamQuery");
+  exports.optional(driver.hip.is_capturing, "hipStreamIsCapturing");
   exports.optional(driver.hip.error_name, "hipGetErrorName");
   exports.optional(driver.hip.error_string, "hipGetErrorString");
   exports.optional(driver.hip.properties_r0600, "hipGetDevicePropertiesR0600");

@@ -1,13 +1,11 @@
 #include "pool.h"
 
-#include "context.h"
-#include "transfer.h"
-
 namespace aotpack {
 
-Workspace& Pool::take(Error& error) {
+Workspace& Pool::take(Share share, Error& error) {
   const os::Lock lock(mutex_);
-  for (const int64 ticket = requests_++; ticket >= returns_ + size;) returned_.wait(mutex_);
+  for (const int64 last_ticket = requests_ += tickets_for(share); last_ticket > returns_ + size;)
+    returned_.wait(mutex_);
   report_fault(error);
   int index = 0;
   while (lent_[index]) ++index;
@@ -15,10 +13,21 @@ Workspace& Pool::take(Error& error) {
   return workspaces[index];
 }
 
-void Pool::give_back(Workspace& workspace) {
+void Pool::give_back(Workspace& workspace, Share share) {
   const os::Lock lock(mutex_);
   lent_[&workspace - workspaces] = false;
-  if (requests_ > returns_++ + size) returned_.wake_all();
+  if (requests_ > returns_ + size) returned_.wake_all();
+  returns_ += tickets_for(share);
+}
+
+void Pool::count_grower() {
+  const os::Lock lock(mutex_);
+  ++growers_;
+}
+
+int64 Pool::growers() {
+  const os::Lock lock(mutex_);
+  return growers_;
 }
 
 void Pool::record_fault(const Text& fault) {
@@ -33,123 +42,7 @@ bool Pool::check_health(Error& error) {
 }
 
 bool Pool::report_fault(Error& error) const {
-  return !failed_ || error.fail(Status::device_fault,
-                                "the device failed earlier: {}\n  close this context and open a new one", fault_);
-}
-
-Lease::Lease(Context& context, Error& error)
-    : context(context),
-      device(context.device),
-      workspace(context.pool.take(error)),
-      error(error),
-      pool_(context.pool),
-      scope_(context.device, error),
-      inherits_alarms_(workspace.status.is_armed()) {
-  if (error.failed() || !device.is_gpu() || context.borrows_stream || workspace.stream) return;
-  // With no flags the stream waits for the default one, where callers most often fill their device tensors.
-  void* stream = nullptr;
-  if (device.driver.succeeded(device.driver.create_stream(&stream, 0), error, "create a stream"))
-    workspace.stream = stream;
-}
-
-Lease::~Lease() {
-  conclude();
-  pool_.give_back(workspace);
-}
-
-void Lease::lose_device(const Text& fault) {
-  pool_.record_fault(fault);
-  error.fail(Status::device_fault, "{} failed: {}", context.description, fault);
-}
-
-bool Lease::synchronize(void* stream) {
-  const Driver& driver = device.driver;
-  if (const int code = driver.synchronize(stream)) lose_device(driver.dialect->explain(driver, code));
-  return pool_.check_health(error);
-}
-
-bool Lease::wait_with_status(void* stream, bool with_flags) {
-  const bool requested = !error.failed() && with_flags && workspace.status.request(device, stream, with_flags, error);
-  if (synchronize(stream) && requested && !workspace.status.has_arrived())
-    lose_device(format("its work was dropped, as after a fault or a reset of the driver"));
-  return !error.failed();
-}
-
-bool Lease::wait_for(void* stream) { return wait_with_status(stream, false); }
-
-bool Lease::settle() { return (!workspace.has_queued_work || synchronize(workspace.stream)) && !error.failed(); }
-
-int* Lease::arm(const char* text) {
-  return workspace.status.arm(device, device.is_gpu() ? queue() : nullptr, text, error);
-}
-
-bool Lease::heed_alarms() {
-  StatusBlock& status = workspace.status;
-  if (!status.is_armed()) return true;
-  if (error.failed()) {
-    if (!inherits_alarms_) status.disarm(true);  // an earlier call's must still be reported
-    return false;
-  }
-  const char* const text = status.first_raised();
-  status.disarm(text != nullptr);
-  return !text || error.fail(Status::out_of_range, "{}{}", text,
-                             inherits_alarms_ ? "\n  by one of the calls that were queued since the last wait" : "");
-}
-
-bool Lease::finish() {
-  if (workspace.has_queued_work) {
-    wait_with_status(workspace.stream, workspace.status.is_armed());
-    heed_alarms();
-    workspace.has_queued_work = workspace.status.is_armed();
-  }
-  if (!error.failed())
-    for (const Delivery& delivery : workspace.deliveries)
-      copy_on_host(delivery.to, dense_like(delivery.to, delivery.pinned, false));
-  workspace.deliveries.truncate(0);
-  workspace.pinned_used = workspace.pinned_results = 0;
-  return !error.failed();
-}
-
-bool Lease::conclude() { return context.borrows_stream && workspace.pinned_used == 0 ? !error.failed() : finish(); }
-
-bool Lease::reserve(Buffer& buffer, int64 bytes) {
-  // The simulator guards the ends of allocations, so spare room would hide an overrun from it.
-  if (device.simulated ? bytes == buffer.bytes : bytes <= buffer.bytes) return true;
-  // An earlier call, on the caller's stream or in this lease, may still be using it.
-  if (buffer.data && (context.borrows_stream || workspace.deliveries.count() > 0) && !settle()) return false;
-  release(device, buffer.data);
-  buffer = {};
-  if (!allocate(device, bytes, buffer.data, error)) return false;
-  buffer.bytes = bytes;
-  return true;
-}
-
-bool Lease::reserve_pinned(int64 bytes) {
-  Buffer& buffer = workspace.pinned;
-  if (bytes > max_pinned_bytes) bytes = max_pinned_bytes;
-  if (bytes <= buffer.bytes) return true;
-  if (workspace.pinned_used > 0 && !finish()) return false;
-  if (buffer.data) device.driver.release_pinned(buffer.data);
-  buffer = {};
-  if (!allocate_pinned(device, bytes, buffer.data, error)) return false;
-  buffer.bytes = bytes;
-  return true;
-}
-
-void* Lease::take_pinned_for_result(int64 bytes) {
-  bytes = pinned_size(bytes);
-  if (!reserve_pinned(bytes) || (workspace.pinned_results + bytes > workspace.pinned.bytes && !finish()))
-    return nullptr;
-  workspace.pinned_results += bytes;
-  if (workspace.pinned_used < workspace.pinned_results) workspace.pinned_used = workspace.pinned_results;
-  return static_cast<char*>(workspace.pinned.data) + workspace.pinned_results - bytes;
-}
-
-void* Lease::take_pinned(int64 bytes) {
-  bytes = pinned_size(bytes);
-  if (!reserve_pinned(bytes) || (workspace.pinned_used + bytes > workspace.pinned.bytes && !finish())) return nullptr;
-  workspace.pinned_used += bytes;
-  return static_cast<char*>(workspace.pinned.data) + workspace.pinned_used - bytes;
+  return !failed_ || error.fail(Status::device_fault, "the device failed earlier: {}\n  {}", fault_, after_a_fault);
 }
 
 }  // namespace aotpack

@@ -41,6 +41,9 @@ struct Workspace {
   StatusBlock status;
 };
 
+// How much of the pool a lease keeps from others.
+enum class Share { one_workspace, whole_pool };
+
 class Pool {
  public:
   // A call with host tensors spends most of its time copying them, so there's use for about one to a CPU core.
@@ -48,8 +51,12 @@ class Pool {
 
   // Waits until a workspace is free. Callers are served in order, and get the first free one, so that the others
   // cost nothing until calls overlap. It must be given back even if `error` is set.
-  Workspace& take(Error& error);
-  void give_back(Workspace& workspace);
+  Workspace& take(Share share, Error& error);
+  void give_back(Workspace& workspace, Share share);
+
+  // How many leases have ever added to a workspace's buffers.
+  void count_grower();
+  int64 growers();
 
   // After a failed wait nothing on the device can be trusted, whichever call it belongs to.
   void record_fault(const Text& fault);
@@ -60,12 +67,14 @@ class Pool {
 
  private:
   bool report_fault(Error& error) const;
+  int tickets_for(Share share) const { return share == Share::whole_pool ? size : 1; }
 
   os::Mutex mutex_;
   os::Condition returned_;
   bool lent_[max_size] = {};
   int64 requests_ = 0;
   int64 returns_ = 0;
+  int64 growers_ = 0;
   bool failed_ = false;
   Text fault_;
 };

@@ -28,7 +28,7 @@ bool StatusBlock::open(const Device& device, Error& error) {
   if (on_host_ || !device.is_gpu()) return true;
   if (!allocate_pinned(device, sizeof(OnHost), memory, error)) return false;
   on_host_ = static_cast<OnHost*>(memset(memory, 0, sizeof(OnHost)));
-  for (int index = 0; index < serial_count; ++index) on_host_->fresh.serials[index] = 0x5e71a100 + index;
+  for (int index = 0; index < serial_count; ++index) on_host_->fresh.serials[index] = serial_count + index;
   return true;
 }
 
@@ -67,17 +67,16 @@ bool StatusBlock::request(const Device& device, void* stream, bool with_flags, E
   if (!has_serials_ && !copy_words(device, stream, serials, true, on_host_->fresh.serials, serial_count, error))
     return false;
 
-  const int next = (serial_ + 1) % serial_count, to_flags = serial_count - next;
   int* const arrived = on_host_->arrived;
+  serial_ = static_cast<int>((static_cast<unsigned>(arrived[0]) + 1) % serial_count);  // never the one that is there
+  const int to_flags = serial_count - serial_;
   flags_on_host_ = arrived + to_flags;
   int64 count = with_flags ? to_flags + texts_.count() : 1;
   if (count > max_words_beside_kernels) {
     if (!copy_words(device, stream, arrived + to_flags, false, on_device_->flags, texts_.count(), error)) return false;
     count = 1;
   }
-  if (!copy_words(device, stream, arrived, false, serials + next, count, error)) return false;
-  serial_ = next;
-  return true;
+  return copy_words(device, stream, arrived, false, serials + serial_, count, error);
 }
 
 bool StatusBlock::has_arrived() { return has_serials_ = on_host_->arrived[0] == on_host_->fresh.serials[serial_]; }

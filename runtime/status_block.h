@@ -1,16 +1,26 @@
 // What the device tells the host beside its results: which alarms kernels have raised, and a serial number.
 //
 // After a fault or a reset, HIP on Windows drops the queued work and says that each wait succeeded. So a wait ends
-// with one small copy that starts at the next of a few serial numbers, and runs on through the alarms' flags.
+// with one small copy that starts at the next of a few serial numbers, and runs on through the alarms' flags. A fill
+// of pinned memory wouldn't do: HIP has the CPU do that.
 #pragma once
 
 #include "devices.h"
 
 namespace aotpack {
 
-// Its memory is taken at first use. The device must be current.
+// Whether every wait needs the serial number. NVIDIA's driver reports its faults.
+inline bool may_drop_work(const Device& device) {
+  return device.is_gpu() && device.driver.dialect->vendor == Vendor::amd;
+}
+
+// The device must be current.
 class StatusBlock {
  public:
+  // Takes its memory, which the first use does otherwise.
+  bool open(const Device& device, Error& error);
+  void close(const Device& device);
+
   // The flag for a text that outlives the context. It is 0 for all that `stream` does next, unless it has been raised
   // since the last `disarm`. Null on failure.
   int* arm(const Device& device, void* stream, const char* text, Error& error);
@@ -26,8 +36,6 @@ class StatusBlock {
   // Flags that may have been raised are cleared by the next `arm`.
   void disarm(bool may_be_raised);
 
-  void close(const Device& device);
-
  private:
   static constexpr int serial_count = 8, flag_count = 1 << 14;
 
@@ -40,7 +48,6 @@ class StatusBlock {
     int arrived[serial_count + flag_count];
   };
 
-  bool open(const Device& device, Error& error);
   int64 place_of(const char* text);
 
   Words* on_device_ = nullptr;

@@ -12,11 +12,15 @@ Status inject_failure(const char* function) {
   static Count calls;
   static bool lost;
 
-  if (strcmp(function, "hipInit") == 0) lost = false;
+  if (strcmp(function, "hipInit") == 0 && settings.aftermath == Aftermath::lost) lost = false;
   if (lost) return fail(settings.failing_status, "the device was lost because AOTPACK_SIM_FAIL asked for it");
   const bool counts = !settings.failing_function[0] || strcmp(settings.failing_function, function) == 0;
   if (!counts || ++calls != settings.failing_call) return success;
-  lost = settings.failure_loses_device;
+  if (settings.aftermath == Aftermath::dropped) {
+    reset_in_silence();
+    return success;
+  }
+  lost = settings.aftermath != Aftermath::none;
   if (lost) drop_all_work();
   return fail(settings.failing_status, "%s failed because AOTPACK_SIM_FAIL asked for it", function);
 }

@@ -7,16 +7,17 @@ namespace aotpack::sim {
 namespace {
 
 constexpr size_t guard_size = 1 << 20;
+constexpr size_t host_memory_size = size_t(64) << 30;
 // Buffers are aligned to this and no further, which is all that HIP promises.
 constexpr size_t alignment = 256;
 
 Registry<Buffer> buffers;
 
-size_t bytes_in_use(int device) {
+size_t bytes_free(int device) {
   size_t total = 0;
   for (const Buffer* buffer = buffers.first; buffer; buffer = buffer->next)
     if (buffer->device == device && buffer->kind == Memory::device) total += buffer->bytes.size();
-  return total;
+  return settings.memory - total;
 }
 
 Status allocate(void** pointer, size_t size, Memory kind) {
@@ -24,7 +25,7 @@ Status allocate(void** pointer, size_t size, Memory kind) {
   *pointer = nullptr;
   if (size == 0) return success;
   const int device = this_thread()->device;
-  const size_t available = device_memory_size - (kind == Memory::device ? bytes_in_use(device) : 0);
+  const size_t available = kind == Memory::device ? bytes_free(device) : host_memory_size;
   if (size > available)
     return fail(out_of_memory, "%llu bytes are needed, and %llu are free", Count(size), Count(available));
   Buffer* buffer = create_buffer(size, kind, device);
@@ -144,8 +145,8 @@ AOTPACK_SIM_EXPORT Status hipHostGetDevicePointer(void** on_device, void* pointe
 
 AOTPACK_SIM_EXPORT Status hipMemGetInfo(size_t* available, size_t* total) {
   return api_call(__func__, [&] {
-    if (Status status = give(total, device_memory_size)) return status;
-    return give(available, device_memory_size - bytes_in_use(this_thread()->device));
+    if (Status status = give(total, settings.memory)) return status;
+    return give(available, bytes_free(this_thread()->device));
   });
 }
 

@@ -5,8 +5,6 @@
 
 namespace aotpack::sim {
 
-constexpr size_t device_memory_size = size_t(64) << 30;
-
 // A NaN in every float type.
 constexpr unsigned char poison_byte = 0xff;
 

@@ -25,7 +25,7 @@ void for_each_property(const Device& device, Visit visit) {
   const Count major = device.wave_size == 32 ? 10 + device.target[4] - '0' : 9;
   const Count minor = device.target[device.wave_size == 32 ? 5 : 4] - '0';
   const Property properties[] = {
-      {84, {256, 288}, 8, device_memory_size},
+      {84, {256, 288}, 8, settings.memory},
       {74, {264, 296}, 8, max_shared_bytes},
       {71, {272, 304}, 4, 64 << 10},  // registers of a block
       {87, {276, 308}, 4, Count(device.wave_size)},

@@ -106,6 +106,7 @@ Status start(const Function* function, Dimensions grid, Dimensions block, unsign
                 most_residents, module->device, cooperative};
   void** copies = copy_arguments(launch, arguments);
   if (!copies) return fail(out_of_memory, "the host is out of memory");
+  gather_threads(*stream, grid.count() * block.count());
   return enqueue(stream, [=] { module->globals.lend_to_kernels([&] { run(launch, stream->fault); }); }, module, copies);
 }
 

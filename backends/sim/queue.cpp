@@ -5,7 +5,10 @@
 namespace aotpack::sim {
 namespace {
 
+constexpr Count commands_in_a_submission = 256;
+
 Work* oldest;
+bool was_reset;
 
 // A stream is in order, and a device's default stream takes turns with those that weren't made non-blocking.
 bool are_ordered(const Stream& a, const Stream& b) {
@@ -18,7 +21,7 @@ bool is_awaited_by(const Stream& stream, const Work& work) {
 }
 
 void complete(Work& work) {
-  if (!work.stream->fault.status) work.perform(work);
+  if (!work.stream->fault.status && !was_reset) work.perform(work);
   free(work.owned);
 }
 
@@ -63,6 +66,7 @@ Count next_serial() {
 }
 
 Status submit(const Work& work) {
+  if (++work.stream->gathered.commands == commands_in_a_submission) work.stream->gathered = {};
   if (!settings.deferral_seed) {
     Work now = work;
     complete(now);
@@ -105,6 +109,16 @@ void make_progress() {
   if (count == 0 || random_below(16) != 0) return;
   Count skipped = random_below(count);
   perform(find([&](const Work&) { return skipped-- == 0; }));
+}
+
+void reset_in_silence() {
+  was_reset = true;
+  drop_all_work();
+}
+
+void gather_threads(Stream& stream, Count threads) {
+  stream.gathered.threads += threads;
+  if (stream.gathered.threads > settings.submission_threads) reset_in_silence();
 }
 
 void drop_all_work() {

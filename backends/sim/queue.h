@@ -45,4 +45,10 @@ void make_progress();
 
 void drop_all_work();
 
+// As a reset does under Windows: no work is ever done again, and no call says so.
+void reset_in_silence();
+
+// Counts a launch towards its stream's submission. One with too many threads trips the watchdog.
+void gather_threads(Stream& stream, Count threads);
+
 }  // namespace aotpack::sim

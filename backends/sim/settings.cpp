@@ -52,10 +52,15 @@ bool parse_failure(char* rest) {
   }
   Count status;
   if (!parse_positive(take_field(rest, ':'), ~0ull, settings.failing_call)) return false;
+  if (rest && strcmp(rest, "dropped") == 0) {
+    settings.aftermath = Aftermath::dropped;
+    return true;
+  }
   if (!rest || !parse_positive(take_field(rest, ':'), INT32_MAX, status)) return false;
   settings.failing_status = Status(status);
-  settings.failure_loses_device = rest != nullptr;
-  return !rest || strcmp(rest, "lost") == 0;
+  if (rest && strcmp(rest, "lost") == 0) settings.aftermath = Aftermath::lost;
+  if (rest && strcmp(rest, "final") == 0) settings.aftermath = Aftermath::final;
+  return !rest || settings.aftermath != Aftermath::none;
 }
 
 bool parse_version(char* text) {
@@ -70,7 +75,8 @@ const struct {
   const char* needed;
 } variables[] = {
     {"AOTPACK_SIM_DEVICES", parse_devices, "a list such as gfx1036/integrated,gfx1100, or none"},
-    {"AOTPACK_SIM_FAIL", parse_failure, "[FUNCTION:]N:CODE[:lost], such as hipMalloc:2:2"},
+    {"AOTPACK_SIM_FAIL", parse_failure,
+     "[FUNCTION:]N:CODE[:lost|:final] or [FUNCTION:]N:dropped, such as hipMalloc:2:2"},
     {"AOTPACK_SIM_VERSION", parse_version, "from 5.0 to 7.9"},
     {"AOTPACK_SIM_DEFER", [](char* value) { return parse_positive(value, ~0ull, settings.deferral_seed); },
      "a positive seed"},
@@ -79,6 +85,10 @@ const struct {
      "a number of blocks from 1 to 2147483647"},
     {"AOTPACK_SIM_WATCHDOG", [](char* value) { return parse_positive(value, ~0ull, settings.watchdog_steps); },
      "a positive number of steps"},
+    {"AOTPACK_SIM_SUBMISSION", [](char* value) { return parse_positive(value, ~0ull, settings.submission_threads); },
+     "a positive number of threads"},
+    {"AOTPACK_SIM_MEMORY", [](char* value) { return parse_positive(value, ~0ull, settings.memory); },
+     "a positive number of bytes"},
 };
 
 }  // namespace
@@ -87,6 +97,8 @@ Status read_settings() {
   settings = {};
   settings.max_grid = INT32_MAX;
   settings.watchdog_steps = 1ull << 32;
+  settings.submission_threads = ~0ull;
+  settings.memory = 64ull << 30;
   settings.version = 602;
   for (const char* const* target = package_targets; *target; ++target) add_device(*target, false);
 

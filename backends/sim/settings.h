@@ -18,15 +18,25 @@ struct Device {
   int processors() const { return wave_size == 32 ? (integrated ? 1 : 20) : (integrated ? 8 : 104); }
 };
 
+// What becomes of the devices at the call that is told to fail.
+enum class Aftermath {
+  none,
+  lost,     // every call fails until the next hipInit
+  final,    // every call fails, as in recent HIP
+  dropped,  // every call succeeds and no work is done, as on Windows
+};
+
 struct Settings {
   Device devices[max_devices];
   int device_count;
   Count max_grid;
   Count watchdog_steps;
+  Count submission_threads;
+  Count memory;               // of each device
   char failing_function[64];  // empty: calls of any function count
   Count failing_call;         // from 1; 0 for none
   Status failing_status;
-  bool failure_loses_device;
+  Aftermath aftermath;
   Count deferral_seed;  // 0: work is done at once
   Count trace;
   int version;  // 602 for HIP 6.2

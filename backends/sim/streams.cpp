@@ -67,6 +67,7 @@ Status resolve(Stream*& stream) {
 
 Status synchronize(Stream& stream) {
   finish_stream(stream);
+  stream.gathered = {};
   const Status status = stream.fault.status;
   stream.fault.status = success;
   return status ? fail(status, "%s", stream.fault.text) : success;
@@ -93,7 +94,7 @@ AOTPACK_SIM_EXPORT Status hipDeviceSynchronize() {
     const int device = this_thread()->device;
     finish_device(device);
     for (Stream* stream = streams.first; stream; stream = stream->next)
-      if (stream->device == device && stream->fault.status) return synchronize(*stream);
+      if (Status status = stream->device == device ? synchronize(*stream) : success) return status;
     return synchronize(*default_stream(device));
   });
 }
@@ -101,7 +102,9 @@ AOTPACK_SIM_EXPORT Status hipDeviceSynchronize() {
 AOTPACK_SIM_EXPORT Status hipStreamQuery(Stream* stream) {
   return api_call(__func__, [&] {
     if (Status status = resolve(stream)) return status;
-    return is_busy(*stream) ? fail(not_ready, "the stream has work queued") : synchronize(*stream);
+    stream->gathered = {};
+    if (is_busy(*stream)) return fail(not_ready, "the stream has work queued");
+    return stream->fault.status ? fail(stream->fault.status, "%s", stream->fault.text) : success;  // kept for the wait
   });
 }
 
@@ -150,6 +153,7 @@ AOTPACK_SIM_EXPORT Status hipEventRecord(Event* event, Stream* stream) {
     if (Status status = check(event)) return status;
     if (Status status = resolve(stream)) return status;
     event->stream = stream;
+    stream->gathered = {};
     return enqueue(stream, [=] { event->milliseconds = milliseconds_now(); }, event);
   });
 }

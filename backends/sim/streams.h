@@ -11,6 +11,11 @@ struct Stream {
   bool is_default;
   bool non_blocking;
   Fault fault;  // while there is one, the stream's work is dropped
+
+  // What HIP on Windows would hand to the GPU in one piece. A wait, a query or an event ends it.
+  struct {
+    Count commands, threads;
+  } gathered;
 };
 
 // Checks a caller's handle, and replaces null and hipStreamPerThread with the current device's streams for those.

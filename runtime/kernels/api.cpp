@@ -14,8 +14,8 @@ int on_gpu(Context* context, ErrorText* text, const Work& work) {
   if (!context->device.is_gpu()) {
     error.refuse(
         "the context is open on the cpu, and hand-written kernels need a GPU\n  with none, use the device sim");
-  } else if (Lease lease(*context, error); !error.failed()) {
-    work(lease);
+  } else {
+    with_lease(*context, error, work);
   }
   return report(error, text);
 }
@@ -77,7 +77,7 @@ int kernel_launch(Context* context, int index, const Launch* wanted, void** argu
   return with_kernel(context, index, wanted, text, [&](Lease& lease, const LoadedKernel& kernel, Launch launch) {
     if (launch.grid.x == 0) return;
     if (!launch.stream) launch.stream = lease.queue();
-    queue_launch(kernel, launch, arguments, lease.error);
+    queue_launch(lease, kernel, launch, arguments);
   });
 }
 
@@ -153,6 +153,7 @@ void stream_destroy(Context* context, void* stream) {
   Error ignored;  // a lost device must still let go of it
   const DeviceScope scope(context->device, ignored);
   context->device.driver.synchronize(stream);
+  context->pacer.forget(stream);
   context->device.driver.destroy_stream(stream);
 }
 

@@ -69,7 +69,7 @@ void GridCall::launch_with(Extents grid, void** addresses) {
   if (lease.error.failed() || grid.x <= 0 || grid.y <= 0 || grid.z <= 0) return;
   launch_.grid = saturated(grid);
   launch_.stream = lease.queue();
-  queue_launch({lease.device, handle_, name_}, launch_, addresses, lease.error);
+  queue_launch(lease, {lease.device, handle_, name_}, launch_, addresses);
 }
 
 }  // namespace aotpack

@@ -115,15 +115,20 @@ bool blocks_per_multiprocessor(const LoadedKernel& kernel, const Launch& launch,
          count_blocks(kernel, launch, blocks, error);
 }
 
-bool queue_launch(const LoadedKernel& kernel, const Launch& launch, void** arguments, Error& error) {
+bool queue_launch(Lease& lease, const LoadedKernel& kernel, const Launch& launch, void** arguments) {
+  Error& error = lease.error;
   if (!check_launch(kernel, launch, error)) return false;
+  // Such a kernel isn't safe to repeat, so the wait that follows it must not run out of memory.
+  if (may_drop_work(lease.device) && !lease.workspace.status.open(lease.device, error)) return false;
   const Driver& driver = kernel.device.driver;
   const Launch::Dim3 &grid = launch.grid, &block = launch.block;
-  const int code = launch.cooperative
-                       ? driver.launch_cooperative(kernel.handle, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                                                   launch.shared_bytes, launch.stream, arguments)
-                       : driver.launch(kernel.handle, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                                       launch.shared_bytes, launch.stream, arguments, nullptr);
+  const double threads = static_cast<double>(count_of(grid)) * static_cast<double>(count_of(block));
+  int code = lease.context.pacer.make_room(lease.device, launch.stream, threads);
+  if (code == 0)
+    code = launch.cooperative ? driver.launch_cooperative(kernel.handle, grid.x, grid.y, grid.z, block.x, block.y,
+                                                          block.z, launch.shared_bytes, launch.stream, arguments)
+                              : driver.launch(kernel.handle, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                                              launch.shared_bytes, launch.stream, arguments, nullptr);
   return driver.succeeded(code, error, "launch {} on {}", kernel.name, kernel.device.gpu.name);
 }
 

@@ -19,7 +19,7 @@ bool blocks_per_multiprocessor(const LoadedKernel& kernel, const Launch& launch,
 
 // Checks the sizes and the shared memory, and for a cooperative launch that the device can run all of it at once. Then
 // queues it on its stream. No extent may be 0.
-bool queue_launch(const LoadedKernel& kernel, const Launch& launch, void** arguments, Error& error);
+bool queue_launch(Lease& lease, const LoadedKernel& kernel, const Launch& launch, void** arguments);
 
 bool queue_fill(Lease& lease, void* memory, unsigned char value, int64 bytes);
 

@@ -92,7 +92,15 @@ Card::Card(int ordinal, const Device& device, Context* context)
       functions(driver),
       properties(read_properties(device)),
       index_(device.gpu.index),
-      context_(context) {}
+      context_(context) {
+  if (context) start();
+}
+
+void Card::start() {
+  Error left_to_the_first_call;
+  const DeviceScope scope(context_->device, left_to_the_first_call);
+  if (!left_to_the_first_call.failed()) witnesses.open(context_->device);
+}
 
 const Context& Card::open() {
   const std::lock_guard lock(mutex_);
@@ -103,7 +111,9 @@ const Context& Card::open() {
     close_context(context);
     throw hipErrorInvalidDevice;
   }
-  return *(context_ = context);
+  context_ = context;
+  start();
+  return *context;
 }
 
 void Card::close() {
@@ -138,6 +148,16 @@ Current::Current(Card& chosen)
       context(card.open()),
       scope_(context.device, error_) {
   require(!error_.failed(), hipErrorInvalidContext);
+}
+
+void Current::wait_for(hipStream_t stream) const {
+  card.witnesses.wait_for(context.device, stream);
+  context.pacer.forget(stream);
+}
+
+void Current::check_finished(int code) const {
+  check(code);
+  card.witnesses.confirm(context.device);
 }
 
 // Some of a DLL's destructors run before our atexit handler.

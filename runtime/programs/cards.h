@@ -7,6 +7,7 @@
 #include "../context.h"
 #include "functions.h"
 #include "status.h"
+#include "witness.h"
 
 namespace aotpack::programs {
 
@@ -27,8 +28,11 @@ class Card {
   const Driver driver;
   const Functions functions;
   const hipDeviceProp_t properties;
+  Witnesses witnesses;
 
  private:
+  void start();
+
   const int index_;  // the driver's
   std::mutex mutex_;
   Context* context_;
@@ -50,6 +54,11 @@ class Current {
  public:
   explicit Current(Card& chosen = chosen_card());
   Current(const Current&) = delete;
+
+  void wait_for(hipStream_t stream) const;
+
+  // Takes the driver's answer to any other wait or query.
+  void check_finished(int code) const;
 
   Card& card;
   const Driver& driver;

@@ -109,7 +109,10 @@ hipError_t hipDeviceSetLimit(hipLimit_t limit, size_t value) {
 }
 
 hipError_t hipDeviceSynchronize() {
-  return api([] { check(offered(Current().functions.synchronize_device)()); });
+  return api([] {
+    const Current current;
+    current.check_finished(offered(current.functions.synchronize_device)());
+  });
 }
 
 hipError_t hipDeviceReset() {
@@ -117,8 +120,9 @@ hipError_t hipDeviceReset() {
     if (process_is_ending()) return;
     {
       const Current current;
-      offered(current.functions.synchronize_device)();  // a reset is also the way out of a fault
+      offered(current.functions.synchronize_device)();  // a reset may follow a fault
       release_all(current);
+      current.card.witnesses.close(current.context.device);
     }
     chosen_card().close();
   });

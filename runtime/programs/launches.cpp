@@ -60,6 +60,8 @@ void queue_launch(const Current& current, void* kernel, const hipKernelNodeParam
                   hipStream_t stream, void** arguments) {
   const dim3 grid = launch.gridDim, block = launch.blockDim;
   const unsigned shared = launch.sharedMemBytes;
+  const double threads = static_cast<double>(volume(grid)) * static_cast<double>(volume(block));
+  check(current.context.pacer.make_room(current.context.device, stream, threads));
   if (!cooperative)
     return check(current.driver.launch(kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared, stream,
                                        arguments, nullptr));

@@ -35,8 +35,9 @@ template <typename Ask>
 hipError_t readiness(Ask ask) {
   int code = 0;
   const hipError_t error = api([&] {
-    code = ask(Current());
-    if (code != hipErrorNotReady) check(code);
+    const Current current;
+    code = ask(current);
+    if (code != hipErrorNotReady) current.check_finished(code);
   });
   return code == hipErrorNotReady ? hipErrorNotReady : error;
 }
@@ -104,14 +105,16 @@ hipError_t hipStreamDestroy(hipStream_t stream) {
     require_gpu();
     require(driver_stream(stream) && stream != hipStreamPerThread, hipErrorInvalidHandle);
     leave_capture(stream);
-    check(Current().driver.destroy_stream(stream));
+    const Current current;
+    current.context.pacer.forget(stream);
+    check(current.driver.destroy_stream(stream));
   });
 }
 
 hipError_t hipStreamSynchronize(hipStream_t stream) {
   return api([&] {
     refuse_during_capture(stream);
-    check(Current().driver.synchronize(driver_stream(stream)));
+    Current().wait_for(driver_stream(stream));
   });
 }
 
@@ -161,7 +164,10 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
 }
 
 hipError_t hipEventSynchronize(hipEvent_t event) {
-  return api([&] { check(offered(Current().functions.synchronize_event)(outside_capture(event))); });
+  return api([&] {
+    const Current current;
+    current.check_finished(offered(current.functions.synchronize_event)(outside_capture(event)));
+  });
 }
 
 hipError_t hipEventQuery(hipEvent_t event) {

@@ -102,7 +102,7 @@ def test_a_fault_in_a_kernel_is_reported_with_the_drivers_details(on_machine):
     assert "hipErrorIllegalAddress (700)" in message and "copy_sums" in message
 
 
-@pytest.mark.parametrize("code", [200, 209, 218])
+@pytest.mark.parametrize("code", [200, 209, 218, 303])
 def test_rejected_code_names_the_runtime_target_and_version(on_machine, code):
     message = on_machine("gfx1031", status=1, FAIL=f"hipModuleLoadData:1:{code}")
     assert "HIP 6.2 rejects this build's code for gfx1031 (code object version 5)" in message

@@ -209,13 +209,13 @@ def test_a_new_msvc_cmath_clashes_with_hip_so_kernels_need_no_header(spec_files,
 def test_the_watchdog_resets_the_driver_in_mid_run(machine):
     done = machine.with_runtime().run("host", "auto", "recover", DEFER=1, FAIL="hipStreamSynchronize:2:702:lost")
     assert re.findall("session: (.*)", done.stdout) == ["right failed failed", "right right right"]
-    assert "hipErrorLaunchTimeOut (702)" in done.stdout and "close this context and open a new one" in done.stdout
+    assert "hipErrorLaunchTimeOut (702)" in done.stdout and "restart the program" in done.stdout
 
 
 def test_the_watchdog_would_fire_so_a_small_gpu_gets_a_large_map_in_parts(machine):
     words = ("--function", "compare", "--size", f"N={2**21 + 5}", "--check")
-    for gpu, launches in (("gfx1031", 1), ("gfx1031/integrated", 3)):  # 40 compute units, and 2
-        done = machine.with_runtime().run("main", *words, DEVICES=gpu)
+    for gpu, most, launches in (("gfx1031", 40 << 19, 1), ("gfx1031/integrated", 2 << 19, 3)):  # 40 units, and 2
+        done = machine.with_runtime().run("main", *words, DEVICES=gpu, SUBMISSION=most)
         assert "check: passed" in done.stdout and calls(done.stderr)["hipModuleLaunchKernel"] == launches
 
 

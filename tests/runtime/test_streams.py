@@ -22,7 +22,7 @@ def test_a_steady_stream_of_frames_allocates_nothing_and_waits_once_for_each(by_
             context("sum_rows", np.ones((rows, 14), np.float32)[:, ::2], 0, np.zeros(rows, np.float32))
         assert calls(capfd.readouterr().err) == {
             **{"hipGetDevice": 1, "hipSetDevice": 1, "hipStreamSynchronize": 1},
-            **{"hipMemcpyAsync": 2, "hipModuleLaunchKernel": 2},
+            **{"hipMemcpyAsync": 3, "hipModuleLaunchKernel": 2},  # the last copy is the serial number
         }
 
 
@@ -33,7 +33,8 @@ def test_a_tensor_larger_than_the_pinned_memory_goes_in_parts(by_hand, machine, 
     with Library(by_hand).open("hip") as context, context.resident(src) as resident:
         context("tensor_copy", back[:, ::-1, 1:], resident)
     assert np.array_equal(back[..., 1:], whole[..., 1:]) and not back[..., 0].any()
-    assert calls(capfd.readouterr().err)["hipMemcpyAsync"] == 6
+    made = calls(capfd.readouterr().err)
+    assert made["hipMemcpyAsync"] == 6 + 1 + made["hipStreamSynchronize"]  # serial numbers go up, and back at each wait
 
 
 def test_a_fault_in_a_kernel_leaves_host_outputs_as_they_were(by_hand, machine):

@@ -79,6 +79,28 @@ def test_a_lost_device_drops_its_work_and_fails_until_hip_is_started_again(fresh
     assert cell.read(0) == 0
 
 
+def test_a_final_fault_outlasts_starting_hip_again(fresh_hip):
+    hip = fresh_hip(FAIL="hipStreamSynchronize:1:719:final")
+    for function in ("hipStreamSynchronize", "hipInit", "hipSetDevice"):
+        with pytest.raises(HipError, match=r"^719"):
+            hip.call(function, 0)
+
+
+@pytest.mark.parametrize(("between", "seen"), [(None, 0), ("hipStreamQuery", 7), ("256 commands", 7)])
+def test_launches_that_add_up_in_one_submission_reset_the_device_in_silence(fresh_hip, between, seen):
+    hip = fresh_hip(SUBMISSION=1).use("gfx1031")
+    cell, out = Cell(hip), hip.zeros(2)
+    cell.read(0)
+    hip.launch("poke", 1, 1, out, 1)
+    if between == "hipStreamQuery":
+        hip.call(between, 0)
+    for _ in range(255 if between == "256 commands" else 0):
+        cell.write(0, 0)
+    hip.launch("poke", 1, 1, out, 1)
+    cell.write(7, 0)
+    assert cell.read(0) == seen
+
+
 @pytest.mark.parametrize("waits", [True, False])
 def test_a_stream_that_waits_for_an_event_follows_what_came_before_it(late, waits):
     writer, reader = (late.get("hipStreamCreateWithFlags", NON_BLOCKING) for _ in range(2))

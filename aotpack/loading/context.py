@@ -84,7 +84,12 @@ class Context:
 
     def close(self) -> None:
         """Waits for other threads' calls, then frees everything on the device that hasn't been lent."""
-        self._shared.releasing(Context._release)(self)
+        try:
+            if self.stream is not None and not self._closed:
+                with contextlib.suppress(DeviceError):  # a lost device must still close
+                    self.call("context_wait")  # the last chance to hear of a queued call's bad index
+        finally:
+            self._shared.releasing(Context._release)(self)
 
     def _release(self) -> None:
         with self._idle:

@@ -46,6 +46,10 @@ class Library:
         """A dense array on the device, with nothing written to it."""
         return device_array.empty(self.__context, shape, dtype)
 
+    def wait(self) -> None:
+        """Waits for the calls that are queued on `stream`, and raises the error of one that failed."""
+        self.__context.call("context_wait")
+
     def close(self) -> None:
         """Frees all that is on the device, except arrays shared through DLPack. Closing again does nothing."""
         self.__context.close()

@@ -2,7 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -62,9 +66,13 @@ bool read_file(const char* path, char*& data, int64& size, Text& reason) {
 }
 
 bool replace_file(const char* path, Span<const Bytes> parts, Text& reason) {
+  char behind_links[PATH_MAX];
+  if (realpath(path, behind_links)) path = behind_links;
   const Text draft = format("{}.{}.tmp", path, getpid());
   const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0666);
   if (file < 0) return fail(reason);
+  // An old glibc has no symbol for stat.
+  if (struct stat old; syscall(SYS_stat, path, &old) == 0) fchmod(file, old.st_mode & 0777);
   bool done = true;
   for (const Bytes& part : parts) done = done && (write_all(file, part.items, part.count) || fail(reason));
   if (close(file) != 0 && done) done = fail(reason);

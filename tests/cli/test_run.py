@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from aotpack.loading.png import read_png
 from tests.tools import run
 
 pytestmark = pytest.mark.slow
@@ -134,13 +135,13 @@ def test_check_has_no_note_where_the_sizes_are_the_specs_own(aotpack):
     assert "sizes: H=30, W=50\n" in output and "note" not in output
 
 
-def test_a_picture_is_replaced_whole_through_a_link_and_keeps_its_permissions(aotpack, tmp_path):
-    real = tmp_path / "real.png"
+@pytest.mark.parametrize(("suffix", "read"), [("png", read_png), ("npy", np.load)])
+def test_a_file_is_replaced_whole_through_a_link_and_keeps_its_permissions(aotpack, tmp_path, suffix, read):
+    real = tmp_path / "real"
     real.write_bytes(b"old")
     real.chmod(0o600)
-    (tmp_path / "out.png").symlink_to(real)
+    (tmp_path / f"out.{suffix}").symlink_to(real)
     with real.open("rb") as earlier:
-        aotpack("run pair.yaml --device cpu --in src=7 --out a=out.png")
+        aotpack(f"run pair.yaml --device cpu --in src=7 --out a=out.{suffix}")
         assert earlier.read() == b"old"
-    with Image.open(real) as image:
-        assert image.getextrema() == (7, 7) and real.stat().st_mode & 0o777 == 0o600
+    assert read(real).ravel().tolist() == [7] * 15 and real.stat().st_mode & 0o777 == 0o600

@@ -1,5 +1,6 @@
-"""The versioned JSON form of signatures, as it stands in a saved source's comment block and in manifest.json."""
+"""The versioned JSON form of signatures, in manifest.json and in a saved source, and the heading that marks one."""
 
+import hashlib
 import json
 import math
 import re
@@ -11,10 +12,16 @@ from aotpack import formula
 from aotpack.dtypes import MAX_SIZE, DType
 from aotpack.errors import Error
 from aotpack.signature import Param, Signature, Size, TensorArgument, Variant
+from aotpack.version import __version__
 from aotpack.video import parse_video
 
 FORMAT = 1
 
+_HEADING = """\
+// Saved by aotpack {version}. `aotpack compile` builds this text as it stands, so edits count; so does `hipcc --genco`.
+// `aotpack save` replaces it only while the rest has the digest {digest}.
+"""
+_SAVED = re.compile(rb"// Saved by aotpack \S+ .*\n// .* digest (?P<digest>[0-9a-f]+)\.\n")
 _BLOCK = re.compile(r"^/\* aotpack manifest\r?\n(.*?)^\*/", re.M | re.S)
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _UNDO = "undo the edit, or write the file again"
@@ -61,6 +68,24 @@ def has_comment_block(source: str) -> bool:
 
 def without_comment_block(source: str) -> str:
     return _BLOCK.sub("", source).lstrip()
+
+
+def with_heading(body: str) -> str:
+    return _HEADING.format(version=__version__, digest=_digest(body.encode())) + body
+
+
+def has_heading(source: bytes) -> bool:
+    return _SAVED.match(source.replace(b"\r\n", b"\n")) is not None
+
+
+def is_unedited(source: bytes) -> bool:
+    source = source.replace(b"\r\n", b"\n")  # a checkout may have changed the line ends; that is no edit
+    saved = _SAVED.match(source)
+    return saved is not None and saved["digest"].decode() == _digest(source[saved.end() :])
+
+
+def _digest(body: bytes) -> str:
+    return hashlib.sha256(body).hexdigest()[:16]
 
 
 def dumps(value: Any, indent: str = "") -> str:

@@ -1,13 +1,12 @@
 """From specs to kernel.cpp."""
 
-import hashlib
 import os
-import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from aotpack import manifest
 from aotpack.antares.files import holds_program
 from aotpack.choices import kernel_lines, lower_with_warnings
 from aotpack.codegen.source import emit
@@ -22,13 +21,6 @@ from aotpack.scheduling.lower import Lowered
 from aotpack.targets import Target
 from aotpack.tuning import files
 from aotpack.tuning.settings import Applied, apply, describe
-from aotpack.version import __version__
-
-_HEADING = """\
-// Saved by aotpack {version}. `aotpack compile` builds this text as it stands, so edits count; so does `hipcc --genco`.
-// `aotpack save` replaces it only while the rest has the digest {digest}.
-"""
-_SAVED = re.compile(rb"// Saved by aotpack \S+ .*\n// .* digest (?P<digest>[0-9a-f]+)\.\n")
 
 
 @dataclass(frozen=True)
@@ -88,8 +80,7 @@ def translate(
 
     body = f"// AMDGFX: {amdgfx}\n\n" if amdgfx else "\n"
     body += emit([[lowered[program] for program in programs] for programs in functions], tuned)
-    text = _HEADING.format(version=__version__, digest=_digest(body.encode())) + body
-    return Saved(text, tuple(kernels), tuple(dict.fromkeys(notes)))
+    return Saved(manifest.with_heading(body), tuple(kernels), tuple(dict.fromkeys(notes)))
 
 
 def save(
@@ -148,16 +139,11 @@ def _require_distinct(names: Sequence[str], specs: Sequence[Path]) -> None:
 
 
 def _require_unedited(existing: bytes, path: Path) -> None:
-    # A checkout may have changed the line ends; that is no edit.
-    existing = existing.replace(b"\r\n", b"\n")
-    saved = _SAVED.match(existing)
-    if saved is None or saved["digest"].decode() != _digest(existing[saved.end() :]):
-        reason = "was edited after it was saved" if saved else "was not written by `aotpack save`"
+    if not manifest.is_unedited(existing):
+        reason = (
+            "was edited after it was saved" if manifest.has_heading(existing) else "was not written by `aotpack save`"
+        )
         raise BuildError(f"{path} {reason}, so it is left as it is", "save to another file with -o, or use --force")
-
-
-def _digest(body: bytes) -> str:
-    return hashlib.sha256(body).hexdigest()[:16]
 
 
 def write_atomically(path: Path, data: bytes, executable: bool = False) -> None:

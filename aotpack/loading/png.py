@@ -3,9 +3,12 @@
 Pillow would cut 16-bit colour down to 8 bits, so pypng, which is slower, takes that.
 """
 
+import contextlib
 import io
+import struct
 import zlib
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +20,7 @@ from aotpack.loading.values import Array
 
 Chunk = tuple[bytes, bytes]
 
+_DAMAGE = (OSError, ValueError, SyntaxError, struct.error, zlib.error, png.Error)
 _COLOUR_SPACE = (b"cICP", b"iCCP", b"sRGB", b"gAMA", b"cHRM")
 # By Exif's orientation: whether to swap the axes, and then the steps down and across.
 _TURNS = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
@@ -33,19 +37,19 @@ def read_png(path: Path) -> Array:
         with Image.open(io.BytesIO(data), formats=["PNG"]) as image:
             if (frames := getattr(image, "n_frames", 1)) > 1:
                 raise Error(f"{path} is an animation of {frames} frames", "save one frame, or all of them as .npy")
-            swap, down, across = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), (0, 1, 1))
-            return _pixels(image, data).swapaxes(0, swap)[::down, ::across]
-    except (OSError, ValueError, SyntaxError, png.Error, zlib.error, Image.DecompressionBombError) as problem:
+            return _upright(_pixels(image, data), image)
+    except (*_DAMAGE, Image.DecompressionBombError) as problem:
         reason = "its header is damaged" if isinstance(problem, UnidentifiedImageError) else problem
         raise Error(f"can't decode {path}: {reason}") from None
 
 
 def read_colour_space(path: Path) -> list[Chunk]:
     """The chunks that say which colours the samples stand for, of a file that `read_png` takes."""
-    reader, chunks = png.Reader(bytes=path.read_bytes()), []
-    while (chunk := reader.chunk())[0] != b"IDAT":
-        chunks.append(chunk)
-    return [chunk for chunk in chunks if chunk[0] in _COLOUR_SPACE]
+    try:
+        leading = takewhile(lambda chunk: chunk[0] != b"IDAT", png.Reader(bytes=path.read_bytes()).chunks())
+        return [chunk for chunk in leading if chunk[0] in _COLOUR_SPACE]
+    except _DAMAGE as problem:
+        raise Error(f"can't decode {path}: {problem}") from None
 
 
 def encode_png(pixels: Array, colour_space: Sequence[Chunk] = ()) -> bytes:
@@ -59,6 +63,13 @@ def encode_png(pixels: Array, colour_space: Sequence[Chunk] = ()) -> bytes:
     header, *rest = png.Reader(bytes=plain.getvalue()).chunks()
     png.write_chunks(tagged, [header, *colour_space, *rest])
     return tagged.getvalue()
+
+
+def _upright(pixels: Array, image: Image.Image) -> Array:
+    with contextlib.suppress(KeyError, *_DAMAGE):  # viewers ignore a damaged tag too
+        swap, down, across = _TURNS[image.getexif()[ExifTags.Base.Orientation]]
+        pixels = pixels.swapaxes(0, swap)[::down, ::across]
+    return pixels
 
 
 def _pixels(image: Image.Image, data: bytes) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from aotpack.manifest import is_unedited
 from aotpack.packaging.bundle import write_bundle
 from aotpack.packaging.package import Handwritten, Package
 from aotpack.packaging.project import Project
@@ -73,7 +74,7 @@ class DeviceCode:
             code = compile_kernels(
                 self._saved, self.targets, self.os, self.compiler, folders, self.defines, on_compiled
             )
-        if code and set(self.sources.paths) - {self.sources.generated}:
+        if code and any(self.defines or not is_unedited(self.sources.files[path]) for path in self.sources.paths):
             from aotpack.packaging.launches import check_launches
 
             by_target = {target: code[target.name] for target in self.targets}

@@ -24,11 +24,13 @@ def check_launches(
     """Names that are computed, and kernels that an #if keeps for other targets, are left to the runtime."""
 
     def kernels_for(target: Target) -> dict[str, list[Passed]]:
-        """The code object knows less of each, but has those of hand-written sources, and of what only hipcc builds."""
-        kernels = {kernel.name: _by_size(kernel.arguments) for kernel in read_kernels(code_objects[target])}
+        kernels: dict[str, list[Passed]] = {}
         with contextlib.suppress(BuildError):
-            kernels |= kernels_in(sources, stage, os, defines, target)
-        return kernels
+            kernels = kernels_in(sources, stage, os, defines, target)
+        if all(launch.kernel in kernels for launch in launches):
+            return kernels
+        # The code object knows less of each, but has those of hand-written sources, and of what only hipcc builds.
+        return {kernel.name: _by_size(kernel.arguments) for kernel in read_kernels(code_objects[target])} | kernels
 
     try:
         launches = list(launches_in(sources, stage, os, defines))

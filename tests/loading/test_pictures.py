@@ -200,6 +200,11 @@ def test_a_picture_is_read_the_way_up_that_viewers_show_it(tmp_path, orientation
     np.testing.assert_array_equal(read_png(path), upright.astype(np.uint16) * 257, strict=True)
 
 
+def test_a_damaged_orientation_is_ignored(tmp_path):
+    (tmp_path / "odd.png").write_bytes(encode_png(RGB, [(b"eXIf", b"MM\0")]))
+    np.testing.assert_array_equal(read_png(tmp_path / "odd.png"), RGB)
+
+
 def test_a_colour_profile_goes_from_file_to_file(tmp_path):
     Image.fromarray(RGB).save(tmp_path / "in.png", icc_profile=b"wide gamut")
     (tmp_path / "out.png").write_bytes(encode_png(RGB, read_colour_space(tmp_path / "in.png")))

@@ -11,9 +11,9 @@ from aotpack.errors import Error, did_you_mean
 KEYS = ("description", "clips", "result", "bits", "aspect", "window", "properties", "set", "drop", "params")
 FAMILIES = ("any", "gray", "rgb", "yuv")
 ASPECTS = ("keep", "scale", "turn")
-LEVELS = ("peak", "result_peak", "neutral", "black", "white", "chroma_span")
 FRACTIONS = ("kr", "kb", "siting_x", "siting_y")
-FACTS = (*LEVELS, *FRACTIONS, "fields", "plane", "frame")
+SMALL_FACTS = ("fields", "is_chroma", "plane")  # which any type can hold
+FACTS = ("peak", "result_peak", "neutral", "black", "white", "chroma_span", *FRACTIONS, *SMALL_FACTS, "frame")
 _SETTING_KEYS = ("min", "max", "description", "from", "property", "clip")
 
 Place = tuple[str | int, ...]  # the keys and positions that lead to a value

@@ -8,7 +8,7 @@ from aotpack.dtypes import MAX_SIZE, DType
 from aotpack.errors import Error
 from aotpack.plugins.pictures import Stream
 from aotpack.signature import Param, Signature, TensorArgument
-from aotpack.video import FRACTIONS, Setting, Video
+from aotpack.video import FRACTIONS, SMALL_FACTS, Setting, Video
 
 _MAX_RADIUS = 1000
 _SET_BY_NAME = ("peak", "result_peak", "neutral")  # unlike `black` or `frame`, which could mean anything
@@ -37,7 +37,7 @@ def facts_of(function: Signature, video: Video) -> tuple[str, ...]:
     facts = {name: name for name in _SET_BY_NAME if name not in arguments} | dict(video.facts)
     for param in function.params:
         fact, dtype = facts.get(param.name), param.dtype
-        is_too_narrow = fact not in (None, "plane", "fields") and dtype.bits < 32
+        is_too_narrow = fact not in (None, *SMALL_FACTS) and dtype.bits < 32
         if is_too_narrow or (fact in FRACTIONS and not dtype.is_float):
             hint = "make it float32" if fact in FRACTIONS else "make it int32 or float32"
             raise Error(f"the plugin sets '{param.name}' to the {fact}, which a {dtype} can't hold", hint)

@@ -60,9 +60,7 @@ class Stream:
 
 def find_streams(function: Signature, video: Video) -> tuple[tuple[Stream, ...], Stream | None]:
     """The clips, and the result."""
-    clips = video.clips or tuple(
-        _guess(tensor.name, tensor, video) for tensor in function.inputs if _is_picture(tensor)
-    )
+    clips = video.clips or tuple(_guess(tensor.name, tensor, video) for tensor in function.inputs if tensor.is_picture)
     if not clips:
         raise Error("it has no input that is a picture", "give one the shape [H, W], or list it under `video: clips:`")
     result = video.result or _guess_result(function, video)
@@ -107,30 +105,20 @@ def _is_as_large_as_a_picture(tensor: TensorArgument, streams: Sequence[Stream])
     names = frozenset[str]().union(*map(size_names, tensor.shape))
     sides = (picture.height_and_width for stream in streams for picture in stream.pictures)
     return (
-        _is_picture(tensor)
+        tensor.is_picture
         or any(all(size_names(side) & names for side in pair) for pair in sides)
         or math.prod(constant(dimension) or 1 for dimension in tensor.shape) > _MOST_PROPERTY_VALUES
     )
 
 
-def _is_packed(tensor: TensorArgument) -> bool:
-    return len(tensor.shape) >= 3 and constant(tensor.shape[-1]) in (3, 4)
-
-
-def _is_picture(tensor: TensorArgument) -> bool:
-    """A table has fixed or equal sides, as [3, 3] and [S, S, S, 3] do."""
-    sides = tensor.shape[-3:-1] if _is_packed(tensor) else tensor.shape[-2:]
-    return len(set(sides)) == 2 and all(map(size_names, sides))
-
-
 def _guess(name: str, tensor: TensorArgument, video: Video) -> Clip:
     is_stacked = len(tensor.shape) >= 3 + (tensor.name in video.window) and constant(tensor.shape[-3]) == 3
-    return Clip(name, (tensor.name,), "any" if is_stacked or _is_packed(tensor) else None)
+    return Clip(name, (tensor.name,), "any" if is_stacked or tensor.is_packed else None)
 
 
 def _guess_result(function: Signature, video: Video) -> Clip | None:
     properties = dict(video.properties)
-    pictures = [tensor for tensor in function.outputs if _is_picture(tensor) and tensor.name not in properties]
+    pictures = [tensor for tensor in function.outputs if tensor.is_picture and tensor.name not in properties]
     names = tuple(tensor.name for tensor in pictures)
     if len(pictures) <= 1:
         return _guess("result", pictures[0], video) if pictures else None
@@ -151,7 +139,7 @@ def _stream(clip: Clip, tensors: Sequence[TensorArgument], by_plane: bool, video
         elif len(clip.tensors) > 1 or clip.family in (None, "gray"):
             layout = "one"
         else:
-            layout = "packed" if _is_packed(by_name[name]) else "stacked"
+            layout = "packed" if by_name[name].is_packed else "stacked"
         pictures.append(_checked(Picture(by_name[name], layout, plane, name in video.window)))
     return Stream(clip.name, clip.family or ("any" if by_plane else "gray"), tuple(pictures))
 

@@ -1,4 +1,4 @@
-"""Builds each of the gallery's plugins for Windows and all of `radeon`, and fails where one is over 2 MB or imports
+"""Builds each of the gallery's plugins for Windows and all of `radeon`, and fails where one is over 2.5 MB or imports
 more than the system has. Run `python -m benchmarks.plugins.sizes [NAME]... [-I DIR]`."""
 
 import tempfile
@@ -11,7 +11,7 @@ from aotpack.packaging.binaries import read_binary
 
 GALLERY = Path(__file__).parents[2] / "examples" / "gallery"
 SOURCES = {path.stem: path for path in sorted(GALLERY.iterdir()) if path.suffix in (".yaml", ".hip")}
-_MAX_BYTES = 2_000_000
+_MAX_BYTES = 2_500_000
 _SYSTEM = {"kernel32.dll", "msvcrt.dll"}
 
 

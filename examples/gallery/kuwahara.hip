@@ -26,7 +26,7 @@ __global__ void kuwahara(const T* src, T* dst, int w, int h, int radius) {
   __shared__ T pixels[side + 2 * max_radius][side + 2 * max_radius];
   __shared__ uint32_t sums[side + max_radius][side + max_radius];
   __shared__ uint64_t spreads[side + max_radius][side + max_radius];
-  radius = min(max(radius, 0), max_radius);  // only a plugin enforces the range above
+  radius = min(max(radius, 0), max_radius);  // the kernel's own launcher doesn't know the range above
   const int left = blockIdx.x * side, top = blockIdx.y * side, tx = threadIdx.x, ty = threadIdx.y;
   const uint32_t count = (radius + 1) * (radius + 1);
 

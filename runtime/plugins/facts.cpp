@@ -39,6 +39,8 @@ bool is_full_range(const Tags& tags, Family family) {
   return tags.range == Tags::usual ? family == Family::rgb : tags.range == Tags::full;
 }
 
+bool is_chroma(const Subject& subject) { return subject.plane > 0 && subject.clip.family == Family::yuv; }
+
 double level(Fact fact, const Subject& subject) {
   const Format& clip = subject.clip;
   const bool is_real = is_float(clip.dtype), is_full = is_real || is_full_range(subject.frame.tags, clip.family);
@@ -47,7 +49,7 @@ double level(Fact fact, const Subject& subject) {
   if (fact == Fact::neutral) return neutral;
   if (fact == Fact::chroma_span) return chroma_span;
   const bool is_black = fact == Fact::black;
-  if (subject.plane > 0 && clip.family == Family::yuv) return neutral + (is_black ? -0.5 : 0.5) * chroma_span;
+  if (is_chroma(subject)) return neutral + (is_black ? -0.5 : 0.5) * chroma_span;
   return is_full ? (is_black ? 0 : clip.peak()) : (is_black ? 16 : 235) * step;
 }
 
@@ -96,6 +98,8 @@ bool find_fact(Fact fact, const Subject& subject, double& value, Error& error) {
       return find_siting(fact == Fact::siting_x, subject, value, error);
     case Fact::fields:
       return found(subject.frame.tags.scan == Tags::interlaced ? 2 : 1);
+    case Fact::is_chroma:
+      return found(is_chroma(subject));
     case Fact::plane:
       return found(subject.plane);
     case Fact::frame:

@@ -48,6 +48,7 @@ enum class Fact {
   siting_x,
   siting_y,
   fields,
+  is_chroma,
   plane,
   frame,
 };

@@ -118,6 +118,7 @@ struct Function {
   Span<const Param> params;
   Span<const char* const> type_names;
   Span<const Variant> variants;
+  int result_bits = 0;        // of its uint16 pictures, where the spec fixes them
   bool from_antares = false;  // main.exe then fills the inputs as Antares does
 };
 

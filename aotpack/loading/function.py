@@ -47,6 +47,8 @@ class Function:
         arrays |= _new_outputs(self._context, signature, _bind_sizes(signature, arrays, given), dtypes, arrays)
 
         self._run(arrays, dtypes, params)
+        if bits is not None:
+            self._limit_results(arrays, dtypes, (signature.video and signature.video.bits) or bits)
         results = tuple(given.get(tensor.name, arrays[tensor.name]) for tensor in signature.outputs)
         return results[0] if len(results) == 1 else results
 
@@ -57,6 +59,16 @@ class Function:
         if value is None and param.name not in given and (value := param.default) is None:
             raise ArgumentError(f"{self.signature.name}() needs '{param.name}'", f"it is {usage(self.signature)}")
         return values.c_param(value, param.dtype, f"'{param.name}'")
+
+    def _limit_results(self, arrays: Mapping[str, AnyArray], dtypes: Mapping[str, DType], bits: int) -> None:
+        """As a plugin does, since a function may not know that its uint16 has fewer bits."""
+        for name in pictures_of(self.signature)[1] if 8 < bits < 16 else ():
+            if dtypes[name] is not DType.UINT16:
+                continue
+            if isinstance(array := arrays[name], DeviceArray):
+                device_array.copy(self._context, array, np.minimum(array.download(), (1 << bits) - 1))
+            else:
+                np.minimum(array, (1 << bits) - 1, out=array)
 
     def _run(self, arrays: Mapping[str, AnyArray], dtypes: Mapping[str, DType], params: Sequence[Any]) -> None:
         context, signature = self._context, self.signature

@@ -1,6 +1,7 @@
 #include "check.h"
 
 #include "../transfer.h"
+#include "depth.h"
 #include "numbers.h"
 #include "system.h"
 
@@ -166,6 +167,7 @@ bool Check::run_reference(Arrays& tensors) {
   Lease lease(cpu_, error_);
   lease.arbiter = &writers;
   if (!tensors.call(lease, reference_ ? *reference_ : *job_.function, job_.params.begin(), &job_.tensors)) return false;
+  limit_results(job_, tensors);
   has_repeated_writes_ |= writers.repeated;
   return true;
 }
@@ -183,7 +185,9 @@ bool Check::run(Context& context) {
   for (int64 index = function.input_count; index < resident.count(); ++index)
     if (!transfer(lease, job_.tensors[index], resident[index])) return false;
   has_run_device_ = true;
-  return lease.finish() && (!has_repeated_writes_ || run_reference(wanted_));
+  if (!lease.finish() || (has_repeated_writes_ && !run_reference(wanted_))) return false;
+  limit_results(job_, job_.tensors);
+  return true;
 }
 
 // Where a sum cancels or a function is steep, one rounding in an input moves the answer by more than the tolerance.

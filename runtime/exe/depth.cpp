@@ -23,18 +23,28 @@ bool suits_depth(const Options& options, const Variant& variant) {
   return !options.bits;
 }
 
-uint64 partial_peak(const Options& options, const Job& job, int64 tensor) {
+uint64 partial_peak(const Job& job, int64 tensor) {
   const bool is_deep = job.function->tensors[tensor].is_picture && job.variant->dtypes[tensor] == DType::uint16;
-  return is_deep && options.bits > 8 && options.bits < 16 ? (1u << options.bits) - 1 : 0;
+  const int fixed = tensor < job.function->input_count ? 0 : job.function->result_bits;
+  const int bits = job.bits && fixed ? fixed : job.bits;
+  return is_deep && bits > 8 && bits < 16 ? (1u << bits) - 1 : 0;
 }
 
-bool check_depth(const Options& options, const Job& job, int64 tensor, Error& error) {
-  const uint64 peak = partial_peak(options, job, tensor);
+bool check_depth(const Job& job, int64 tensor, Error& error) {
+  const uint64 peak = partial_peak(job, tensor);
   for (int64 i = 0; peak && i < job.tensors[tensor].count; ++i)
     if (const uint64 sample = load(job.tensors[tensor], i); sample > peak)
       return error.refuse("'{}' has a sample of {}, and with --bits {} the greatest is {}",
-                          job.function->tensors[tensor].name, sample, options.bits, peak);
+                          job.function->tensors[tensor].name, sample, job.bits, peak);
   return true;
+}
+
+void limit_results(const Job& job, const Arrays& tensors) {
+  for (int64 index = job.function->input_count; index < tensors.count(); ++index) {
+    const uint64 peak = partial_peak(job, index);
+    for (int64 i = 0; peak && i < tensors[index].count; ++i)
+      if (load(tensors[index], i) > peak) store(tensors[index], i, peak);
+  }
 }
 
 bool settle_params(const Options& options, Job& job, Error& error) {

@@ -158,6 +158,7 @@ void make_bfloat16(View& view) {
 
 bool plan_job(const Options& options, Job& job, Error& error) {
   job.function = options.function;
+  job.bits = options.bits;
   if (!job.tensors.resize(job.function->tensors.count, error) || !read_files(options, job, error) ||
       !choose_variant(options, job, error) || !settle_params(options, job, error) || !choose_sizes(options, job, error))
     return false;
@@ -185,21 +186,23 @@ bool fill_job(const Options& options, Job& job, Error& error) {
     }
   }
   for (int64 index = 0; index < job.function->input_count; ++index)
-    if (!check_depth(options, job, index, error)) return false;
+    if (!check_depth(job, index, error)) return false;
   return true;
 }
 
 void fill_as_usual(const Options& options, const Job& job, int64 input) {
   const View& view = job.tensors[input];
   if (options.fills_as_antares) return fill_as_antares(view, input);
-  if (const uint64 peak = partial_peak(options, job, input))
+  if (const uint64 peak = partial_peak(job, input))
     return fill_between(view, 0, static_cast<double>(peak), seed_of(input));
   fill_randomly(view, seed_of(input));
 }
 
 bool run_job_once(Context& context, const Job& job, Error& error) {
   Lease lease(context, error);
-  return job.tensors.call(lease, *job.function, job.params.begin());
+  if (!job.tensors.call(lease, *job.function, job.params.begin())) return false;
+  limit_results(job, job.tensors);
+  return true;
 }
 
 bool upload_job(Lease& lease, const Job& job, Arrays& resident) {

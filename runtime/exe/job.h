@@ -13,6 +13,7 @@ struct Job {
   Text size_note;  // where the sizes came from, if that may surprise
   Text fill_note;  // which inputs don't have their usual fill
   Text levels;     // the params that were set from the pictures' depth
+  int bits = 0;    // of the pictures, where --bits gives them
   List<uint64> param_bits;
   List<const void*> params;
   Arrays tensors;

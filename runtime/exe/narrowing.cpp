@@ -31,7 +31,7 @@ struct Input {
   bool holds_usual;
 };
 
-Input input_of(const Options& options, const Job& job, int64 tensor) {
+Input input_of(const Job& job, int64 tensor) {
   const DType dtype = job.tensors[tensor].dtype;
   if (is_float(dtype))
     return {tensor, float_steps, {-float_steps, float_steps}, {-32768 * float_steps, 32768 * float_steps}, {}, true};
@@ -39,7 +39,7 @@ Input input_of(const Options& options, const Job& job, int64 tensor) {
   const auto of_bits = [&](int bits) { return Interval{is_signed ? -(1ll << bits) : 0, (1ll << bits) - 1}; };
   if (size_of(dtype) > 2) return {tensor, 1, of_bits(20), of_bits(31), {}, true};
   Interval all = of_bits(dtype == DType::bool_ ? 1 : 8 * size_of(dtype) - is_signed);
-  if (const uint64 peak = partial_peak(options, job, tensor)) all.high = static_cast<int64>(peak);
+  if (const uint64 peak = partial_peak(job, tensor)) all.high = static_cast<int64>(peak);
   return {tensor, 1, all, all, {}, true};
 }
 
@@ -57,7 +57,7 @@ class Narrowing {
         const View& view = job_.tensors[tensor];
         if (options_.tensors[tensor] || view.count == 0) continue;
         if ((view.dtype == DType::bool_ ? 0 : size_of(view.dtype)) != size) continue;
-        if (!inputs_.push(input_of(options_, job_, tensor))) return false;
+        if (!inputs_.push(input_of(job_, tensor))) return false;
       }
     return inputs_.count() > 0;
   }

@@ -34,6 +34,11 @@ SPECS = {
         params: {peak: 1023}
         compute: dst[y, x] = peak - src[y, x]
     """,
+    "doubled": """
+        inputs: {src: "uint16[H, W]"}
+        compute: dst[y, x] = 2 * src[y, x]
+        outputs: {dst: uint16}
+    """,
     "total": """
         inputs: {a: "float32[H, W]"}
         params: {bits: 0}
@@ -108,6 +113,15 @@ def test_a_depth_bounds_the_pictures(package, functions):
     with pytest.raises(aotpack.ArgumentError, match="`bits` is 10, which is for uint16 pictures"):
         functions.levels(np.uint8([[1]]), bits=10)
     assert functions.total([[1]], bits=2) == 3  # the spec's own
+
+
+def test_a_result_never_passes_its_peak(package, functions):
+    src = np.uint16([[1, 1000]])
+    assert functions.doubled(src, bits=10).tolist() == [[2, 1023]]
+    assert functions.doubled(src, bits=10, out=functions.empty((1, 2), "uint16")).download().tolist() == [[2, 1023]]
+    assert functions.doubled(src).tolist() == [[2, 2000]]
+    for words in ("", "--check"):
+        assert "min 1023, max 1023," in main(package, f"doubled --bits 10 --in src=1000 {words}").stdout
 
 
 def test_a_mask_is_refused_wherever_it_is(functions):

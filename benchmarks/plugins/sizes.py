@@ -1,4 +1,4 @@
-"""Builds each of the gallery's plugins for Windows and all of `radeon`, and fails where one is over 2.5 MB or imports
+"""Builds each of the gallery's plugins for Windows and all of `radeon`, and fails where one is too large or imports
 more than the system has. Run `python -m benchmarks.plugins.sizes [NAME]... [-I DIR]`."""
 
 import tempfile
@@ -11,7 +11,7 @@ from aotpack.packaging.binaries import read_binary
 
 GALLERY = Path(__file__).parents[2] / "examples" / "gallery"
 SOURCES = {path.stem: path for path in sorted(GALLERY.iterdir()) if path.suffix in (".yaml", ".hip")}
-_MAX_BYTES = 2_500_000
+_MAX_BYTES = dict.fromkeys(SOURCES, 2_000_000) | {"lanczos": 3_300_000}  # whose three sums have any length
 _SYSTEM = {"kernel32.dll", "msvcrt.dll"}
 
 
@@ -29,7 +29,7 @@ def main(names: tuple[str, ...], include_dirs: tuple[str, ...]) -> None:
             (wheel,) = (path.stat().st_size for path in out.glob("*.whl"))
         imports = sorted(library.lower() for library in read_binary(plugin, name).imports)
         print(f"| {name} | {len(plugin) / 1e3:,.0f} | {wheel / 1e3:,.0f} | {', '.join(imports)} |", flush=True)
-        within_budget &= len(plugin) < _MAX_BYTES and _SYSTEM.issuperset(imports)
+        within_budget &= len(plugin) < _MAX_BYTES[name] and _SYSTEM.issuperset(imports)
     raise SystemExit(0 if within_budget else 1)
 
 

@@ -87,7 +87,14 @@ AOTPACK_DEVICE_FN void sleep_briefly(unsigned nanoseconds) {
   for (unsigned step = 0; step <= nanoseconds / 64 && step < 1 << 14; ++step) __builtin_amdgcn_s_sleep(1);
 }
 
-AOTPACK_DEVICE_FN long long cycles() { return __builtin_readcyclecounter(); }
+AOTPACK_DEVICE_FN long long cycles() {
+#if defined(__GFX11__) && !defined(AOTPACK_RETARGETED)
+  // RDNA3's count of cycles wraps at 20 bits. The steady clock ticks at 100 MHz, and the shaders' at about 2.5 GHz.
+  return __builtin_readsteadycounter() * 25;
+#else
+  return __builtin_readcyclecounter();
+#endif
+}
 
 [[noreturn]] AOTPACK_DEVICE_FN void trap() { __builtin_trap(); }
 
@@ -108,6 +115,7 @@ AOTPACK_DEVICE_FN bool is_cooperative() { return hidden_arguments()->grid_sync; 
 // The runtime sends a device's cooperative launches through one queue, so one counter serves them all.
 AOTPACK_DEVICE_FN unsigned* grid_counter() {
   static __device__ unsigned arrivals;
+  if (!is_cooperative()) trap();  // the barrier would wait for blocks that can't start, until the driver is reset
   return &arrivals;
 }
 

@@ -172,3 +172,10 @@ def test_multiply_adds_are_contracted_on_a_gpu(package):
     with load([package.folder], "auto") as library:
         library.multiply_add[1, 1](a, a, -(1 + 2.0**-11), out)
     assert out[0] == 2.0**-24  # which rounding the product would lose
+
+
+def test_a_grid_barrier_in_a_plain_launch_traps_and_does_not_wait(tmp_path):
+    text = "#include <cooperative_groups.h>\n__global__ void meet() { cooperative_groups::this_grid().sync(); }"
+    (tmp_path / "meet.cu").write_text(text)
+    with aotpack.load(tmp_path / "meet.cu", "sim") as library, pytest.raises(aotpack.Error, match="a trap"):
+        library.meet[2, 32]()

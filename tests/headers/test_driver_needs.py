@@ -57,3 +57,13 @@ def test_an_assert_does_not_make_the_driver_wait_for_every_launch(compiled):
 def test_the_float_atomic_that_misses_managed_memory_is_used_only_on_request(compiled, tmp_path, flags, expected):
     (tmp_path / "code").write_bytes(compiled(*flags))
     assert ("global_atomic_add_f32" in run(tool("llvm-objdump-22"), "-d", tmp_path / "code").stdout) == expected
+
+
+def test_rdna3s_clock_is_not_the_count_that_wraps_at_20_bits(tmp_path):
+    (tmp_path / "clock.cu").write_text("__global__ void read(long long* time) { *time = clock64(); }")
+    targets = select_targets("gfx1100")
+    found = survey([tmp_path / "clock.cu"], Settings("windows", tmp_path), targets[0])
+    (tmp_path / "code").write_bytes(compile_device_code(found, [], targets, EMBEDDED)["gfx1100"])
+    listing = run(tool("llvm-objdump-22"), "-d", tmp_path / "code").stdout
+    assert "MSG_RTN_GET_REALTIME" in listing
+    assert "SHADER_CYCLES" not in listing

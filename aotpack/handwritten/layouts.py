@@ -26,6 +26,7 @@ class Layouts:
 
     def __init__(self) -> None:
         self._structs: dict[str, Struct | None] = {}  # None while it's being read
+        self.has_long_double = False
 
     def of(self, node: Node | None) -> Type | None:
         """None for void, for a type that is only declared, and for a struct within itself."""
@@ -36,6 +37,7 @@ class Layouts:
         if node is None or node.has_flag("FwdDecl") or node.kind == "DISubroutineType":
             return None
         name, size = _familiar(node.qualified_name) if node.name else alias, node.number("size") // 8
+        self.has_long_double |= node.name == "long double"
         if dtype := _SMALL_FLOATS.get(node.name) or _dtype(node):
             return Scalar(dtype)
         if node.kind in _POINTERS:

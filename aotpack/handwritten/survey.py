@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from aotpack.errors import Error
-from aotpack.handwritten import llvm, storing, units
+from aotpack.errors import BuildError, Error
+from aotpack.handwritten import agreement, llvm, storing, units
 from aotpack.handwritten.interface import Interface, Kernel, Parameter, Variable
 from aotpack.handwritten.layouts import Layouts, is_const
 from aotpack.handwritten.symbols import unit_symbol
@@ -29,10 +29,18 @@ _ROOT = "\0"  # stands for the sources' folder in cached warnings
 class Survey:
     units: tuple[Unit, ...]
     settings: Settings
-    target: Target  # that it was made for
+    targets: tuple[Target, ...]  # one of each vendor and wave size; the interface is the first's
     compiler: Compiler
     interface: Interface
     warnings: tuple[str, ...]  # the compiler's
+
+    @property
+    def target(self) -> Target:
+        return self.targets[0]
+
+    @property
+    def by_wave_size(self) -> dict[int, Target]:
+        return {self.settings.wave_size(target): target for target in reversed(self.targets)}
 
     @property
     def is_program(self) -> bool:
@@ -43,23 +51,72 @@ class Survey:
         return any(unit.has_main for unit in self.units)
 
 
-def survey(paths: Sequence[Path], settings: Settings, target: Target, compiler: Compiler = EMBEDDED) -> Survey:
-    """As the sources are for one target. Each target's code is later held against this."""
+@dataclass(frozen=True)
+class _Reading:
+    unit: Unit
+    target: Target
+    interface: Interface
+    has_long_double: bool
+    warnings: str
 
-    def read(path: Path) -> tuple[Unit, Interface, str]:
-        unit = Unit(path, units.dialect_of(path, settings))
-        key = digest("survey", units.fingerprint([path], settings, compiler), target.name)
-        found = json.loads(cached(key, lambda _: _examine(unit, settings, target, compiler)).read_bytes())
-        return (
-            replace(unit, **found["unit"]),
-            storing.from_json(found),
-            found["warnings"].replace(_ROOT, str(settings.root)),
-        )
 
-    found = in_parallel(read, paths)
-    interface = _merged([interface for _, interface, _ in found])
-    warnings = tuple(text for _, _, text in found if text)
-    return Survey(tuple(unit for unit, _, _ in found), settings, target, compiler, interface, warnings)
+def survey(
+    paths: Sequence[Path],
+    settings: Settings,
+    target: Target,
+    compiler: Compiler = EMBEDDED,
+    others: Sequence[Target] = (),
+) -> Survey:
+    """As the sources are for one target. The host's pass, the `others` and each target's code are held against this."""
+    kinds: dict[tuple[str, int], Target] = {}
+    for each in (target, *others):
+        kinds.setdefault((each.vendor, settings.wave_size(each)), each)
+    readings = in_parallel(lambda path: _read(path, settings, target, compiler), paths)
+    interface = _merged([each.interface for each in readings])
+    warnings = tuple(each.warnings for each in readings if each.warnings)
+    found = Survey(
+        tuple(each.unit for each in readings), settings, tuple(kinds.values()), compiler, interface, warnings
+    )
+    in_parallel(lambda reading: _check(reading, found), readings)
+    return found
+
+
+def _read(path: Path, settings: Settings, target: Target, compiler: Compiler) -> _Reading:
+    unit = Unit(path, units.dialect_of(path, settings))
+    key = digest("reading", units.fingerprint([path], settings, compiler), target.name)
+    found = json.loads(cached(key, lambda _: _examine(unit, settings, target, compiler)).read_bytes())
+    warnings = found["warnings"].replace(_ROOT, str(settings.root))
+    return _Reading(
+        replace(unit, **found["unit"]), target, storing.from_json(found), found["has_long_double"], warnings
+    )
+
+
+def _check(first: _Reading, survey: Survey) -> None:
+    """Refuses a unit that doesn't show every pass the same types."""
+    path, settings = first.unit.path, survey.settings
+    if survey.is_program and first.has_long_double and settings.os == "linux":
+        message = "a kernel or a device variable shares a long double, which has 8 bytes on a GPU and 16 on Linux"
+        raise BuildError(f"{path.name}: {message}", "use double")
+    # An installed compiler's headers aren't those that the host's pass reads, so its types differ in harmless ways.
+    has_two_passes = survey.is_program and first.unit.has_device_code and not survey.compiler.installed
+    has_header = not survey.is_program and agreement.shared_structs(first.interface)
+    for target in survey.targets if has_two_passes or has_header else ():
+        reading = first if target == first.target else _read(path, settings, target, survey.compiler)
+        if has_two_passes:
+            _check_passes(reading, settings)
+        elif name := agreement.unlike_struct(first.interface, reading.interface):
+            message = f"{name} is laid out in one way on {first.target.name}, and in another on {target.name}"
+            raise BuildError(f"{path.name}: {message}", agreement.HINT)
+
+
+def _check_passes(reading: _Reading, settings: Settings) -> None:
+    def check(_: Path) -> bytes:
+        agreement.check_passes(reading.unit, reading.interface, settings, reading.target)
+        return b""
+
+    cached(
+        digest("passes agree", units.fingerprint([reading.unit.path], settings, EMBEDDED), reading.target.name), check
+    )
 
 
 def _examine(unit: Unit, settings: Settings, target: Target, compiler: Compiler) -> bytes:
@@ -69,10 +126,11 @@ def _examine(unit: Unit, settings: Settings, target: Target, compiler: Compiler)
         tuple(_kernel(symbol, info, layouts, settings.root) for symbol in defined if symbol.is_kernel),
         tuple(_variables(defined, info, layouts)),
     )
-    host = _host_functions(units.host_ir(unit, settings, target, compiler)) - {symbol.name for symbol in defined}
+    host = _host_functions(units.host_ir(unit, settings, target, compiler).ir) - {symbol.name for symbol in defined}
     has_device_code = bool(interface.variables) or any(not each.is_private and not _is_ours(each) for each in defined)
     found = {
         "unit": {"has_host_code": bool(host), "has_main": "main" in host, "has_device_code": has_device_code},
+        "has_long_double": layouts.has_long_double,
         "warnings": device.warnings.replace(str(settings.root), _ROOT),
     }
     return json.dumps(found | storing.to_json(interface)).encode("ascii")

@@ -80,6 +80,7 @@ def fingerprint(paths: Sequence[Path], settings: Settings, compiler: Compiler) -
         *(Path(os.path.relpath(path, settings.root)).as_posix() for path in paths),
         settings.os,
         *settings.language_flags,
+        *headers.machine_arguments("host", settings.os),
         *settings.device_flags,
     )
 
@@ -97,20 +98,28 @@ def device_ir(unit: Unit, settings: Settings, target: Target, compiler: Compiler
     return Translation(_text(ir), warnings)
 
 
-def compile_for_host(unit: Unit, settings: Settings, *flags: str) -> bytes:
-    """What the host pass writes with these flags, such as -c."""
+def compile_for_host(unit: Unit, settings: Settings, wave_size: int, *flags: str) -> tuple[bytes, str]:
+    """What the host pass writes with these flags, such as -c, and what it prints."""
     if unit.is_c:
         language = ["-x", "c", "-std=gnu17", *headers.plain_arguments(settings.os, is_cxx=False)]
+        language += headers.machine_arguments("host", settings.os)
     else:
-        language = ["-x", "hip", "--offload-host-only", *headers.arguments(unit.dialect, "host", settings.os)]
-    return _run_embedded(unit, settings, [*language, *flags], "the host")[0]
+        language = [
+            "-x",
+            "hip",
+            "--offload-host-only",
+            *headers.arguments(unit.dialect, "host", settings.os, wave_size),
+        ]
+    return _run_embedded(unit, settings, [*language, "-O2", *flags], "the host")
 
 
-def host_ir(unit: Unit, settings: Settings, target: Target, compiler: Compiler) -> str:
-    flags = ["-w", *_UNOPTIMISED_IR]
+def host_ir(unit: Unit, settings: Settings, target: Target, compiler: Compiler, *more_flags: str) -> Translation:
+    flags = ["-w", *_UNOPTIMISED_IR, *more_flags]
     if compiler.installed and not unit.is_c:
-        return _text(run_hipcc(unit, settings, target, compiler.installed, [*flags, "--cuda-host-only"])[0])
-    return _text(compile_for_host(unit, settings, *flags))
+        ir, printed = run_hipcc(unit, settings, target, compiler.installed, [*flags, "--cuda-host-only"])
+    else:
+        ir, printed = compile_for_host(unit, settings, settings.wave_size(target), *flags)
+    return Translation(_text(ir), printed)
 
 
 def saved_ir(paths: Sequence[Path], settings: Settings, target: Target, compiler: Compiler) -> str:
@@ -159,7 +168,7 @@ def _run_embedded(unit: Unit, settings: Settings, flags: Sequence[str], purpose:
     words = [f"--target={TRIPLES[settings.os]}", *_ALONE, *settings.language_flags, "-ferror-limit=10"]
     if "=" not in str(settings.root):  # clang would cut the path there
         words.append(f"-ffile-prefix-map={settings.root}=.")
-    words += [f"-I{folder}" for folder in settings.include_dirs]
+    words += [*headers.any_case_arguments(settings.os), *(f"-I{folder}" for folder in settings.include_dirs)]
     words += [*(f"-D{define}" for define in settings.defines), *flags]
     failure = f"{unit.path.name} can't be compiled for {purpose}"
     with scratch_folder() as scratch:

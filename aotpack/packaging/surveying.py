@@ -56,7 +56,7 @@ def survey_of(
     root, std = folder.resolve(), options.std or DEFAULT_STANDARD
     settings = Settings(os, root, tuple(root / p for p in include_dirs), options.defines, std, options.device_flags)
     target = min(targets or select_targets(TYPICAL_AMD), key=lambda target: target.vendor != "amd")
-    return survey([root / path for path in paths], settings, target, compiler)
+    return survey([root / path for path in paths], settings, target, compiler, targets)
 
 
 def _announce_program(sources: Sources, survey: Survey, report: Callable[[str], None]) -> None:

@@ -7,15 +7,16 @@ from aotpack.handwritten import units
 from aotpack.handwritten.survey import Survey
 from aotpack.packaging.binaries import audit_imports
 from aotpack.packaging.linking import import_library_for
-from aotpack.programs import libraries, linking, project
+from aotpack.programs import libraries, linking, project, wave_sizes
 from aotpack.resources import data_folder
 from aotpack.targets import Target
-from aotpack.toolchains import host
+from aotpack.toolchains import embedded, host
 from aotpack.toolchains.cache import cached, cached_folder, digest
 from aotpack.toolchains.device import EMBEDDED
 from aotpack.toolchains.process import in_parallel
 
-_HOST_FLAGS = ("-O2", "-w", "-ffunction-sections", "-fdata-sections", "-fvisibility-inlines-hidden", "-fno-ident")
+_HOST_FLAGS = ("-w", "-ffunction-sections", "-fdata-sections", "-fvisibility-inlines-hidden", "-fno-ident")
+_LINES = ("-gline-tables-only", "-fdebug-compilation-dir=.")  # for a refusal; the linker drops them
 
 
 def program_files(name: str, survey: Survey, targets: Sequence[Target], sim: bool) -> dict[str, bytes]:
@@ -42,8 +43,23 @@ def _file_name(name: str, survey: Survey) -> str:
 def _host_object(survey: Survey, index: int) -> Path:
     unit, settings = survey.units[index], survey.settings
     flags = [*_HOST_FLAGS, f"-cuid={project.unit_id(index)}", *["-fPIC"] * (settings.os == "linux")]
-    key = digest("program object", units.fingerprint([unit.path], settings, EMBEDDED), *flags)
-    return cached(key, lambda _: units.compile_for_host(unit, settings, *flags, "-c"))
+    targets = survey.by_wave_size
+    sizes = sorted(targets) if unit.dialect == "hip" and not unit.is_c else [32]
+
+    def make(scratch: Path) -> bytes:
+        if len(sizes) == 1:
+            return units.compile_for_host(unit, settings, sizes[0], *flags, "-c")[0]
+        narrow, wide = (units.host_ir(unit, settings, targets[size], EMBEDDED, *flags, *_LINES).ir for size in sizes)
+        ir = wave_sizes.merged(narrow, wide, unit.path.name)
+        (scratch / "unit.ll").write_text(ir, encoding="utf-8", errors="surrogateescape")
+        words = [f"--target={host.TRIPLES[settings.os]}", "--no-default-config", "-O2", *flags, "-c", "unit.ll"]
+        failure = f"{unit.path.name} can't be compiled for the host"
+        embedded.run("clang", *words, "-o", "unit.o", folder=scratch, failure=failure)
+        return (scratch / "unit.o").read_bytes()
+
+    return cached(
+        digest("program object", units.fingerprint([unit.path], settings, EMBEDDED), str(sizes), *flags), make
+    )
 
 
 def _table_object(name: str, survey: Survey, bundle: bytes) -> Path:

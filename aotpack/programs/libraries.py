@@ -12,7 +12,7 @@ from aotpack.toolchains import embedded, headers, includes, system_libraries
 from aotpack.toolchains.cache import cached, digest
 from aotpack.toolchains.host import OS, TRIPLES
 from aotpack.toolchains.process import in_parallel
-from aotpack.toolchains.system_libraries import GLIBC_LIBRARIES, PROGRAM_LIBRARIES
+from aotpack.toolchains.system_libraries import GLIBC_LIBRARIES, PROGRAM_LIBRARIES, WINDOWS_LONG_DOUBLE
 
 _ZIG_TARGETS: dict[OS, str] = {"windows": "x86_64-windows-gnu", "linux": "x86_64-linux-gnu"}
 _FLAGS = (
@@ -111,9 +111,12 @@ def _listed_parts(os: OS) -> list[Part]:
 def _startup_part(os: OS, is_exe: bool) -> Part:
     if os == "windows":
         paths = [embedded.library_folder() / "libc/mingw/crt" / ("crtexe.c" if is_exe else "crtdll.c")]
-        paths.append(data_folder("runtime") / "startup/stack_probe.cpp")
+        paths += [
+            data_folder("runtime") / name for name in ("startup/stack_probe.cpp", "programs/startup/windows_math.cpp")
+        ]
     else:
-        names = ("startup/linux.cpp", "programs/startup/linux.cpp", *["programs/startup/linux_exe.cpp"] * is_exe)
+        names = ["startup/linux.cpp", "programs/startup/linux.cpp", "programs/startup/linux_math.cpp"]
+        names += ["programs/startup/linux_exe.cpp"] * is_exe
         paths = [data_folder("runtime") / name for name in names]
     return Part("start-up", tuple((path,) for path in paths))
 
@@ -148,7 +151,7 @@ def _key(paths: Sequence[Path], os: OS) -> str:
 def _flags(path: Path, os: OS) -> list[str]:
     own, folders = (("-std=c++20",), ()) if _is_ours(path) else _SETTINGS.get(_name(path).partition("/")[0], ((), ()))
     library = embedded.library_folder()
-    words = [f"--target={TRIPLES[os]}", *_FLAGS, *own, *["-fPIC"] * (os == "linux")]
+    words = [f"--target={TRIPLES[os]}", *_FLAGS, *own, "-fPIC" if os == "linux" else WINDOWS_LONG_DOUBLE]
     words += [f"-I{library / folder}" for folder in folders]
     words += headers.plain_arguments(os, is_cxx=path.suffix == ".cpp")
     return words + [f"-ffile-prefix-map={folder}=." for folder in (library, data_folder("runtime").parent)]

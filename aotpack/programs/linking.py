@@ -14,8 +14,9 @@ from aotpack.toolchains import host
 from aotpack.toolchains.host import OS
 
 _UNDEFINED = re.compile(r"error: undefined (?:hidden |protected )?symbol: (.+)")
+# MinGW lists a function that it replaces, such as lgamma, as data. Imported automatically, it would crash the program.
 _FLAGS: dict[OS, tuple[str, ...]] = {
-    "windows": ("-opt:safeicf", "-errorlimit:0", "-alternatename:__image_base__=__ImageBase"),
+    "windows": ("-opt:safeicf", "-errorlimit:0", "-auto-import:no", "-alternatename:__image_base__=__ImageBase"),
     "linux": ("--error-limit=0",),
 }
 # A DLL with no dllexport exports all that isn't hidden, and libunwind's assembly can't hide these.

@@ -15,6 +15,8 @@ OLDEST_GLIBC = (2, 17)
 GLIBC_LIBRARIES = {"c": "libc.so.6", "m": "libm.so.6", "dl": "libdl.so.2", "pthread": "libpthread.so.0"}
 PROGRAM_LIBRARIES = {"ld": "ld-linux-x86-64.so.2", "rt": "librt.so.1"}  # for thread_local in a library, and timers
 WINDOWS_LIBRARIES = ("KERNEL32.dll", "msvcrt.dll")
+# As in Windows' own C library and on a GPU. MinGW's default is x87's 80 bits.
+WINDOWS_LONG_DOUBLE = "-mlong-double-64"
 
 _FAILURE = "the embedded compiler can't describe the system's libraries"
 _LAST = 0x80  # marks the end of a list in abilists
@@ -38,11 +40,12 @@ def mingw_import_library(name: str) -> Path:
 
     def make(scratch: Path) -> bytes:
         mingw = embedded.library_folder() / "libc" / "mingw"
-        words = ("--target=x86_64-w64-windows-gnu", "-E", "-P", "-w", "-x", "c", "-I", mingw / "def-include")
-        definitions = embedded.run("clang", *words, mingw / "lib-common" / name, folder=scratch, failure=_FAILURE)
+        words = ("--target=x86_64-w64-windows-gnu", WINDOWS_LONG_DOUBLE, "-E", "-P", "-w", "-x", "c")
+        files = ("-I", mingw / "def-include", mingw / "lib-common" / name)
+        definitions = embedded.run("clang", *words, *files, folder=scratch, failure=_FAILURE)
         return import_library(definitions + "\n").read_bytes()
 
-    return cached(digest("MinGW import library", embedded.identity(), name), make)
+    return cached(digest("MinGW import library", embedded.identity(), name, WINDOWS_LONG_DOUBLE), make)
 
 
 def import_library(definitions: str) -> Path:

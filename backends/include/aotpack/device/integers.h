@@ -19,12 +19,22 @@ AOTPACK_EITHER_SIGN(long long)
 #undef AOTPACK_EITHER_SIGN
 #undef AOTPACK_MIN_MAX
 
-AOTPACK_DEVICE_FN unsigned umin(unsigned a, unsigned b) { return min(a, b); }
-AOTPACK_DEVICE_FN unsigned umax(unsigned a, unsigned b) { return max(a, b); }
-AOTPACK_DEVICE_FN long long llmin(long long a, long long b) { return min(a, b); }
-AOTPACK_DEVICE_FN long long llmax(long long a, long long b) { return max(a, b); }
-AOTPACK_DEVICE_FN unsigned long long ullmin(unsigned long long a, unsigned long long b) { return min(a, b); }
-AOTPACK_DEVICE_FN unsigned long long ullmax(unsigned long long a, unsigned long long b) { return max(a, b); }
+// Templates, so that a program's own function of the name is the better match.
+#define AOTPACK_PREFIXED(prefix, Integer)                            \
+  template <int = 0>                                                 \
+  AOTPACK_HOST_DEVICE_FN Integer prefix##min(Integer a, Integer b) { \
+    return min(a, b);                                                \
+  }                                                                  \
+  template <int = 0>                                                 \
+  AOTPACK_HOST_DEVICE_FN Integer prefix##max(Integer a, Integer b) { \
+    return max(a, b);                                                \
+  }
+
+AOTPACK_PREFIXED(u, unsigned)
+AOTPACK_PREFIXED(ll, long long)
+AOTPACK_PREFIXED(ull, unsigned long long)
+
+#undef AOTPACK_PREFIXED
 
 AOTPACK_DEVICE_FN int __popc(unsigned x) { return __builtin_popcount(x); }
 AOTPACK_DEVICE_FN int __popcll(unsigned long long x) { return __builtin_popcountll(x); }

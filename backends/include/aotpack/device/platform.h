@@ -5,6 +5,7 @@
 
 namespace aotpack::device {
 
+// In the host's pass too. Where a program has targets of both sizes, its host code is read once for each.
 constexpr int wave_size = AOTPACK_WAVE_SIZE;
 
 // A bit for each lane of the hardware's wave.

@@ -22,6 +22,7 @@
 #ifdef AOTPACK_GPU_SOURCE
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wnan-infinity-disabled"  // with -ffast-math, such results are the source's risk
+#include "../host/math.h"
 #include "atomics.h"
 #include "c_library.h"
 #include "float_intrinsics.h"

@@ -76,14 +76,20 @@ def _initial(binder: Binder) -> Iterator[str]:
     inputs, outputs = (
         {each.name: each for each in side} for side in (binder.signature.inputs, binder.signature.outputs)
     )
-    for name, node in entries(binder.annotation.launch.get("initial")):
+    stated = list(entries(binder.annotation.launch.get("initial")))
+    # What the kernel skips, such as a border, would otherwise hold bytes of an earlier call.
+    unstated = [name for name in outputs if all(name != key.name for key, _ in stated)]
+    yield from (f"kernel.zero({binder.tensors[name]});" for name in unstated)
+    for name, node in stated:
         if name.name not in outputs:
             raise SpecError(name.span, f"'{name.name}' is not an output", f"the outputs are {', '.join(outputs)}")
         source, index = node.value.strip() if isinstance(node, Text) else "", binder.tensors[name.name]
         if re.fullmatch(r"0(\.0*)?", source):
             yield f"kernel.zero({index});"
         elif source not in inputs:
-            raise SpecError(node.span, "an output starts as 0, or as a copy of an input")
+            if source != "any":
+                hint = "or as `any`, where the kernel writes all of it"
+                raise SpecError(node.span, "an output starts as 0, or as a copy of an input", hint)
         elif (inputs[source].shape, binder.dtype_of(source)) != (outputs[name.name].shape, binder.dtype_of(name.name)):
             raise SpecError(node.span, f"'{name.name}' can't start as '{source}', which has another type or shape")
         else:

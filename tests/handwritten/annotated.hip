@@ -33,7 +33,6 @@ struct Range {
 // constants: {BINS: 16}
 // inputs: {values: "uint8[N]"}
 // outputs: {counts: "uint32[BINS]"}
-// initial: {counts: 0}
 // arguments: {range: {count: N}}
 // grid: min(resident, (N + 63) // 64)
 // block: lanes

@@ -40,7 +40,7 @@ def test_an_output_may_start_as_an_input_and_vectors_are_aligned(library):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("count", [200, 0, 200])
-def test_an_output_may_start_as_zeros_and_a_struct_is_filled_by_name(library, count):
+def test_an_output_starts_as_zeros_and_a_struct_is_filled_by_name(library, count):
     values = PICTURE.ravel()[:count].astype(np.uint8)
     assert (library.count(values) == np.bincount(values % 16, minlength=16)).all()
 
@@ -89,6 +89,11 @@ def annotate(body, head="__global__ void scale(const float* x, float* y, int n) 
 
 
 TENSORS = "inputs:\n  x: float32[N]\noutputs:\n  y: float32[N]\n"
+
+
+def test_an_output_that_the_kernel_writes_whole_may_skip_its_zeros():
+    assert "kernel.zero(1);" in annotate(TENSORS + "threads: N")[0]
+    assert "kernel.zero" not in annotate(TENSORS + "threads: N\ninitial: {y: any}")[0]
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from aotpack.ir.program import Stage, Write, text_of
 from aotpack.ir.simplify import extent, simplify
 from aotpack.scheduling import access
 from aotpack.scheduling.block import Block
-from aotpack.scheduling.fusion import long_reduction, tensors_read
+from aotpack.scheduling.fusion import long_reduction
 from aotpack.scheduling.grid import Job
 
 MAX_TOTAL_BYTES = 32  # per thread, in registers and again in shared memory
@@ -95,7 +95,7 @@ class Chain:
     def job_within(self, job: Job) -> Job:
         """A job over the rows, named for the first reduction, with the text of every stage."""
         head = next(stage for stage in self.stages if not self.is_elementwise(stage))
-        return replace(job, stage=replace(head, text=text_of(self.stages)), following=())
+        return replace(job.alone(), stage=replace(head, text=text_of(self.stages)))
 
     def compute_values(self, block: Block, stages: Sequence[Stage], known: dict[Expr, Expr]) -> None:
         """Adds these stages' values to `known`, which has the totals that they need."""
@@ -134,7 +134,7 @@ def starting_at(job: Job) -> list[Chain]:
     for count, stage in enumerate(stages[:_MAX_STAGES], 1):
         if (joined := _joined(job, chain, stage, ahead)) is None:
             break
-        wanted = set(job.program.outputs).union(*map(tensors_read, job.following[count - 1 :]))
+        wanted = job.needed_after(count)
         members = (*chain.stages, joined)
         chain = replace(chain, stages=members, stored=frozenset(wanted & {member.target for member in members}))
         if any(total_bytes(each.reductions) > MAX_TOTAL_BYTES for each in chain.passes):

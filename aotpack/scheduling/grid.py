@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from aotpack.ir import build, loops
-from aotpack.ir.expr import Axis, Expr, Op
+from aotpack.ir.expr import Axis, Expr, Op, Tensor
 from aotpack.ir.facts import Facts
 from aotpack.ir.loops import Assign, AtomicAdd, Evaluate, Kernel, Launch, Let, Return
 from aotpack.ir.program import Program, Stage, Write
 from aotpack.ir.simplify import extent
 from aotpack.scheduling.access import Extents
 from aotpack.scheduling.block import Block
+from aotpack.scheduling.fusion import tensors_read
 from aotpack.scheduling.knobs import Knobs
 
 BLOCK_NUMBER = build.add(loops.FIRST_BLOCK, build.int64(loops.BLOCK_ID))
@@ -26,7 +27,15 @@ class Job:
     host: Block
     knobs: Knobs
     following: tuple[Stage, ...] = ()  # the stages after this one, which a schedule may take with it
+    beyond: tuple[Stage, ...] = ()  # and those after them, which it may not
     usual_threads: int = 256
+
+    def alone(self) -> "Job":
+        return replace(self, following=(), beyond=self.following + self.beyond)
+
+    def needed_after(self, count: int) -> set[Tensor]:
+        """What must reach memory if a schedule takes this many stages."""
+        return set(self.program.outputs).union(*map(tensors_read, self.following[count - 1 :] + self.beyond))
 
     def choose(self, name: str, default: int, options: Sequence[int]) -> int:
         return self.knobs.choose(f"{self.stage.target.name}.{name}", default, options)

@@ -73,7 +73,7 @@ def _plan_apart(job: Job, chain: Chain) -> None:
     while count:
         part = replace(job, stage=pending[0], following=tuple(pending[1:]), host=host.nested())
         found = [shorter for shorter in chains.starting_at(part) if len(shorter.stages) <= count]
-        alone = replace(part, following=())
+        alone = part.alone()
         done = _plan_siblings(part, found) or maps.schedule(alone) or plain.schedule(alone)
         host.emit(Section(text_of(pending[:done]), part.host.body))
         del pending[:done]

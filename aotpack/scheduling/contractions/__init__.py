@@ -7,7 +7,6 @@ a large one in float16.
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import replace
 
 from aotpack.dtypes import DType
 from aotpack.ir import build
@@ -39,7 +38,7 @@ def schedule(as_written: Job) -> int:
     )
     tiled, otherwise = job.host.nested(), job.host.nested()
     _plan(job.on(tiled), contraction, counts, variants)
-    alone = replace(as_written, host=otherwise, following=())
+    alone = as_written.on(otherwise).alone()
     if not reductions.schedule(alone):
         plain.schedule(alone)
     job.host.branch(build.all_of(is_matrix, fits(job, contraction, counts, variants[-1])), tiled, otherwise)

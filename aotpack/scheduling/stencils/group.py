@@ -9,7 +9,7 @@ from aotpack.ir import build
 from aotpack.ir.expr import Axis, Const, Expr, Reduce, Tensor, children, reads, walk
 from aotpack.ir.facts import is_geometric
 from aotpack.ir.program import Program, Stage, Write
-from aotpack.scheduling.fusion import inline, long_reduction, tensors_read, tree_size
+from aotpack.scheduling.fusion import inline, long_reduction, tree_size
 from aotpack.scheduling.grid import Job
 
 _MAX_STAGES = 24
@@ -42,7 +42,7 @@ def groups(job: Job) -> Iterator[Group]:
     run = list(_inlined(itertools.takewhile(_is_local, later[:_MAX_STAGES]), job.program))
     for count in range(len(run), 0, -1):
         last, recomputes = run[count - 1]
-        wanted = set(job.program.outputs).union(*map(tensors_read, later[count:]))
+        wanted = job.needed_after(count)
         stored = [stage for stage, _ in run[:count] if stage.target in wanted]
         if stored and all(_extents(stage) == _extents(last) for stage in stored):
             values = {

@@ -1,12 +1,29 @@
 """The factors of a float sum's term that are the same all through the sum, and so can be applied to its total."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from aotpack.ir import build
 from aotpack.ir.expr import Axis, Expr, Named, Op, variables
 
-# Applies factors, in the type of the total that it is given.
-Scale = Callable[[Expr], Expr]
+
+@dataclass(frozen=True)
+class Scale:
+    """Applies factors in order, in the type of the total that it is given."""
+
+    steps: tuple[tuple[str, tuple[Expr, ...]], ...] = ()  # each an operation, and its further operands
+
+    def __call__(self, total: Expr) -> Expr:
+        for name, factors in self.steps:
+            total = build.op(name, total, *(build.convert(factor, total.dtype) for factor in factors))
+        return total
+
+    def __add__(self, later: "Scale") -> "Scale":
+        return Scale(self.steps + later.steps)
+
+    @property
+    def count(self) -> int:
+        return sum(len(factors) for _, factors in self.steps)
 
 
 def without_factors(term: Expr, axes: Sequence[Axis]) -> tuple[Expr, Scale]:
@@ -14,13 +31,13 @@ def without_factors(term: Expr, axes: Sequence[Axis]) -> tuple[Expr, Scale]:
     match unnamed(term):
         case Op("mul" | "div" as name, (rest, factor)) if is_steady(factor, axes) and not is_steady(rest, axes):
             core, scale = without_factors(rest, axes)
-            return core, lambda total: build.op(name, scale(total), build.convert(factor, total.dtype))
+            return core, scale + Scale(((name, (factor,)),))
         case Op("mul", (factor, rest)) if is_steady(factor, axes) and not is_steady(rest, axes):
             return without_factors(build.mul(rest, factor), axes)
         case Op("neg", (rest,)):
             core, scale = without_factors(rest, axes)
-            return core, lambda total: build.op("neg", scale(total))
-    return unnamed(term), lambda total: total
+            return core, scale + Scale((("neg", ()),))
+    return unnamed(term), Scale()
 
 
 def is_steady(expr: Expr, axes: Sequence[Axis]) -> bool:

@@ -262,6 +262,28 @@ def test_factors_in_brackets_keep_a_product_in_range_or_scale_its_total(tmp_path
         assert_right(library.halves, specs["halves"], inputs_for(specs["halves"], {"M": 20, "K": 24, "N": 9}))
 
 
+def test_no_factor_makes_a_finite_sum_overflow(tmp_path):
+    cases = {
+        "mean": ("float32", "a[i, k] * b[k, j] / K", 1e19, 1e38),
+        "both_ways": ("float32", "a[i, k] * b[k, j] * 1e38 * 1e-38", 1, 64),
+        "halves": ("float16", "(a[i, k] * 1e-35) * (b[k, j] * 1e35)", 1000, 64e6),
+    }
+    specs = {name: scaled(dtype, term) for name, (dtype, term, _, _) in cases.items()}
+    with load(tmp_path, specs, SMALL_SIMS[0]) as library:
+        for name, (dtype, _, element, expected) in cases.items():
+            assert is_tiled(tmp_path / name, specs[name])
+            a = np.full((64, 64), element, dtype)
+            np.testing.assert_allclose(library[name](a, a, a[0]), expected, rtol=1e-5)
+
+
+def test_a_product_that_is_too_thin_for_tiles_is_stored_for_its_readers(tmp_path):
+    layers = "h[i, j] +=! x[i, k] * w[k, j]; y[i, p] +=! max(h[i, j], 0) * v[j, p]"
+    text = spec({"x": "float32[M, K]", "w": "float32[K, N]", "v": "float32[N, P]"}, layers)
+    with load(tmp_path, {"f": text}, SMALL_SIMS[0]) as library:
+        for thin in ({"M": 1}, {"N": 1}, {"K": 0}):
+            assert_right(library.f, text, inputs_for(text, {"M": 5, "K": 4, "N": 3, "P": 2} | thin))
+
+
 def random_contraction(seed):
     """Axes for the batch, the rows, the columns and the sum, in any order in each tensor."""
     rng = random.Random(seed)

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from aotpack.dtypes import DType
 from aotpack.ir import build
-from aotpack.ir.expr import Expr, Fold, Op, Reduce, always_evaluated, walk
+from aotpack.ir.expr import Expr, Fold, Op, Reduce, always_evaluated, variables, walk
+from aotpack.ir.simplify import extent
 from aotpack.scheduling.contractions.pattern import are_matrices, may_be_repeated
 from aotpack.scheduling.factors import is_steady, without_factors
 from aotpack.scheduling.fusion import long_reduction
 from aotpack.scheduling.grid import Job
+from aotpack.scheduling.totals import ceil_log2, power_of_two
 
 _PRODUCTS = ("mul", "wrap_mul")
 
@@ -42,15 +44,33 @@ def _all_factors(expr: Expr) -> list[Expr]:
 
 
 def _scaled_total(job: Job, reduction: Reduce) -> Expr:
+    """No step on the way may overflow where the terms as written don't."""
     axes = reduction.axes
     term, scale = without_factors(reduction.term, axes)
     if not (isinstance(term, Op) and term.name == "mul"):
         return reduction
     (left, scale_left), (right, scale_right) = (without_factors(side, axes) for side in term.args)
-    # No product of float16s is out of float32's range, so these need no factor to keep them in it.
     if _widens_float16(left) and _widens_float16(right) and _multiplies_matrices(job, reduction, left, right):
-        return scale(scale_left(scale_right(Reduce(Fold.SUM, axes, build.mul(left, right)))))
-    return scale(Reduce(Fold.SUM, axes, term)) if _multiplies_matrices(job, reduction, *term.args) else reduction
+        # No sum of these products leaves float32's range. The first of several factors could take it out.
+        total, scale = Reduce(Fold.SUM, axes, build.mul(left, right)), scale_right + scale_left + scale
+        wide = build.convert(total, DType.FLOAT64 if scale.count > 1 else total.dtype)
+        return build.convert(scale(wide), total.dtype)
+    if not _multiplies_matrices(job, reduction, *term.args):
+        return reduction
+    if scale.count == 0:
+        return scale(Reduce(Fold.SUM, axes, term))
+    # The factors meet about the mean of the products, which is no larger than one of them. A power of two gives that
+    # with no rounding.
+    terms = build.product(extent(axis, job.program.facts) for axis in axes)
+    spread = job.host.let("spread", build.convert(power_of_two(ceil_log2(terms)), term.dtype))
+    share = job.host.let("share", build.op("div", build.const(1, term.dtype), spread))
+    smaller, larger = sorted(term.args, key=lambda side: _points(job, reduction, side))
+    return build.mul(scale(Reduce(Fold.SUM, axes, build.mul(build.mul(smaller, share), larger))), spread)
+
+
+def _points(job: Job, reduction: Reduce, operand: Expr) -> int:
+    used = variables(operand)
+    return job.program.points(tuple(axis for axis in job.stage.axes + reduction.axes if axis.var in used))
 
 
 def _multiplies_matrices(job: Job, reduction: Reduce, left: Expr, right: Expr) -> bool:

@@ -155,6 +155,8 @@ bool Call::runs_on(const char* processor) const {
   return rest && (!*rest || *rest == ':');
 }
 
+void Call::expect(double instructions) { state_.expected_instructions = instructions; }
+
 void Call::launch_with(const char* kernel, int64 blocks, int64 threads, void** addresses) {
   Lease& lease = state_.lease;
   if (failed() || blocks <= 0) return;
@@ -170,14 +172,18 @@ void Call::launch_with(const char* kernel, int64 blocks, int64 threads, void** a
   // HIP counts a grid's threads in 32 bits, and kernels hold a block's number in an int.
   int64 limit = 0xffffffff / (threads > 1 ? threads : 2);
   if (const int64 own = lease.device.gpu.max_blocks; own > 0 && own < limit) limit = own;
-  if (const int64 brief = max_threads_in_one_piece(lease.device.gpu) / threads; brief < limit) limit = brief;
+  // A block of long threads counts as more of the usual ones. A launch that leaves units idle is no shorter for it.
+  const double by_work = state_.expected_instructions / usual_thread_instructions / static_cast<double>(blocks);
+  const double load = by_work > static_cast<double>(threads) ? by_work : static_cast<double>(threads);
+  const auto brief = static_cast<int64>(static_cast<double>(max_threads_in_one_piece(lease.device.gpu)) / load);
+  if (const int64 most = brief > compute_units() ? brief : compute_units(); most < limit) limit = most;
 
   const Driver& driver = lease.device.driver;
   int64 first_block = 0;
   addresses[0] = &first_block;
   while (first_block < blocks) {
     const int64 count = blocks - first_block < limit ? blocks - first_block : limit;
-    int code = lease.context.pacer.make_room(lease.device, lease.queue(), static_cast<double>(count * threads));
+    int code = lease.context.pacer.make_room(lease.device, lease.queue(), static_cast<double>(count) * load);
     if (code == 0)
       code = driver.launch(handle, static_cast<unsigned>(count), 1, 1, static_cast<unsigned>(threads), 1, 1, 0,
                            lease.queue(), addresses, nullptr);

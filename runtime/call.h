@@ -78,6 +78,10 @@ class Call {
   // Whether the GPU itself is this processor, such as "gfx90a" or "sm_90", whatever its settings or our code's target.
   bool runs_on(const char* processor) const;
 
+  // About how many instructions each launch from here on takes, over all its threads. One that would run for too
+  // long is then cut finer.
+  void expect(double instructions);
+
   // A kernel's first parameter is the number of its first block, which is supplied here: a grid too large for the
   // device becomes several launches. The other arguments must have exactly the kernel's types.
   template <typename... Arguments>

@@ -19,6 +19,7 @@ struct CallState {
   List<Decoy> decoys = {};
   List<View> kept_outputs = {};  // copies, for the cpu to put back if an alarm is raised
   int spare_flag = 0;            // for a `cpu` function that runs on after a failure
+  double expected_instructions = 0;
 
   ~CallState() {
     for (const Decoy& decoy : decoys) free(decoy.memory);

@@ -9,8 +9,11 @@
 
 namespace aotpack {
 
-// What a block costs is unknown here, but this many threads last about as long on a small GPU as on a large one: under
-// 2 s at up to 200,000 instructions a thread, with 64 lanes at 1 GHz to a compute unit.
+// What a thread is taken to run at most, where no plan says more.
+constexpr double usual_thread_instructions = 200000;
+
+// This many usual threads last about as long on a small GPU as on a large one: under 2 s, with 64 lanes at 1 GHz to a
+// compute unit.
 inline int64 max_threads_in_one_piece(const Gpu& gpu) {
   return int64{gpu.compute_units > 0 ? gpu.compute_units : 1} << 19;
 }

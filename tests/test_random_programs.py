@@ -4,6 +4,7 @@ $AOTPACK_TEST_EXAMPLES sets how many, and $AOTPACK_TEST_SEED which. A run is rep
 and arguments. Hypothesis doesn't shrink them, since programs are built by the batch.
 """
 
+import functools
 import os
 
 import numpy as np
@@ -11,10 +12,12 @@ import pytest
 from hypothesis import Phase, given, seed, settings, strategies
 
 import aotpack
-from aotpack.saving import generate
+from aotpack.saving import generate, programs_of
+from aotpack.scheduling.lower import lower
 from tests.devices import GPU, ROOT, SIMS, load
-from tests.oracle import assert_matches, predict
-from tests.oracle.random_programs import random_calls, random_program
+from tests.oracle import assert_call_matches, predict
+from tests.oracle.random_programs import MOST_POINTS, call_at, points_of, random_calls, random_program
+from tests.scheduling.plans import calls_that_reach
 from tests.tools import run, tool
 
 pytestmark = pytest.mark.slow
@@ -46,8 +49,15 @@ def batch(request, generators, tmp_path_factory):
     for number, random in enumerate(generators[request.param : request.param + BATCH], request.param):
         program, path = random_program(random, f"program{number}"), folder / f"program{number}.yaml"
         path.write_text(program.text, encoding="utf-8")
-        programs[path] = [(call, predict(program.text, **vars(call))) for call in random_calls(random, program)]
+        calls = [*random_calls(random, program), *calls_for_each_kernel(random, program, path)]
+        programs[path] = [(call, predict(program.text, **vars(call))) for call in calls]
     return programs
+
+
+def calls_for_each_kernel(random, program, path):
+    cost = functools.partial(points_of, program)
+    calls, _ = calls_that_reach(lower(programs_of(path)[0]), {SIMS[0]: 20}, cost)
+    return [call_at(random, program, sizes) for _, sizes in calls if cost(sizes) <= MOST_POINTS]
 
 
 def describe(path, call):
@@ -65,8 +75,8 @@ def test_programs_match_the_oracle(batch, device, request):
         for path, calls in batch.items():
             for call, predicted in calls:
                 try:
-                    results = loaded[path.stem](**call.inputs, **call.params, **call.sizes, **call.types)
-                    assert_matches(results, predicted)
+                    arguments = call.inputs | call.params | call.sizes | call.types
+                    assert_call_matches(functools.partial(loaded[path.stem], **arguments), predicted)
                 except (AssertionError, aotpack.Error) as failure:
                     failures.append(f"{failure}\n{describe(path, call)}")
                     if isinstance(failure, aotpack.DeviceError):  # nothing more can run

@@ -106,7 +106,7 @@ class Scope:
 
     def _bounds(self) -> Bounds:
         """A new one each time, since `alter` declares params wherever it stands."""
-        bounds = Bounds(self.facts, list(self.params), {}, None)
+        bounds = Bounds(self.facts, list(self.params), {}, None, forgiving=True)
         bounds.promises, bounds.refusals = self.promises, self.refusals
         return bounds
 

@@ -130,5 +130,5 @@ def _comparable(left: Term, right: Term, span: Span) -> list[Expr]:
         return [left.expr, right.expr]
     dtype = promoted(left, right)
     if not dtype.is_float and dtype.bits < 64:
-        dtype = values.common_type([side.at(side.dtype) for side in (left, right)], span)  # holds both
+        dtype = values.mixed_type(left.dtype, right.dtype, span)  # holds both
     return [build.convert(side.at(dtype), widened(dtype)) for side in (left, right)]

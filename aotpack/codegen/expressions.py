@@ -6,9 +6,10 @@ from aotpack.codegen.literals import literal, type_name
 from aotpack.dtypes import DType
 from aotpack.errors import InternalError
 from aotpack.ir import build, folding
-from aotpack.ir.expr import Aligned, Buffer, Const, Expr, Load, Op, Var
+from aotpack.ir.expr import Alarm, Aligned, Const, Expr, Load, Op, Var
+from aotpack.ir.loops import Symbol
 
-Identifiers = Mapping[Var | Buffer, str]
+Identifiers = Mapping[Symbol, str]
 
 _CHOICE, _OR, _AND, _BITS, _COMPARISON, _SHIFT, _SUM, _PRODUCT, _UNARY, _ATOM = range(10)
 # Each operator's symbol, its level, and the weakest level that may stand beside it without brackets. That is stricter
@@ -81,6 +82,8 @@ def _print(expr: Expr, names: Identifiers, bare: bool) -> tuple[str, int]:
             return f"{names[expr.buffer]}[{cpp(expr.offset, names, bare=True)}]", _ATOM
         case Aligned():
             return f"ap::is_aligned<{expr.lanes}>({names[expr.buffer]})", _ATOM
+        case Op("require", (value, condition, Alarm() as alarm)):
+            return f"{names[alarm]}.unless({cpp(condition, names)}, {cpp(value, names)})", _ATOM
         case Op("select", (condition, if_true, if_false)):
             sides = _pair(if_true, if_false, names, _SUM, _SUM)
             return f"{_operand(condition, names, _OR)} ? {sides[0]} : {sides[1]}", _CHOICE

@@ -20,6 +20,7 @@ _PLATFORM_HEADERS = ("device.h", "bits.h", "ieee.h", "float.h", "words.h", "pixe
 _TYPES = "common/types.h"
 # In the order of their dependence on one another.
 _SHARED_HEADERS = (
+    "common/alarms.h",
     "common/integers.h",
     "common/conversions.h",
     "common/packs.h",

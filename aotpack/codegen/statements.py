@@ -9,8 +9,8 @@ from aotpack.codegen.literals import type_name
 from aotpack.dtypes import DType
 from aotpack.identifiers import Names
 from aotpack.ir import build, loops
-from aotpack.ir.expr import Buffer, Expr, Load, Op, Var
-from aotpack.ir.loops import Body, Kernel, Statement
+from aotpack.ir.expr import Alarm, Buffer, Expr, Load, Op, Var
+from aotpack.ir.loops import Body, Kernel, Statement, Symbol
 
 _COMPOUND = ("add", "sub", "mul")
 
@@ -24,21 +24,27 @@ class Kernels:
     tables: "Printer"
     definitions: list[list[str]] = field(default_factory=list)
 
-    def define(self, kernel: Kernel, parameters: list[Var | Buffer]) -> str:
+    def define(self, kernel: Kernel, parameters: list[Symbol]) -> str:
         symbol = self.symbols.fresh(f"{self.prefix}_{kernel.name}")
         printer, written = self.tables.nested(), loops.written(kernel.body)
-        declared = [
-            f"{type_name(each.dtype)} {printer.declare(each)}"
-            if isinstance(each, Var)
-            else f"{'' if each in written else 'const '}{type_name(each.dtype)}* __restrict {printer.declare(each)}"
-            for each in (loops.FIRST_BLOCK, *parameters)
-        ]
+        declared, opening = [], []
+        for each in (loops.FIRST_BLOCK, *parameters):
+            name = printer.declare(each)
+            if isinstance(each, Alarm):
+                flag = printer.names.fresh(f"{name}_flag")
+                declared.append(f"int32* __restrict {flag}")
+                opening.append(f"ap::Alarm {name}{{{flag}}};")
+            elif isinstance(each, Buffer):
+                declared.append(f"{'' if each in written else 'const '}{type_name(each.dtype)}* __restrict {name}")
+            else:
+                declared.append(f"{type_name(each.dtype)} {name}")
         bounds = f"{kernel.threads}" + f", {kernel.blocks_per_unit}" * (kernel.blocks_per_unit > 1)
         self.definitions.append(
             [
                 *comment(kernel.comment),
                 f'extern "C" __global__ AP_BLOCK({bounds}) void {symbol}(',
                 f"    {', '.join(declared)}) {{",
+                *indented(opening),
                 *printer.block(kernel.body),
                 "}",
             ]
@@ -51,13 +57,13 @@ class Printer:
     """Prints within one scope of names."""
 
     names: Names
-    identifiers: dict[Var | Buffer, str]
+    identifiers: dict[Symbol, str]
     kernels: Kernels | None = None
 
     def nested(self) -> "Printer":
         return Printer(self.names.nested(), dict(self.identifiers), self.kernels)
 
-    def declare(self, thing: Var | Buffer) -> str:
+    def declare(self, thing: Symbol) -> str:
         self.identifiers[thing] = self.names.fresh(thing.name)
         return self.identifiers[thing]
 
@@ -119,6 +125,8 @@ class Printer:
             case loops.BindTensor(buffer, position, writable):
                 element = ("" if writable else "const ") + type_name(buffer.dtype)
                 return [f"{element}* {self.declare(buffer)} = call.tensor<{element}>({position});"]
+            case loops.BindAlarm(alarm):
+                return [f"ap::Alarm {self.declare(alarm)}{{call.alarm({json.dumps(alarm.message)})}};"]
             case loops.Scratch(buffer, count):
                 element = type_name(buffer.dtype)
                 return [f"{element}* {self.declare(buffer)} = call.scratch<{element}>({self._cpp(count)});"]
@@ -160,7 +168,8 @@ class Printer:
         used = set(loops.free(kernel.body))
         parameters = [each for each in self.identifiers if each in used and each not in self.kernels.tables.identifiers]
         symbol = self.kernels.define(kernel, parameters)
-        arguments = [f'"{symbol}"', self._cpp(blocks), str(kernel.threads), *(self.identifiers[p] for p in parameters)]
+        passed = (self.identifiers[each] + ".flag" * isinstance(each, Alarm) for each in parameters)
+        arguments = [f'"{symbol}"', self._cpp(blocks), str(kernel.threads), *passed]
         return f"call.launch({', '.join(arguments)});"
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from aotpack.dtypes import DType
 from aotpack.errors import InternalError
 from aotpack.ir import folding
-from aotpack.ir.expr import Axis, Const, Expr, Fold, Load, Named, Number, Op, Read, Reduce, Var, children, walk
+from aotpack.ir.expr import Alarm, Axis, Const, Expr, Fold, Load, Named, Number, Op, Read, Reduce, Var, children, walk
 
 TRUE = Const(True, DType.BOOL)
 FALSE = Const(False, DType.BOOL)
@@ -80,6 +80,10 @@ def negate(condition: Expr) -> Expr:
 
 def select(condition: Expr, if_true: Expr, if_false: Expr) -> Expr:
     return _make("select", (condition, if_true, if_false), if_true.dtype)
+
+
+def require(value: Expr, condition: Expr, alarm: Alarm) -> Expr:
+    return _make("require", (value, condition, alarm), value.dtype)
 
 
 def convert(value: Expr, dtype: DType) -> Expr:
@@ -172,6 +176,8 @@ def _shortcut(name: str, args: tuple[Expr, ...], dtype: DType) -> Expr | None:
             return _make(name, (value,), dtype)
         case "saturate", (value,) if _keeps_value(value.dtype, dtype):
             return _make("convert", args, dtype)
+        case "require", (value, Const(True), _):
+            return value
         case "select", (Const(chosen), if_true, if_false):
             return if_true if chosen else if_false
         case "select", (_, if_true, if_false) if if_true is if_false:

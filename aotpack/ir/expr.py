@@ -17,6 +17,7 @@ Nothing converts by itself: an operation's operands share one type, and only `co
     convert                            to a float: nearest; between integers: wraps; never from a float to an integer
     saturate                           to an integer: toward zero, then into range; NaN gives 0
     reflect symmetric                  (index, size): the edge rules of those names
+    require                            (value, condition, alarm): the value; unless the condition holds, the call fails
     sqrt exp floor ...                 float32 and float64, as in backends/math
 
 Arithmetic is on 32- and 64-bit types only. Equal expressions are one object, so comparing and hashing cost nothing,
@@ -76,6 +77,7 @@ class Tensor:
     shape: tuple["Expr", ...]
     values: tuple[Number, ...] | None = None
     holds_truths: bool = False  # a caller's bools, as bytes: Pillow and many C programs write 255 for true
+    limits: tuple[int, int] | None = None  # of a computed tensor's integers, where its statement shows them
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,7 +169,19 @@ class Aligned(metaclass=_Interned):
         return DType.BOOL
 
 
-Expr = Var | Const | Op | Read | Reduce | Named | Load | Aligned
+@dataclass(frozen=True, eq=False)
+class Alarm(metaclass=_Interned):
+    """A way for data to fail a call. Kernels run on to their end, so what they compute must still be safe."""
+
+    name: str
+    message: str
+
+    @property
+    def dtype(self) -> DType:
+        return DType.BOOL
+
+
+Expr = Var | Const | Op | Read | Reduce | Named | Load | Aligned | Alarm
 
 LAZY_OPS = frozenset({"and", "or", "select"})
 
@@ -212,6 +226,10 @@ def always_evaluated(root: Expr) -> list[Expr]:
 
 def reads(*roots: Expr) -> list[Read]:
     return [node for node in walk(*roots) if isinstance(node, Read)]
+
+
+def alarms(*roots: Expr) -> list[Alarm]:
+    return [node for node in walk(*roots) if isinstance(node, Alarm)]
 
 
 def variables(*roots: Expr) -> set[Var]:

@@ -3,10 +3,12 @@
 import functools
 from collections.abc import Iterable, Sequence
 
-from aotpack.dtypes import MAX_SIZE
-from aotpack.ir import build, solver
+from aotpack.dtypes import MAX_SIZE, DType
+from aotpack.ir import build, folding, solver
 from aotpack.ir.expr import Axis, Const, Expr, Op, Var, variables
 from aotpack.ir.intervals import Intervals
+
+_SOLVED = (DType.INT64, DType.BOOL)
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -44,6 +46,30 @@ class Facts:
                 self._proved[claim] = solver.contradictory([build.negate(claim), *self._about(claim)], self.intervals)
         return self._proved[claim]
 
+    def proves_of_data(self, claim: Expr, conditions: Sequence[Expr]) -> bool:
+        """Slower than `proves`: each value that comes from data is an unknown, of which the conditions may tell."""
+        known = dict(self.intervals.known)
+
+        @functools.cache
+        def abstracted(node: Expr) -> Expr:
+            match node:
+                case Op(name, args) if name in folding.COMPARISONS and all(map(_fits_int64, args)):
+                    return build.op(name, *(abstracted(build.int64(arg)) for arg in args))
+                case _ if is_geometric(node):
+                    return node
+                case Op("convert", (Op("add" | "sub" | "min" | "max" | "floor_mod" as name, args),), DType.INT64) if (
+                    _fits_int64(args[0])
+                ):
+                    return abstracted(build.op(name, *map(build.int64, args)))
+                case Op(name, args) if name != "convert" and all(part.dtype in _SOLVED for part in (node, *args)):
+                    return build.with_children(node, [*map(abstracted, args)])
+            unknown = Var("data", node.dtype)
+            known[unknown] = self.intervals.of(node)
+            return unknown
+
+        claim, *given = map(abstracted, (claim, *conditions))
+        return Facts(Intervals(known), self._conditions).assuming(*given).proves(claim)
+
     def _about(self, claim: Expr) -> list[Expr]:
         """The conditions that share variables with the claim, directly or through one another."""
         reached = variables(claim)
@@ -53,6 +79,10 @@ class Facts:
             reached = reached.union(*map(rest.pop, near))
             found += near
         return found
+
+
+def _fits_int64(expr: Expr) -> bool:
+    return expr.dtype.is_integer and expr.dtype is not DType.UINT64
 
 
 def inside(axis: Axis) -> Expr:

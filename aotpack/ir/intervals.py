@@ -49,35 +49,50 @@ class Intervals:
                 return self.of(expr.value)
             case Read(tensor=source) | Load(buffer=source) if source.values:
                 return int(min(source.values)), int(max(source.values))
+            case Read(tensor) if tensor.limits:
+                return tensor.limits
+            case Op("require", (value, _, _)):
+                low, high = self.of(value)
+                return low, max(high, low + 1)  # one value would be folded to a constant, and the alarm lost
             case Reduce(Fold.SUM, axes, term):
                 count = math.prod(max(self.of(axis.stop)[1] - self.of(axis.start)[0], 0) for axis in axes)
                 low, high = self.within(axes).of(term)
                 return min(low, 0) * count, max(high, 0) * count
             case Op("select", (_, if_true, if_false)):
-                ends = (*self.of(if_true), *self.of(if_false))
-                return min(ends), max(ends)
+                return hull(self.of(if_true), self.of(if_false))
             case Op(name, args) if not any(arg.dtype.is_float for arg in args):
-                found = _of_operation(folding.PLAIN_FORM.get(name, name), [self.of(arg) for arg in args])
+                found = of_operation(folding.PLAIN_FORM.get(name, name), [self.of(arg) for arg in args])
                 return found or expr.dtype.limits
         return expr.dtype.limits
 
 
-def _of_operation(name: str, operands: list[Interval]) -> Interval | None:
+def hull(*intervals: Interval) -> Interval:
+    return min(low for low, _ in intervals), max(high for _, high in intervals)
+
+
+def of_operation(name: str, operands: Sequence[Interval]) -> Interval | None:
+    """With integers of any size."""
     match name, operands:
         case "convert" | "saturate", [operand]:
             return operand
-        case "add" | "sub" | "mul" | "neg" | "min" | "max", _:
+        case "add" | "sub" | "mul" | "neg" | "min" | "max" | "bit_not", _:
             return _at_corners(name, operands)
-        case "shift_left" | "shift_right", [_, (least, most)] if least >= 0 and most < 32:
+        case "shift_left", [_, (least, most)] if least >= 0 and most < 64:
+            return _at_corners(name, operands)
+        case "shift_left", [value, (_, most)]:
+            return hull((0, 0), _at_corners(name, [value, (0, min(max(most, 0), 63))]))
+        case "shift_right", [_, (least, _)] if least >= 0:
             return _at_corners(name, operands)
         case "floor_div" | "trunc_div", [_, (least, _)] if least > 0:
             return _at_corners(name, operands)
-        case "floor_div" | "trunc_div" | "shift_right", [(low, high), (least, _)] if least >= 0:
-            return min(low, 0), max(high, 0)
+        case "floor_div" | "trunc_div" | "shift_right", [value, (least, _)] if least >= 0 or name == "shift_right":
+            return hull((0, 0), value)
         case "floor_div" | "trunc_div", [(low, high), _]:
             return -max(-low, high), max(-low, high)
         case "floor_mod", [(low, high), (least, most)] if least >= 0:
             return 0, max(min(most - 1, high if low >= 0 else most), 0)
+        case "floor_mod", [_, (least, most)]:
+            return least + 1, max(most - 1, 0)
         case "reflect" | "symmetric", [_, (_, most)]:
             return 0, max(most - 1, 0)
         case "abs", [(low, high)]:
@@ -86,6 +101,9 @@ def _of_operation(name: str, operands: list[Interval]) -> Interval | None:
             return 0, min(high for low, high in operands if low >= 0)
         case "bit_or" | "bit_xor", _ if all(low >= 0 for low, _ in operands):
             return 0, (1 << max(high for _, high in operands).bit_length()) - 1
+        case "bit_and" | "bit_or" | "bit_xor", _:
+            reach = 1 << max(max(~low, high) for low, high in operands).bit_length()
+            return -reach, reach - 1
         case "lt" | "le" | "gt" | "ge", _:
             results = [int(folding.COMPARISONS[name](*corner)) for corner in itertools.product(*operands)]
             return min(results), max(results)
@@ -94,6 +112,6 @@ def _of_operation(name: str, operands: list[Interval]) -> Interval | None:
     return None
 
 
-def _at_corners(name: str, operands: list[Interval]) -> Interval:
+def _at_corners(name: str, operands: Sequence[Interval]) -> Interval:
     results = [folding.INTEGER_OPS[name](*corner) for corner in itertools.product(*operands)]
     return min(results), max(results)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 
 from aotpack.dtypes import DType
-from aotpack.ir.expr import Aligned, Buffer, Expr, Load, Op, Var, walk
+from aotpack.ir.expr import Alarm, Aligned, Buffer, Expr, Load, Op, Var, walk
 
 FIRST_BLOCK = Var("first_block")  # every kernel's first parameter: one grid may take several launches
 THREAD_ID = Op("thread_id", (), DType.INT32)
@@ -14,6 +14,7 @@ COMPUTE_UNITS = Op("call.compute_units", (), DType.INT64)
 CALL_FAILED = Op("call.failed", (), DType.BOOL)
 
 Body = tuple["Statement", ...]
+Symbol = Var | Buffer | Alarm
 
 
 def runs_on(processor: str) -> Expr:
@@ -168,6 +169,11 @@ class BindTensor:
 
 
 @dataclass(frozen=True)
+class BindAlarm:
+    alarm: Alarm
+
+
+@dataclass(frozen=True)
 class Scratch:
     buffer: Buffer
     count: Expr
@@ -206,7 +212,7 @@ Statement = (
     (Let | Assign | AtomicAdd | Allocate | LoadPack | StorePack | For | If | Section | Return | Barrier)
     | (AllocateWindow | LoadRow)
     | (Construct | Invoke)
-    | (BindTensor | Scratch | ChooseBuffer | Launch | Evaluate | Refuse)  # the host's alone
+    | (BindTensor | BindAlarm | Scratch | ChooseBuffer | Launch | Evaluate | Refuse)  # the host's alone
 )
 
 
@@ -220,22 +226,22 @@ def statements(body: Body) -> Iterator[Statement]:
             yield from statements(statement.otherwise)
 
 
-def defined(statement: Statement) -> Var | Buffer | None:
+def defined(statement: Statement) -> Symbol | None:
     if isinstance(statement, Let | Construct) or (isinstance(statement, For) and statement.start is not None):
         return statement.var
     if isinstance(statement, AllocateWindow | Allocate | LoadPack | BindTensor | Scratch | ChooseBuffer):
         return statement.buffer
-    return None
+    return statement.alarm if isinstance(statement, BindAlarm) else None
 
 
-def used(statement: Statement) -> Iterator[Var | Buffer]:
+def used(statement: Statement) -> Iterator[Symbol]:
     """What the statement itself reads or writes, apart from the statements inside it."""
     parts = (
         statement.values if isinstance(statement, Refuse) else [getattr(statement, f.name) for f in fields(statement)]
     )
     for node in walk(*(part for part in parts if isinstance(part, Expr) and part is not defined(statement))):
-        if isinstance(node, Var | Load | Aligned):
-            yield node if isinstance(node, Var) else node.buffer
+        if isinstance(node, Var | Alarm | Load | Aligned):
+            yield node if isinstance(node, Var | Alarm) else node.buffer
     if isinstance(statement, StorePack):
         yield statement.pack
     if isinstance(statement, ChooseBuffer):
@@ -249,7 +255,7 @@ def used(statement: Statement) -> Iterator[Var | Buffer]:
         yield from free(statement.kernel.body)
 
 
-def free(body: Body) -> list[Var | Buffer]:
+def free(body: Body) -> list[Symbol]:
     """What a body takes from outside, in order of first use."""
     inside = {defined(statement) for statement in statements(body)}
     return [
@@ -271,7 +277,7 @@ def without_unused(body: Sequence[Statement]) -> Body:
     return _prune(body, set())
 
 
-def _prune(body: Sequence[Statement], live: set[Var | Buffer]) -> Body:
+def _prune(body: Sequence[Statement], live: set[Symbol]) -> Body:
     kept: list[Statement] = []
     for statement in reversed(body):
         name = defined(statement)

@@ -1,4 +1,4 @@
-"""Keeps every read inside its tensor: by its edge rule, by proof, by a condition of the call, or by a clamp."""
+"""Keeps every access inside its tensor: by its edge rule, by proof, by a condition of the call, or by an alarm."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,33 +6,73 @@ from dataclasses import dataclass
 from aotpack.dtypes import DType
 from aotpack.ir import build, folding
 from aotpack.ir.build import all_of, less, negate
-from aotpack.ir.expr import Axis, Expr, Op, Var, variables, walk
+from aotpack.ir.expr import Alarm, Axis, Expr, Op, Var, reads, variables, walk
 from aotpack.ir.facts import Facts, is_geometric
 from aotpack.ir.intervals import MAX_AXIS
 from aotpack.ir.notation import notation
 from aotpack.ir.program import Refusal
 from aotpack.ir.simplify import in_range, simplify
 from aotpack.language.extremes import extreme_points
-from aotpack.language.source import SpecError
+from aotpack.language.source import Span, SpecError
 from aotpack.language.syntax import Subscript
 
 
 @dataclass(frozen=True)
 class Place:
-    """Where a read is evaluated: at each point of the axes that meets the conditions."""
+    """Where an access is made: at each point of the axes that meets the conditions."""
 
     axes: tuple[Axis, ...]
     conditions: tuple[Expr, ...]
+    writes: bool = False
+
+
+@dataclass(frozen=True)
+class _Index:
+    access: Subscript
+    dimension: int
+    value: Expr
+    size: Expr
+    place: Place
+
+    @property
+    def subject(self) -> str:
+        return f"'{self.access.tensor.name}' is {'written' if self.place.writes else 'read'}"
+
+    @property
+    def span(self) -> Span:
+        return self.access.indices[self.dimension].span
+
+    @property
+    def alarm(self) -> Alarm:
+        name = self.access.tensor.name
+        advice = "drop" if self.place.writes else "clamp"
+        message = (
+            f"{self.subject} at an index outside its axis {self.dimension} (line {self.span.line} of its spec)\n"
+            f"  if that is meant, give it a rule, as in `edges: {{{name}: {advice}}}`"
+        )
+        return Alarm(f"outside_{name}", message)
 
 
 class Bounds:
-    """Gathers what a call must satisfy, as a function's statements are checked."""
+    """Gathers what a call must satisfy, as a function's statements are checked.
 
-    def __init__(self, facts: Facts, params: Sequence[Var], edges: Mapping[str, str], default_edge: str | None) -> None:
+    One that is `forgiving` clamps an index that sizes alone don't decide, where another would fail the call.
+    """
+
+    def __init__(
+        self,
+        facts: Facts,
+        params: Sequence[Var],
+        edges: Mapping[str, str],
+        default_edge: str | None,
+        *,
+        forgiving: bool = False,
+    ) -> None:
         self._facts = facts
         self._params = frozenset(params)
         self._edges = edges
         self._default_edge = default_edge
+        self._forgiving = forgiving
         self.refusals: dict[Expr, Refusal] = {}
         self.promises: dict[Expr, None] = {}
 
@@ -48,55 +88,81 @@ class Bounds:
             self._refuse(Refusal(too_far, f"the range of '{axis.var.name}' reaches {{}}, which is too far", (end,)))
 
     def confine(
-        self, read: Subscript, indices: Sequence[Expr], shape: Sequence[Expr], place: Place
+        self, access: Subscript, indices: Sequence[Expr], shape: Sequence[Expr], place: Place
     ) -> tuple[tuple[Expr, ...], Expr]:
-        """The indices to read, and the condition without which the value is 0 and nothing is read."""
-        rule = self._edges.get(read.tensor.name, self._default_edge)
-        confined, present = [], []
-        for dimension, (index, size) in enumerate(zip(indices, shape, strict=True)):
-            if rule is None and self._is_checked(read, dimension, index, size, place):
-                confined.append(index)
-            elif rule == "zero":
-                confined.append(index)
-                present.append(in_range(index, size))
-            else:
-                confined.append(_apply_rule(rule or "clamp", index, size))
-                present.append(less(0, size))
-        return tuple(confined), all_of(*present)
+        """The indices to use, and the condition without which nothing is touched, and a read gives 0."""
+        rule = self._edges.get(access.tensor.name, self._default_edge)
+        if rule == "drop":
+            rule = "zero" if place.writes else None
+        confined = [
+            _by_rule(rule, index, size) if rule else self._with_no_rule(_Index(access, dimension, index, size, place))
+            for dimension, (index, size) in enumerate(zip(indices, shape, strict=True))
+        ]
+        return tuple(index for index, _ in confined), all_of(*(present for _, present in confined))
 
-    def _is_checked(self, read: Subscript, dimension: int, index: Expr, size: Expr, place: Place) -> bool:
-        """Whether the index is in range in every call that isn't refused."""
-        if not is_geometric(index) or variables(index) & self._params:
-            return False
+    def _with_no_rule(self, index: _Index) -> tuple[Expr, Expr]:
+        value, size, place = index.value, index.size, index.place
+        follows_sizes = is_geometric(value) and not variables(value) & self._params
+        if not reads(value) and (follows_sizes or not self._forgiving) and self._is_checked(index, follows_sizes):
+            return value, build.TRUE
+        if self._forgiving:
+            return _by_rule("clamp", value, size)
+
         inside = self._facts.within(place.axes)
-        if inside.assuming(*place.conditions).proves(in_range(index, size)):
+        claim, *conditions = (simplify(each, inside) for each in (in_range(value, size), *place.conditions))
+        if inside.proves_of_data(claim, conditions):
+            return value, build.TRUE
+        filled = self._require_filled(index)
+        if inside.proves_of_data(claim, [less(0, size), *conditions]):
+            return value, filled
+        if place.writes:
+            return value, build.require(in_range(value, size), in_range(value, size), index.alarm)
+        clamped, _ = _by_rule("clamp", value, size)
+        return build.require(clamped, build.equal(clamped, value), index.alarm), filled
+
+    def _require_filled(self, index: _Index) -> Expr:
+        """No index suits an empty tensor. The host tells where it can, so that no load waits behind the test."""
+        filled, place = simplify(less(0, index.size), self._facts), index.place
+        if not all(map(is_geometric, place.conditions)) or variables(*place.conditions) & {a.var for a in place.axes}:
+            return build.require(filled, filled, index.alarm)
+        running = (less(axis.start, axis.stop) for axis in place.axes)
+        failure = simplify(all_of(negate(filled), *running, *place.conditions), self._facts)
+        message = f"{index.subject} along axis {index.dimension}, which is empty (line {index.span.line} of its spec)"
+        self._refuse(Refusal(failure, message))
+        return build.TRUE
+
+    def _is_checked(self, index: _Index, follows_sizes: bool) -> bool:
+        """Whether the index is in range in every call that isn't refused."""
+        place, inside = index.place, self._facts.within(index.place.axes)
+        if inside.assuming(*place.conditions).proves(in_range(index.value, index.size)):
             return True
-        index = self._unwrapped(simplify(index, inside), place.axes)
+        value = self._unwrapped(simplify(index.value, inside), place.axes)
         conditions = [self._unwrapped(simplify(condition, inside), place.axes) for condition in place.conditions]
         there = inside.assuming(*conditions)
-        checked = True
-        for side, outside in ((-1, less(index, 0)), (1, build.op("ge", index, size))):
+        checked = is_geometric(value)  # a GPU may round a float another way than the host
+        for side, outside in ((-1, less(value, 0)), (1, build.op("ge", value, index.size))):
             if there.proves(negate(outside)):
                 continue
-            points, complete = extreme_points(index, side, place.axes, conditions, self._facts)
+            points, complete = extreme_points(value, side, place.axes, conditions, self._facts, folds=follows_sizes)
             checked &= complete
             for point in points:
                 failure = simplify(all_of(point.reached, build.substitute(outside, point.axes)), self._facts)
                 if failure is not build.FALSE:
-                    self._report(read, dimension, failure, build.substitute(index, point.axes), size, place)
+                    self._report(index, failure, build.substitute(value, point.axes))
         return checked
 
-    def _report(self, read: Subscript, dimension: int, failure: Expr, index: Expr, size: Expr, place: Place) -> None:
-        span = read.indices[dimension].span
-        running = self._facts.assuming(*(less(axis.start, axis.stop) for axis in place.axes))
-        message = f"'{read.tensor.name}' is read at index {{}} of axis {dimension}, whose size is {{}}"
+    def _report(self, index: _Index, failure: Expr, reached: Expr) -> None:
+        running = self._facts.assuming(*(less(axis.start, axis.stop) for axis in index.place.axes))
+        message = f"{index.subject} at index {{}} of axis {index.dimension}, whose size is {{}}"
         if running.proves(failure):
-            shown = message.format(*(notation(simplify(value, running)) for value in (index, size)))
+            shown = message.format(*(notation(simplify(value, running)) for value in (reached, index.size)))
             hint = "narrow the range with `where`, guard the read with `if`, or give a rule such as `edges: clamp`"
-            raise SpecError(span, shown, hint)
+            if index.place.writes:
+                hint = "narrow the range with `where`, or give a rule such as `edges: drop`"
+            raise SpecError(index.span, shown, hint)
         failing = self._facts.assuming(failure)
-        shown_values = simplify(index, failing), simplify(build.maximum(size, 0), failing)
-        self._refuse(Refusal(failure, f"{message} (line {span.line} of its spec)", shown_values))
+        shown_values = simplify(reached, failing), simplify(build.maximum(index.size, 0), failing)
+        self._refuse(Refusal(failure, f"{message} (line {index.span.line} of its spec)", shown_values))
 
     def _refuse(self, refusal: Refusal) -> None:
         if refusal.condition is not build.FALSE:
@@ -121,13 +187,15 @@ class Bounds:
         if axis := next((axis for axis in axes if axis.var is expr), None):
             return simplify(build.maximum(build.op("abs", axis.start), build.op("abs", axis.stop)), self._facts)
         if isinstance(expr, Var):
-            return None if expr in self._params else expr
+            return build.op("abs", expr) if expr in self._params else expr
         if isinstance(expr, Op) and _is_arithmetic(expr):
             parts = [part for arg in expr.args if (part := self._magnitude(arg, axes))]
             if len(parts) < len(expr.args):
                 return None
             name = "mul" if expr.name.endswith("mul") else "add"
             return Op(name, tuple(parts), expr.dtype) if len(parts) == 2 and not _divides(expr) else parts[0]
+        if variables(expr) and variables(expr) <= self._params:
+            return build.op("abs", expr)
         # A large factor is a hash's, which means to wrap.
         largest = max(map(abs, self._facts.intervals.within(axes).of(expr)))
         return build.const(largest) if largest <= 1 << 20 else None
@@ -141,11 +209,13 @@ def _is_arithmetic(expr: Op) -> bool:
     return _divides(expr) or folding.PLAIN_FORM.get(expr.name, expr.name) in ("add", "sub", "mul", "neg")
 
 
-def _apply_rule(rule: str, index: Expr, size: Expr) -> Expr:
+def _by_rule(rule: str, index: Expr, size: Expr) -> tuple[Expr, Expr]:
+    if rule == "zero":
+        return index, in_range(index, size)
     if rule == "clamp":
-        return build.minimum(build.maximum(index, 0), build.sub(size, 1))
+        return build.minimum(build.maximum(index, 0), build.sub(size, 1)), less(0, size)
     if isinstance(index, Op) and index.name == "saturate" and index.args[0].dtype is DType.UINT64:
         # Saturating would lose the index's place in the pattern.
         period = build.sub(build.mul(size, 1 if rule == "wrap" else 2), 2 if rule == "reflect" else 0)
         index = build.convert(build.op("floor_mod", index.args[0], build.convert(period, DType.UINT64)), index.dtype)
-    return build.op("floor_mod" if rule == "wrap" else rule, index, size)
+    return build.op("floor_mod" if rule == "wrap" else rule, index, size), less(0, size)

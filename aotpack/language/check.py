@@ -2,16 +2,19 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from aotpack.dtypes import DTYPES, DType
 from aotpack.errors import did_you_mean
-from aotpack.ir.expr import Tensor, Var
+from aotpack.ir import build
+from aotpack.ir.expr import Tensor, Var, walk
 from aotpack.ir.facts import Facts
 from aotpack.ir.program import Program
 from aotpack.language import declarations, syntax
 from aotpack.language.bounds import Bounds
+from aotpack.language.destinations import destinations
 from aotpack.language.limits import MAX_OPERATIONS, MAX_VARIANTS
+from aotpack.language.precision import Precision
 from aotpack.language.scope import Scope, Table
 from aotpack.language.source import SpecError
 from aotpack.language.spec import Spec
@@ -20,18 +23,42 @@ from aotpack.language.syntax import Name
 
 
 def check(spec: Spec) -> tuple[Program, ...]:
-    programs = []
     choices = _type_choices(spec)
     _require_few_operations(spec, len(choices))
+    programs = _check_variants(spec, choices, set())
+    # One C function serves every variant, so a bare param that any of them needs as a float64 is passed as one.
+    bare = {param.name.name for param in spec.params if param.dtype is None}
+    doubled = {name for program in programs for name in _needed_as_float64(program) if name in bare}
+    if all(param.dtype is DType.FLOAT64 for each in programs for param in each.params if param.name in doubled):
+        return programs
+    return _check_variants(spec, choices, doubled)
+
+
+def _check_variants(spec: Spec, choices: Sequence[Mapping[str, DType]], doubled: set[str]) -> tuple[Program, ...]:
+    programs: list[Program] = []
     for types in choices:
+        named = (tensor.dtype.name for tensor in spec.inputs + spec.outputs if tensor.dtype)
+        has_float64 = any(Scope(types, ()).find_type(name) is DType.FLOAT64 for name in named)
         try:
-            programs.append(_check_variant(spec, types))
+            program = None if has_float64 else _check_variant(spec, types, DType.FLOAT32, doubled)
+            if program is None or any(output.dtype is DType.FLOAT64 for output in program.outputs):
+                program = _check_variant(spec, types, DType.FLOAT64, doubled)
         except SpecError as error:
             if not programs:
                 raise
             choice = ", ".join(f"{name} = {dtype}" for name, dtype in types.items())
             raise SpecError(error.span, f"with {choice}: {error.message}", error.hint) from None
+        programs.append(program)
     return tuple(programs)
+
+
+def _needed_as_float64(program: Program) -> Iterator[str]:
+    nodes = set(walk(*(root for stage in program.stages for root in stage.expressions)))
+    for param in program.params:
+        if param.dtype is DType.FLOAT64 or (
+            param.dtype is DType.FLOAT32 and build.convert(param, DType.FLOAT64) in nodes
+        ):
+            yield param.name
 
 
 def _type_choices(spec: Spec) -> list[dict[str, DType]]:
@@ -59,15 +86,13 @@ def _require_few_operations(spec: Spec, variants: int) -> None:
             raise SpecError(root.span, message, "use reductions, fewer generic types, or several functions")
 
 
-def _check_variant(spec: Spec, types: Mapping[str, DType]) -> Program:
+def _check_variant(spec: Spec, types: Mapping[str, DType], floats: DType, doubled: set[str]) -> Program:
     targets = [statement.target.tensor for statement in spec.statements]
     scope = Scope(types, targets)
     for name, node in spec.constants:
         declarations.declare_constant(name, node, scope)
-    params = dict(
-        declarations.declare_param(param, scope, generic=param.dtype is not None and param.dtype.name in types)
-        for param in spec.params
-    )
+    doubled = doubled | {param.name.name for param in spec.params if param.dtype and param.dtype.name in types}
+    params = dict(declarations.declare_param(each, scope, floats, each.name.name in doubled) for each in spec.params)
     sizes = declarations.declare_sizes(spec, scope)
     facts = Facts.about(sizes.values())
 
@@ -87,14 +112,15 @@ def _check_variant(spec: Spec, types: Mapping[str, DType]) -> Program:
     _require_computed([tensor.name for tensor in spec.outputs], targets, scope)
 
     bounds = Bounds(facts, list(params), {name.name: rule for name, rule in spec.edges}, spec.default_edge)
+    stored_as = destinations(spec.statements, {name: output.dtype for name, output in outputs.items()})
     stages = {}
     for statement, target in zip(spec.statements, targets, strict=True):
-        stage = check_statement(statement, outputs.get(target.name, Declared(target)), scope, bounds, facts)
-        scope.define("tensor", target, stage.target)
-        stages[target.name] = stage
+        declared, precision = outputs.get(target.name, Declared(target)), Precision(floats, stored_as[target.name])
+        stages[target.name] = check_statement(statement, declared, precision, scope, bounds, facts)
 
     results = tuple(stages[name].target for name in outputs)
     _require_tensors((name for name, _ in spec.edges), scope)
+    _require_scatters((name for name, rule in spec.edges if rule == "drop"), spec)
     _require_bound(sizes, (*inputs, *results), scope)
     return Program(
         name=spec.name,
@@ -130,6 +156,14 @@ def _require_tensors(names: Iterable[Name], scope: Scope) -> None:
     for name in names:
         if name.name not in tensors:
             raise SpecError(name.span, f"there is no tensor '{name.name}'", did_you_mean(name.name, tensors))
+
+
+def _require_scatters(names: Iterable[Name], spec: Spec) -> None:
+    scattered = {statement.target.tensor.name for statement in spec.statements if statement.is_scatter}
+    for name in names:
+        if name.name not in scattered:
+            message = f"'drop' is a rule for scatters, and '{name.name}' isn't made by one"
+            raise SpecError(name.span, message, "for a read outside it to give 0, use `zero`")
 
 
 def _require_bound(sizes: Mapping[str, Var], arguments: tuple[Tensor, ...], scope: Scope) -> None:

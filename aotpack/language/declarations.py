@@ -1,5 +1,6 @@
 """Gives meaning to a spec's constants, params, sizes and tensor shapes."""
 
+import functools
 import math
 
 from aotpack.dtypes import MAX_SIZE, DType
@@ -10,16 +11,19 @@ from aotpack.ir.simplify import simplify
 from aotpack.language import syntax, values
 from aotpack.language.expressions import Checker
 from aotpack.language.limits import MAX_RANK
+from aotpack.language.precision import Precision
 from aotpack.language.scope import Scope, Table
 from aotpack.language.source import Span, SpecError
 from aotpack.language.spec import ParamDeclaration, Spec
 from aotpack.language.syntax import Name, Node
+from aotpack.language.values import Typed, Untyped, Value
 
 
 def declare_constant(name: Name, node: Node, scope: Scope) -> None:
     if not isinstance(node, syntax.List):
         number = Checker(scope).number(node)
-        value = Const(number, DType.BOOL) if isinstance(number, bool) else values.literal(number, node.span)
+        is_bool = isinstance(number, bool)
+        value = Typed.declared(Const(number, DType.BOOL)) if is_bool else values.literal(number, node.span)
         scope.define("constant", name, value)
         return
     shape, numbers = _flatten(node, scope)
@@ -40,13 +44,13 @@ def _flatten(node: Node, scope: Scope) -> tuple[tuple[int, ...], list[int | floa
     return (len(rows), *(rows[0][0] if rows else ())), [number for _, numbers in rows for number in numbers]
 
 
-def declare_param(param: ParamDeclaration, scope: Scope, generic: bool) -> tuple[Var, Number | None]:
-    """The variable that a caller sets, and its default."""
+def declare_param(param: ParamDeclaration, scope: Scope, floats: DType, doubled: bool) -> tuple[Var, Number | None]:
+    """The variable that a caller sets, and its default. One that is `doubled` is passed as a float64."""
     default = None if param.default is None else Checker(scope).number(param.default)
-    bare = DType.BOOL if isinstance(default, bool) else DType.FLOAT32
+    bare = DType.BOOL if isinstance(default, bool) else floats
     dtype = scope.dtype(param.dtype) if param.dtype else bare
     # One C function serves every variant, and C has no 16-bit floats.
-    passed = DType.FLOAT64 if generic else values.widened(dtype) if dtype.is_float else dtype
+    passed = DType.FLOAT64 if doubled else values.widened(dtype) if dtype.is_float else dtype
     var = Var(param.name.name, passed)
     if param.default is not None and default is not None:
         if passed.is_float:
@@ -56,7 +60,12 @@ def declare_param(param: ParamDeclaration, scope: Scope, generic: bool) -> tuple
         else:
             low, high = passed.limits
             raise SpecError(param.default.span, f"{default} is not a {passed}", f"use a whole number, {low} to {high}")
-    scope.define("param", param.name, values.cast(var, dtype, rounding=True))
+    meaning: Value = Typed.declared(Precision().cast(Typed.declared(var), dtype, rounding=True))
+    if param.dtype is None and dtype is DType.FLOAT64:
+        meaning = Typed(var, None, chosen=True, params=frozenset({var.name}))
+    elif param.dtype is None and dtype is DType.FLOAT32:
+        meaning = Untyped(functools.partial(build.convert, var), None, params=frozenset({var.name}))
+    scope.define("param", param.name, meaning)
     return var, default
 
 
@@ -68,7 +77,7 @@ def declare_sizes(spec: Spec, scope: Scope) -> dict[str, Var]:
     for name in (*names, *(name for name, _ in spec.sizes)):
         if name.name not in sizes:
             sizes[name.name] = Var(name.name)
-            scope.define("size", name, sizes[name.name])
+            scope.define("size", name, Typed.declared(sizes[name.name]))
     return sizes
 
 

@@ -7,13 +7,15 @@ from aotpack.dtypes import DTYPES, MAX_SIZE, DType
 from aotpack.errors import did_you_mean
 from aotpack.ir import build, folding
 from aotpack.ir.expr import Axis, Const, Expr, Number, Op, Read, Tensor, walk
+from aotpack.ir.intervals import hull
 from aotpack.language import operators, syntax, values
 from aotpack.language.bounds import Bounds, Place
 from aotpack.language.limits import MAX_INDEX_OPERATIONS, MAX_SIZE_OPERATIONS
+from aotpack.language.precision import Precision
 from aotpack.language.scope import Scope, Table
 from aotpack.language.source import SpecError
 from aotpack.language.syntax import Attribute, Call, Choice, Literal, Name, Node, Operation, Subscript
-from aotpack.language.values import Untyped, Value
+from aotpack.language.values import Typed, Untyped, Value
 
 _SIZE_OPS = frozenset({"add", "sub", "mul", "neg", "floor_div", "floor_mod", "min", "max"})
 
@@ -25,6 +27,8 @@ class Checker:
     scope: Scope
     bounds: Bounds | None = None  # None where no tensor may be read
     axes: Mapping[str, Axis] = field(default_factory=dict)
+    precision: Precision = field(default_factory=Precision)
+    overrides: Mapping[str, Value] = field(default_factory=dict)  # other meanings for params
     conditions: tuple[Expr, ...] = ()
     in_index: bool = False
     in_size: bool = False
@@ -32,7 +36,7 @@ class Checker:
     def value(self, node: Node) -> Value:
         match node:
             case Literal(bool(truth)):
-                return Const(truth, DType.BOOL)
+                return Typed.declared(Const(truth, DType.BOOL))
             case Literal(number):
                 return values.literal(number, node.span)
             case Name():
@@ -40,17 +44,19 @@ class Checker:
             case Subscript():
                 return self._read(node)
             case Operation("and" | "or" as symbol, (left, right)):
-                first = values.truth(self.value(left))
-                second = self._given(first if symbol == "and" else build.negate(first)).value(right)
-                return build.op(symbol, first, values.truth(second))
+                first = self._truth(left)
+                second = self._given(first if symbol == "and" else build.negate(first))._truth(right)
+                return Typed.declared(build.op(symbol, first, second))
             case Operation(symbol, (operand,)):
-                return operators.unary(symbol, self.value(operand), node.span)
+                inner = self._within(symbol)
+                return operators.unary(symbol, inner.value(operand), inner.precision, node.span)
             case Operation(symbol, (left, right)):
-                return operators.binary(symbol, self.value(left), self.value(right), node.span)
+                inner = self._within(symbol)
+                return operators.binary(symbol, inner.value(left), inner.value(right), inner.precision, node.span)
             case Choice():
-                test = values.truth(self.value(node.condition))
+                test = self._truth(node.condition)
                 sides = [self._given(test).value(node.if_true), self._given(build.negate(test)).value(node.if_false)]
-                return values.apply(lambda a, b: build.select(test, a, b), sides, node.span)
+                return operators.choice(test, sides, self.precision, node.span)
             case Call():
                 return self._call(node)
             case Attribute():
@@ -59,17 +65,18 @@ class Checker:
         raise SpecError(node.span, "expected a value here", hint)
 
     def index(self, node: Node) -> Expr:
-        value = replace(self, in_index=True).value(node)
+        value = replace(self, precision=self.precision.apart, in_index=True).value(node)
         if values.is_float(value):
             hint = "use // to divide, or convert it: int32(floor(...))"
             raise SpecError(node.span, "an index must be an integer, and this is a float", hint)
-        index = values.cast(value, DType.INT64)
+        index = self.precision.cast(value, DType.INT64)
         _require_short(index, MAX_INDEX_OPERATIONS, "index", node)
         return index
 
     def number(self, node: Node) -> Number:
         value = self.value(node)
-        number = value.number if isinstance(value, Untyped) else value.value if isinstance(value, Const) else None
+        known = value.expr if isinstance(value, Typed) else None
+        number = value.number if isinstance(value, Untyped) else known.value if isinstance(known, Const) else None
         if number is None:
             raise SpecError(node.span, "expected a number here", "use literals, constants and + - * / only")
         return number
@@ -79,7 +86,7 @@ class Checker:
         value = replace(self, in_size=True).value(node)
         if values.is_float(value):
             raise SpecError(node.span, "a size must be an integer, and this is a float", self._float_size_hint(node))
-        size = build.rewrite(values.cast(value, DType.INT64), _without_wrapping)
+        size = build.rewrite(self.precision.cast(value, DType.INT64), _without_wrapping)
         allowed = _SIZE_OPS | {"convert", "saturate", "abs"} if params else _SIZE_OPS
         if not params and (param := self._first_param(node)):
             message = f"'{param.name}' is a param, and only a reduced axis can take its range from one"
@@ -99,6 +106,12 @@ class Checker:
         param = self._first_param(node)
         return f"a bare number is float32; write {param.name}: {{dtype: int32, default: ...}}" if param else "use //"
 
+    def _within(self, operation: str) -> "Checker":
+        return self if operators.passes_value_on(operation) else replace(self, precision=self.precision.apart)
+
+    def _truth(self, node: Node) -> Expr:
+        return self.precision.truth(replace(self, precision=self.precision.apart).value(node))
+
     def _given(self, condition: Expr) -> "Checker":
         return replace(self, conditions=(*self.conditions, condition))
 
@@ -108,7 +121,7 @@ class Checker:
             if entry and not isinstance(entry.meaning, Tensor | Table) and not self.in_index:
                 message = f"'{node.name}' is both an axis of this statement and {entry.described}"
                 raise SpecError(node.span, message, "give the axis another name")
-            return self.axes[node.name].var
+            return Typed.declared(self.axes[node.name].var)
         if entry is None:
             if node.name in operators.CONSTANTS:
                 return values.literal(operators.CONSTANTS[node.name], node.span)
@@ -118,8 +131,8 @@ class Checker:
         if isinstance(entry.meaning, Tensor | Table):
             return self._read(Subscript(node, (), node.span))
         if self.in_size and entry.kind == "param" and not values.is_float(entry.meaning):
-            return values.cast(entry.meaning, DType.INT64)
-        return entry.meaning
+            return Typed.declared(self.precision.cast(entry.meaning, DType.INT64))
+        return self.overrides.get(node.name, entry.meaning)
 
     def _read(self, node: Subscript) -> Value:
         source = find_tensor(self.scope, node)
@@ -131,9 +144,12 @@ class Checker:
         def read(tensor: Tensor) -> Expr:
             return build.select(present, Read(tensor, indices), build.const(0, tensor.dtype))
 
+        # Any read may give 0, by its edge rule.
         if isinstance(source, Table):
-            return Untyped(lambda dtype: read(source.tensor(dtype)), source.integers)
-        return values.truth(read(source)) if source.holds_truths else read(source)
+            return Untyped(lambda dtype: read(source.tensor(dtype)), source.limits and hull(source.limits, (0, 0)))
+        if element := self.scope.entries[node.tensor.name].element:
+            return replace(element, expr=read(source), limits=element.limits and hull(element.limits, (0, 0)))
+        return Typed.declared(values.truth(read(source)) if source.holds_truths else read(source), source)
 
     def _call(self, node: Call) -> Value:
         name = node.function.name
@@ -144,17 +160,22 @@ class Checker:
             count = f"{wanted} or more arguments" if open_ended else f"{wanted} argument{'s' * (wanted > 1)}"
             hint = "over an axis, use a statement with >=! or <=!" if open_ended else None
             raise SpecError(node.span, f"{name} takes {count}, and has {len(node.args)}", hint)
-        args = [self.value(arg) for arg in node.args]
-        return values.cast(args[0], dtype) if dtype else operators.call(name, args, node.span)
+        inner = self._within("a conversion" if dtype else name)
+        args = [inner.value(arg) for arg in node.args]
+        if dtype is None:
+            return operators.call(name, args, inner.precision, node.span)
+        return Typed.declared(
+            inner.precision.cast(args[0], dtype), args[0].source if isinstance(args[0], Typed) else None
+        )
 
     def _attribute(self, node: Attribute) -> Value:
         if node.name.name != "val":
             dtype = self.scope.dtype(node.owner)
             low, high = (-dtype.largest_float, dtype.largest_float) if dtype.is_float else dtype.limits
-            return build.const(low if node.name.name == "min" else high, dtype)
+            return Typed.declared(build.const(low if node.name.name == "min" else high, dtype))
         entry = self.scope.entries.get(node.owner.name)
         if not node.args and (axis := self.axes.get(node.owner.name)):
-            return build.maximum(build.sub(axis.stop, axis.start), 0)
+            return Typed.declared(build.maximum(build.sub(axis.stop, axis.start), 0))
         if not node.args and entry and entry.kind == "size":
             return self._name(node.owner)
         raise SpecError(node.span, "val() gives the extent of an axis, and takes no arguments")

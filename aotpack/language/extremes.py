@@ -20,6 +20,7 @@ _MAX_CASES = 16
 _MAX_PERIOD = 16
 _MAX_FIXED_POINTS = 4096
 _MAX_SYMBOLIC_POINTS = 48
+_STEPPED = ("floor_div", "quotient", "shift_right")
 
 # Each axis's first and last value.
 _Box = dict[Var, tuple[Expr, Expr]]
@@ -32,13 +33,17 @@ class Point:
 
 
 def extreme_points(
-    index: Expr, side: int, axes: Sequence[Axis], conditions: Sequence[Expr], facts: Facts
+    index: Expr, side: int, axes: Sequence[Axis], conditions: Sequence[Expr], facts: Facts, *, folds: bool
 ) -> tuple[list[Point], bool]:
-    """Candidates for the least (side -1) or greatest (side 1) index, and whether they surely include it."""
+    """Candidates for the least (side -1) or greatest (side 1) index, and whether they surely include it.
+
+    Many are tried only where the index `folds` to a constant or a size at each, as one with a param doesn't.
+    """
     if not all(map(is_geometric, conditions)):
         return [], False
     cases = list(itertools.islice(_cases(all_of(*conditions)), _MAX_CASES + 1))
-    found = [_points_of_case(index, side, axes, case, facts) for case in cases]
+    most = _MAX_FIXED_POINTS if folds else _MAX_SYMBOLIC_POINTS
+    found = [_points_of_case(index, side, axes, case, facts, most) for case in cases]
     complete = len(cases) <= _MAX_CASES and all(complete for _, complete in found)
     return [point for points, _ in found for point in points], complete
 
@@ -56,7 +61,7 @@ def _cases(condition: Expr) -> Iterator[list[Expr]]:
 
 
 def _points_of_case(
-    index: Expr, side: int, axes: Sequence[Axis], case: list[Expr], facts: Facts
+    index: Expr, side: int, axes: Sequence[Axis], case: list[Expr], facts: Facts, most: int
 ) -> tuple[list[Point], bool]:
     box: _Box = {axis.var: (axis.start, build.sub(axis.stop, 1)) for axis in axes}
     unabsorbed = [condition for condition in case if not _narrow(box, condition)]
@@ -67,7 +72,8 @@ def _points_of_case(
     slopes = {var: None if var in entangled else _slope(index, var, there) for var in box}
     corner: dict[Expr, Expr] = {var: box[var][(slopes[var] or 0) * side > 0] for var in box}
     unsettled = {var: box[var] for var in box if slopes[var] is None}
-    every_value = _every_value(unsettled)
+    monotonic = {var for var in unsettled if var not in entangled and _is_monotonic(index, var)}
+    every_value = _every_value(unsettled, monotonic, most)
     places: Iterator[dict[Expr, Expr]] = (
         corner | dict(zip(unsettled, values, strict=True))
         for values in itertools.product(*(every_value or _likely_values(unsettled, [index, *unabsorbed])))
@@ -136,16 +142,30 @@ def _slope(expr: Expr, var: Var, facts: Facts) -> int | None:
     return effects.pop() if len(effects) == 1 else None
 
 
-def _every_value(box: _Box) -> list[list[Expr]] | None:
-    """Each axis's values, where the ranges are fixed and small enough to try them all."""
-    ranges = []
-    for first, last in box.values():
-        if not (isinstance(first, Const) and isinstance(last, Const)):
+def _is_monotonic(expr: Expr, var: Var, *, linear: bool = False) -> bool:
+    """In one direction or the other, as `x * step` is, whatever values the other variables have."""
+    if not isinstance(expr, Op):
+        return True
+    moving = [arg for arg in expr.args if var in variables(arg)]
+    if len(moving) > 1:
+        return expr.name in ("add", "sub") and all(_is_monotonic(arg, var, linear=True) for arg in moving)
+    bends = expr.name in ("min", "max") or (expr.name in _STEPPED and expr.args[1] not in moving)
+    keeps_order = expr.name in ("add", "sub", "neg", "mul") or (bends and not linear)
+    return all(keeps_order and _is_monotonic(arg, var, linear=linear) for arg in moving)
+
+
+def _every_value(box: _Box, monotonic: set[Var], most: int) -> list[list[Expr]] | None:
+    """The values of each axis that need trying, where they are few enough to try them all."""
+    values: list[list[Expr]] = []
+    for var, (first, last) in box.items():
+        if var in monotonic:
+            values.append([first, last])
+        elif isinstance(first, Const) and isinstance(last, Const) and last.value - first.value < most:
+            values.append([build.const(value) for value in range(int(first.value), int(last.value) + 1)])
+        else:
             return None
-        ranges.append(range(int(first.value), int(last.value) + 1))
-    if math.prod(max(len(values), 1) for values in ranges) > _MAX_FIXED_POINTS:
-        return None
-    return [[build.const(value) for value in values] for values in ranges]
+    limit = min(most, _MAX_SYMBOLIC_POINTS) if monotonic else most
+    return values if math.prod(max(len(each), 1) for each in values) <= limit else None
 
 
 def _likely_values(box: _Box, exprs: Sequence[Expr]) -> list[list[Expr]]:

@@ -4,14 +4,17 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from aotpack.dtypes import DType
 from aotpack.ir import build, folding
-from aotpack.language import values
+from aotpack.ir.expr import Expr
+from aotpack.ir.intervals import Interval, hull
 from aotpack.language.limits import MAX_EXPONENT
+from aotpack.language.precision import Precision
 from aotpack.language.source import Span, SpecError
-from aotpack.language.values import Untyped, Value, apply, as_float, in_float32, is_float, literal, typed, widen
+from aotpack.language.values import Typed, Untyped, Value, in_float32, is_float, literal, widened
 
 _ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div", "//": "floor_div", "%": "floor_mod"}
 _BITWISE = {"&": "bit_and", "|": "bit_or", "^": "bit_xor", "<<": "shift_left", ">>": "shift_right"}
@@ -35,28 +38,29 @@ FUNCTIONS = {
 CONSTANTS = {"pi": math.pi, "inf": math.inf}
 
 
-def unary(symbol: str, operand: Value, span: Span) -> Value:
+def passes_value_on(word: str) -> bool:
+    """Whether an operator or function works on its operands as numbers, and doesn't test or convert them."""
+    return word in (*_ARITHMETIC, *_BITWISE, "**", "~", *FUNCTIONS) and word != "isnan"
+
+
+def unary(symbol: str, operand: Value, precision: Precision, span: Span) -> Value:
     if symbol == "not" or (symbol == "~" and _is_bool(operand)):
-        return build.negate(values.truth(operand))
+        return Typed.declared(build.negate(precision.truth(operand)))
+    if isinstance(operand, Untyped) and operand.number is not None and symbol == "-":
+        return literal(-operand.number, span)
     if symbol == "~":
-        _need_integers(symbol, [operand], span)
-    if isinstance(operand, Untyped) and operand.number is not None and symbol != "+":
-        return literal(-operand.number if symbol == "-" else ~int(operand.number), span)
-    operand = widen(operand)
-    if symbol == "+":
-        return operand
-    if symbol == "-" and not is_float(operand):
-        return build.op("wrap_sub", 0, typed(operand))
-    return apply(functools.partial(build.op, "neg" if symbol == "-" else "bit_not"), [operand], span)
+        return _inverted(operand, precision, span)
+    return precision.widen(operand) if symbol == "+" else _arithmetic("neg", [operand], precision, span)
 
 
-def binary(symbol: str, left: Value, right: Value, span: Span) -> Value:
+def binary(symbol: str, left: Value, right: Value, precision: Precision, span: Span) -> Value:
     if symbol in _COMPARISONS:
-        return build.op(_COMPARISONS[symbol], *(typed(widen(side)) for side in values.unify([left, right], span)))
+        sides = (build.convert(side, widened(side.dtype)) for side in precision.unify([left, right], span))
+        return Typed.declared(build.op(_COMPARISONS[symbol], *sides))
     if symbol in _LOGICAL and _is_bool(left) and _is_bool(right):
-        return build.op(_LOGICAL[symbol], typed(left), typed(right))
+        return Typed.declared(build.op(_LOGICAL[symbol], precision.truth(left), precision.truth(right)))
     if symbol == "**":
-        return _power(left, right, span)
+        return _power(left, right, precision, span)
     integers = not (is_float(left) or is_float(right))
     if symbol in _BITWISE:
         _need_integers(symbol, [left, right], span)
@@ -72,43 +76,78 @@ def binary(symbol: str, left: Value, right: Value, span: Span) -> Value:
             return literal(folding.INTEGER_OPS[name](left.number, right.number), span)
         if symbol in _ON_FLOAT_LITERALS and right.number:
             return literal(float(_ON_FLOAT_LITERALS[symbol](left.number, right.number)), span)
-    if integers and symbol in ("+", "-", "*"):
-        name = "wrap_" + name
-    return apply(functools.partial(build.op, name), [widen(left), widen(right)], span)
+    return _arithmetic(name, [left, right], precision, span)
 
 
-def call(name: str, args: Sequence[Value], span: Span) -> Value:
-    if name in ("min", "max"):
-        return apply(lambda *exprs: functools.reduce(functools.partial(in_float32, name), exprs), args, span)
-    if name == "clamp":
-        return apply(lambda value, low, high: in_float32("min", in_float32("max", value, low), high), args, span)
+def choice(condition: Expr, sides: Sequence[Value], precision: Precision, span: Span) -> Value:
+    return precision.choosing(functools.partial(build.select, condition), hull, sides, span)
+
+
+def call(name: str, args: Sequence[Value], precision: Precision, span: Span) -> Value:
+    if name in ("min", "max", "clamp"):
+        return _extreme(("max", "min") if name == "clamp" else (name,) * (len(args) - 1), args, precision, span)
     if name == "const" or (name in _ROUNDING and not is_float(args[0])):
         return args[0]
     if name in _ROUNDING:
-        return apply(functools.partial(in_float32, name), args, span)
+        return precision.on_floats(functools.partial(in_float32, name), args, span)
     if name == "abs":
-        return apply(functools.partial(build.op, name), [widen(args[0])], span)
+        return _arithmetic(name, args, precision, span)
+    wide = [precision.widen(arg) for arg in args]
     if name == "isnan":
-        return build.op(name, typed(widen(args[0]))) if is_float(args[0]) else build.FALSE
-    # Beside a float, an integer becomes that float at once, not float32 first.
-    floats = [widen(arg) if any(map(is_float, args)) else as_float(arg) for arg in args]
-    return apply(functools.partial(build.op, name), floats, span)
+        return Typed.declared(build.op(name, precision.typed(wide[0]).expr) if is_float(args[0]) else build.FALSE)
+    return precision.on_floats(functools.partial(build.op, name), wide, span)
 
 
-def _power(base: Value, exponent: Value, span: Span) -> Value:
-    count = exponent.number if isinstance(exponent, Untyped) and exponent.integers else None
+def _arithmetic(name: str, operands: Sequence[Value], precision: Precision, span: Span) -> Value:
+    if not any(map(is_float, operands)):
+        return precision.on_integers(name, operands, span)
+    return precision.on_floats(functools.partial(build.op, name), [*map(precision.widen, operands)], span)
+
+
+def _inverted(operand: Value, precision: Precision, span: Span) -> Value:
+    _need_integers("~", [operand], span)
+    if isinstance(operand, Untyped) and operand.number is not None:
+        return literal(~int(operand.number), span)
+    if isinstance(operand, Untyped) or not (operand.unsigned and operand.unsigned.holds(*operand.limits or ())):
+        return precision.on_integers("bit_not", [operand], span)
+    dtype = operand.unsigned
+    flipped = build.op("bit_xor", build.convert(operand.expr, widened(dtype)), dtype.limits[1])
+    return Typed.declared(build.convert(flipped, dtype), operand.source)
+
+
+def _extreme(steps: Sequence[str], args: Sequence[Value], precision: Precision, span: Span) -> Value:
+    """Takes in each further argument with its step, `min` or `max`."""
+
+    def value(result: Expr, *others: Expr) -> Expr:
+        for step, other in zip(steps, others, strict=True):
+            result = in_float32(step, result, other)
+        return result
+
+    def reach(result: Interval, *others: Interval) -> Interval:
+        for step, (low, high) in zip(map(folding.INTEGER_OPS.__getitem__, steps), others, strict=True):
+            result = step(result[0], low), step(result[1], high)
+        return result
+
+    return precision.choosing(value, reach, args, span)
+
+
+def _power(base: Value, exponent: Value, precision: Precision, span: Span) -> Value:
+    count = exponent.number if isinstance(exponent, Untyped) and exponent.limits else None
     if not isinstance(count, int) or count < 0:
-        return call("pow", [base, exponent], span)
+        return call("pow", [base, exponent], precision, span)
     if count > MAX_EXPONENT:
         message = f"a whole exponent is written out as products, so it is at most {MAX_EXPONENT}"
         raise SpecError(span, message, f"for a float, write ** {count}.0")
+    result = precision.widen(base)
+    if count == 0 and is_float(base):
+        return precision.on_floats(lambda value: build.const(1, value.dtype), [result], span)
     if count == 0:
-        return apply(lambda value: build.const(1, value.dtype), [widen(base)], span)
-    result = widen(base)
+        result = precision.typed(result)
+        return replace(result, expr=build.const(1, result.dtype), limits=(1, 1))
     for bit in f"{count:b}"[1:]:
-        result = binary("*", result, result, span)
+        result = binary("*", result, result, precision, span)
         if bit == "1":
-            result = binary("*", result, base, span)
+            result = binary("*", result, base, precision, span)
     return result
 
 

@@ -9,7 +9,7 @@ from aotpack.ir import build
 from aotpack.ir.expr import Expr, Tensor
 from aotpack.language.source import SpecError
 from aotpack.language.syntax import Name
-from aotpack.language.values import Value
+from aotpack.language.values import Typed, Value
 
 _FAMILIAR_TYPES = {"float": "float32", "double": "float64", "half": "float16", "int": "int32", "byte": "uint8"}
 _NOT_VALUES = {
@@ -25,7 +25,7 @@ class Table:
     name: str
     shape: tuple[Expr, ...]
     numbers: tuple[int | float, ...]
-    integers: tuple[int, int] | None
+    limits: tuple[int, int] | None  # None for floats
     _tensors: dict[DType, Tensor] = field(default_factory=dict)
 
     def tensor(self, dtype: DType) -> Tensor:
@@ -40,6 +40,7 @@ class Entry:
     kind: str  # input, param, constant, size, or tensor
     name: Name
     meaning: Tensor | Table | Value
+    element: Typed | None = None  # what is known of the values of a tensor with no declared type
 
     @property
     def described(self) -> str:
@@ -52,9 +53,9 @@ class Scope:
         self._generic_types = generic_types
         self._targets = {target.name: target for target in reversed(list(targets))}
 
-    def define(self, kind: str, name: Name, meaning: Tensor | Table | Value) -> None:
+    def define(self, kind: str, name: Name, meaning: Tensor | Table | Value, element: Typed | None = None) -> None:
         self.require_unused(name)
-        self.entries[name.name] = Entry(kind, name, meaning)
+        self.entries[name.name] = Entry(kind, name, meaning, element)
 
     def require_unused(self, name: Name) -> None:
         if earlier := self.entries.get(name.name):

@@ -20,7 +20,7 @@ from aotpack.video import Video
 
 KEYS = ("name", "types", "inputs", "params", "constants", "edges", "compute", "outputs", "sizes", "video")
 EDGE_RULES = {
-    **{rule: rule for rule in ("clamp", "symmetric", "reflect", "wrap", "zero")},
+    **{rule: rule for rule in ("clamp", "symmetric", "reflect", "wrap", "zero", "drop")},
     "edge": "clamp",
     "constant": "zero",
 }

@@ -3,7 +3,7 @@ a resize's weights, and windows at a place that data chooses, since neighbouring
 
 from collections.abc import Iterable
 
-from aotpack.ir.expr import Expr, Reduce, Tensor, reads, walk
+from aotpack.ir.expr import Expr, Op, Reduce, Tensor, reads, walk
 from aotpack.ir.facts import is_geometric
 from aotpack.ir.program import Program, Stage
 from aotpack.scheduling import plain
@@ -21,7 +21,11 @@ def schedule(job: Job) -> int:
 
 def gathers_windows(values: Iterable[Expr]) -> bool:
     terms = (node.term for node in walk(*values) if isinstance(node, Reduce))
-    return not all(is_geometric(index) for read in reads(*terms) for index in read.indices)
+    return not all(is_geometric(_unchecked(index)) for read in reads(*terms) for index in read.indices)
+
+
+def _unchecked(index: Expr) -> Expr:
+    return index.args[0] if isinstance(index, Op) and index.name == "require" else index
 
 
 def _is_small_table(stage: Stage, program: Program) -> bool:

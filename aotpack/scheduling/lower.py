@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from aotpack.dtypes import DType
 from aotpack.ir import build, folding, loops
-from aotpack.ir.expr import Const, Expr, Op, children, walk
-from aotpack.ir.loops import Body, Evaluate, Refuse, Return, Section
+from aotpack.ir.expr import Const, Expr, Op, alarms, children, walk
+from aotpack.ir.loops import BindAlarm, Body, Evaluate, Refuse, Return, Section
 from aotpack.ir.program import Program, Stage, Write, text_of
+from aotpack.ir.simplify import extent
 from aotpack.scheduling import (
     contractions,
     histograms,
@@ -20,7 +21,7 @@ from aotpack.scheduling import (
     transposes,
 )
 from aotpack.scheduling.block import Block
-from aotpack.scheduling.fusion import fuse, needed_stages
+from aotpack.scheduling.fusion import cost_of, fuse, long_reduction, needed_stages
 from aotpack.scheduling.grid import Job
 from aotpack.scheduling.knobs import Knobs
 from aotpack.scheduling.memory import Memory
@@ -49,9 +50,17 @@ class Lowered:
 
 
 def lower(program: Program, knobs: Knobs | None = None, schedules: Sequence[Schedule] = SCHEDULES) -> Lowered:
+    expected = _long_work((), program)
+
     def plan_stages(host: Block, stages: Sequence[Stage]) -> int:
-        job = Job(program, stages[0], host, knobs or Knobs(), tuple(stages[1:]))
-        return next(count for schedule in schedules if (count := schedule(job)))
+        nonlocal expected
+        job = Job(program, stages[0], host.nested(), knobs or Knobs(), tuple(stages[1:]))
+        count = next(count for schedule in schedules if (count := schedule(job)))
+        if (work := _long_work(stages[:count], program)) is not expected:
+            host.emit(Evaluate(Op("call.expect", (work,), DType.BOOL)))
+            expected = work
+        host.emit(*job.host.body)
+        return count
 
     memory = Memory(program)
     as_written = [part for stage in needed_stages(program) for part in reference.with_wide_sums(stage)]
@@ -73,11 +82,13 @@ def _host_function(
 ) -> Body:
     """One that `touches_memory` itself must stop if its scratch failed. A plan's launches just do nothing."""
     host = Block(memory, program.facts.intervals, on_gpu=False, statements=memory.bind_arguments())
-    if intermediates := [stage.target for stage in stages if stage.target not in program.outputs]:
-        host.emit(*(statement for tensor in intermediates for statement in memory.allocate(tensor)))
-        if touches_memory:
-            with host.when(loops.CALL_FAILED) as out_of_memory:
-                out_of_memory.emit(Return())
+    intermediates = [stage.target for stage in stages if stage.target not in program.outputs]
+    taken = [statement for tensor in intermediates for statement in memory.allocate(tensor)]
+    taken += map(BindAlarm, alarms(*(root for stage in stages for root in stage.expressions)))
+    host.emit(*taken)
+    if taken and touches_memory:
+        with host.when(loops.CALL_FAILED) as out_of_memory:
+            out_of_memory.emit(Return())
     pending = list(_with_zero_fills(stages))
     while pending:
         section = host.nested()
@@ -85,6 +96,18 @@ def _host_function(
         host.emit(Section(text_of(pending[:count]), section.body))
         del pending[:count]
     return loops.without_unused(host.body)
+
+
+def _long_work(stages: Sequence[Stage], program: Program) -> Expr:
+    """The instructions in these stages' long reductions, whose threads could outlast Windows' watchdog."""
+    total: Expr | None = None
+    for stage in stages:
+        if reduction := long_reduction(stage):
+            work: Expr = build.const(1 + cost_of(reduction.term, program), DType.FLOAT64)
+            for axis in stage.axes + reduction.axes:
+                work = build.mul(work, build.convert(extent(axis, program.facts), work.dtype))
+            total = build.add(total, work) if total else work
+    return total or build.const(0, DType.FLOAT64)
 
 
 def _with_zero_fills(stages: Iterable[Stage]) -> Iterator[Stage]:

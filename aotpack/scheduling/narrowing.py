@@ -49,6 +49,8 @@ def _cheaper_form(expr: Expr, intervals: Intervals) -> Expr:
 def _narrow_operation(expr: Expr, intervals: Intervals) -> Expr:
     if isinstance(expr, Named) and (value := _as_int32(expr.value)):
         return build.int64(Named(expr.name, value))
+    if isinstance(expr, Op) and expr.name == "require" and (value := _as_int32(expr.args[0])):
+        return build.int64(Op(expr.name, (value, *expr.args[1:]), value.dtype))
     if not isinstance(expr, Op) or not expr.args or expr.args[-1].dtype is not DType.INT64:
         return expr
     if expr.name == "min" and is_geometric(limit := expr.args[1]) and not _as_int32(limit):

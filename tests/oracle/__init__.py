@@ -8,11 +8,11 @@ a few ULP. So each predicted element carries its doubt, the distance by which a 
 only where one of those freedoms can change the bits. Everything else must match exactly.
 """
 
-from tests.oracle.comparing import assert_matches
+from tests.oracle.comparing import assert_call_matches, assert_matches
 from tests.oracle.statements import predict
 from tests.oracle.values import from_array, to_array
 
-__all__ = ["assert_matches", "evaluate", "from_array", "predict", "to_array"]
+__all__ = ["assert_call_matches", "assert_matches", "evaluate", "from_array", "predict", "to_array"]
 
 
 def evaluate(spec_text, inputs, params=None, sizes=None, types=None):

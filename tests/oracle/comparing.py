@@ -5,9 +5,21 @@ import numpy as np
 from tests.oracle.values import distance, from_array, to_array
 
 
+def assert_call_matches(call, predicted):
+    """A call may fail only for a reason that the prediction knows of, and must name the tensor."""
+    try:
+        results = call()
+    except ValueError as refusal:
+        reasons = [f"'{name}' is " for name in predicted.strays] + ["past 2^53"] * predicted.may_round
+        assert any(reason in str(refusal) for reason in reasons), f"a false alarm: {refusal}"
+    else:
+        assert_matches(results, predicted)
+
+
 @np.errstate(all="ignore")
 def assert_matches(results, predicted, context=""):
     """Takes an array or a tuple, as a loaded function returns. NaNs are all alike, and so are +0 and -0."""
+    assert not getattr(predicted, "must_fail", False), f"{sorted(predicted.strays)} went out of range\n{context}"
     results = results if isinstance(results, tuple) else (results,)
     for result, (name, value) in zip(results, predicted.items(), strict=True):
         expected = to_array(value)

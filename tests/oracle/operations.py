@@ -1,22 +1,13 @@
 """Operators, functions and reductions on values."""
 
 import functools
+from dataclasses import replace
 
 import numpy as np
 import scipy.special
 
-from tests.oracle.values import (
-    FLOATS,
-    Value,
-    apply,
-    constant,
-    convert,
-    doubted,
-    limits,
-    mixed_type,
-    shared_type,
-    storage,
-)
+from tests.oracle.rules import integer_result, range_of, total_range, wrapped
+from tests.oracle.values import Value, apply, constant, convert, declared, doubted, holds, limits, storage
 
 _MATH_ULP = 4
 _MATH = {
@@ -48,16 +39,44 @@ def grain(data):
     return np.where(bits == 0, np.inf, np.ldexp((bits & -bits).astype(np.float64), exponent - 53))
 
 
-def arithmetic(function, *operands):
-    if function in (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert) and {x.type for x in operands} == {
-        "bool"
-    }:
+def arithmetic(rules, function, *operands):
+    is_logical = function in (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert)
+    if is_logical and {operand.type for operand in operands} == {"bool"}:
         return apply(function, "bool", *operands)
-    type = mixed_type(*operands)
-    operands = [convert(operand, type) for operand in operands]
-    result = apply(function, type, *operands)
-    if type not in FLOATS:
-        return result
+    if any(operand.is_float for operand in operands):
+        return rules.on_floats(functools.partial(_float_arithmetic, function), *map(rules.widen, operands))
+    if function is np.divide:
+        raise TypeError("/ between two integers")
+    if function is np.positive:
+        return rules.widen(*operands)
+    (first, *_) = operands
+    if function is np.invert and first.unsigned and holds(first.unsigned, *first.range):
+        result = apply(np.invert, first.unsigned, wrapped(first, first.unsigned))
+        return replace(declared(result), source_bits=first.source_bits * (result.data.itemsize >= 4))
+    return _integer_arithmetic(rules, function, operands)
+
+
+def _integer_arithmetic(rules, function, operands):
+    wide, name = [*map(rules.widen, operands)], function.__name__
+    ends = [end for operand in wide for end in operand.range]
+    reach = range_of(name, *(operand.range for operand in wide))
+    if name == "multiply" and operands[0] is operands[1]:
+        reach = max(reach[0], 0), reach[1]
+    wraps, exact = name in ("add", "subtract", "multiply"), all(operand.is_chosen for operand in wide)
+    type = working = rules.integer_type(wide, wraps) if not exact else rules.first_that_holds(*reach)
+    if exact:  # in 64 bits throughout, so that a range that is too narrow shows
+        working = rules.first_that_holds(2**40, *reach, *ends)
+    result = apply(function, working, *(wrapped(operand, working) for operand in wide))
+    if not wraps and not holds(working, *ends):
+        reach = tuple(map(int, limits(type)))
+    assert not holds(type, *reach) or np.all(
+        (result.data.astype(type) >= reach[0]) & (result.data.astype(type) <= reach[1])
+    )
+    return integer_result(wrapped(result, type), reach, exact, operands[: 1 if "shift" in name else 2])
+
+
+def _float_arithmetic(function, *operands):
+    result = apply(function, operands[0].type, *operands)
     if function is np.multiply:
         return doubted(result, _fusing_doubt(*(operand.data for operand in operands), result))
     if function in (np.divide, np.floor_divide):
@@ -76,11 +95,11 @@ def _fusing_doubt(a, b, product):
     return np.where(rounded | (product.doubt > 0), rounding, 0)
 
 
-def shift_left(a, count):
+def left_shift(a, count):
     return np.where(*_shifted(np.left_shift, a, count), np.zeros_like(a))
 
 
-def shift_right(a, count):
+def right_shift(a, count):
     return np.where(*_shifted(np.right_shift, a, count), -np.asarray(a < 0).astype(a.dtype))
 
 
@@ -89,63 +108,101 @@ def _shifted(shift, a, count):
     return within, shift(a, np.where(within, count, np.zeros_like(count)))
 
 
-def power(base, exponent):
+def power(rules, base, exponent):
     count = exponent.number()
     if not isinstance(count, int) or count < 0:
-        return call("pow", base, exponent)
-    one = convert(constant(1), mixed_type(base))
-    return functools.reduce(functools.partial(arithmetic, np.multiply), [base] * count, one)
+        return call(rules, "pow", base, exponent)
+    wide = rules.widen(base)
+    if count == 0 and base.is_float:
+        return rules.on_floats(lambda x: convert(constant(1), x.type), wide)
+    if count == 0:
+        return replace(rules.settled(wide), data=np.ones((), wide.type), doubt=0.0, reach=(1, 1))
+    if count == 1:
+        return wide
+    half = power(rules, base, constant(count // 2))
+    square = arithmetic(rules, np.multiply, half, half)
+    return arithmetic(rules, np.multiply, square, base) if count % 2 else square
 
 
-def compare(function, a, b):
-    type = shared_type(a, b)
-    a, b = convert(a, type), convert(b, type)
+def _unified(rules, *operands):
+    if any(operand.is_float for operand in operands):
+        return rules.as_floats(operands)
+    return [wrapped(operand, rules.integer_type(operands)) for operand in operands]
+
+
+def compare(rules, function, a, b):
+    a, b = _unified(rules, a, b)
     result = apply(function, "bool", a, b)
     if function in (np.equal, np.not_equal):  # they may meet anywhere between the ends
         return doubted(result, apply(np.less, "bool", a, b).doubt + apply(np.greater, "bool", a, b).doubt)
     return result
 
 
-def logical(function, *operands):
-    return apply(function, "bool", *(convert(operand, "bool") for operand in operands))
+def logical(rules, function, *operands):
+    return apply(function, "bool", *(convert(rules.settled(operand), "bool") for operand in operands))
 
 
-def choose(condition, a, b):
-    type = shared_type(a, b)
-    condition, a, b = convert(condition, "bool"), convert(a, type), convert(b, type)
-    doubt = np.where(condition.data, a.doubt, b.doubt) + _unknown(condition.doubt > 0)
-    return Value(np.where(condition.data, a.data, b.data), type, doubt)
+def _one_of(rules, function, reach, *operands):
+    if any(operand.is_float for operand in operands):
+        return rules.on_floats(function, *operands)
+    result = function(*_unified(rules, *operands))
+    ranges = [operand.range for operand in operands]
+    found = (
+        reach(*ranges) if all(holds(result.type, *each) for each in ranges) else tuple(map(int, limits(result.type)))
+    )
+    return integer_result(result, found, all(operand.is_chosen for operand in operands), operands)
 
 
-def _extreme(function, *operands):
-    type = shared_type(*operands)
-    result, *others = (convert(operand, type) for operand in operands)
-    for other in others:
-        opposite = (result.data == other.data) & (np.signbit(result.data) != np.signbit(other.data))
-        result = apply(function, type, result, other)
-        result = doubted(result, _either_zero(opposite, result.data)) if result.is_float else result
-    return result
+def choose(rules, condition, a, b):
+    def chosen(a, b):
+        doubt = np.where(condition.data, a.doubt, b.doubt) + _unknown(condition.doubt > 0)
+        return Value(np.where(condition.data, a.data, b.data), a.type, doubt)
+
+    return _one_of(rules, chosen, lambda a, b: (min(a + b), max(a + b)), a, b)
+
+
+def _extreme(rules, functions, *operands):
+    """Each function takes in one more operand."""
+
+    def value(result, *others):
+        for function, other in zip(functions, others, strict=True):
+            opposite = (result.data == other.data) & (np.signbit(result.data) != np.signbit(other.data))
+            result = apply(function, result.type, result, other)
+            result = doubted(result, _either_zero(opposite, result.data)) if result.is_float else result
+        return result
+
+    def reach(result, *others):
+        for function, other in zip(functions, others, strict=True):
+            result = range_of(function.__name__, result, other)
+        return result
+
+    return _one_of(rules, value, reach, *operands)
 
 
 def _either_zero(where, data):
     return np.where(where & (data == 0), float(np.finfo(data.dtype).smallest_subnormal), 0.0)
 
 
-def call(name, *operands):
+def call(rules, name, *operands):
     if name in ("min", "max"):
-        return _extreme(np.fmin if name == "min" else np.fmax, *operands)
+        return _extreme(rules, [np.fmin if name == "min" else np.fmax] * (len(operands) - 1), *operands)
     if name == "clamp":
-        x, low, high = (convert(operand, shared_type(*operands)) for operand in operands)
-        return call("min", call("max", x, low), high)
+        return _extreme(rules, [np.fmax, np.fmin], *operands)
     if name == "abs":
-        return arithmetic(np.abs, *operands)
+        return arithmetic(rules, np.abs, *operands)
     if name == "isnan":
-        return apply(np.isnan, "bool", *operands)
+        return apply(np.isnan, "bool", rules.settled(*operands))
     if name in _ROUNDINGS:
-        x = convert(operands[0], operands[0].type)
-        return apply(_ROUNDINGS[name], x.type, x) if x.is_float else x
-    type = "float64" if any(operand.type == "float64" for operand in operands) else "float32"
-    operands = [convert(operand, type) for operand in operands]
+        return (
+            rules.on_floats(lambda x: apply(_ROUNDINGS[name], x.type, x), *operands)
+            if operands[0].is_float
+            else operands[0]
+        )
+    return rules.on_floats(functools.partial(_math, name), *map(rules.widen, operands))
+
+
+def _math(name, *operands):
+    type = operands[0].type
     result = apply(lambda *data: _MATH[name](*(x.astype(np.float64) for x in data)).astype(type), type, *operands)
     if name in ("atan2", "pow"):
         result = doubted(result, sum(map(_near_zero, operands)))
@@ -154,16 +211,25 @@ def call(name, *operands):
     return doubted(result, _ulps(_MATH_ULP, result.data))
 
 
-def reduce(operator, terms):
-    """Over the last axis. The terms' doubt has their shape."""
+def reduce(rules, operator, terms, count):
+    """Over the last axis. The terms' doubt has their shape. `count` is that axis's length, if the spec fixes it."""
     if operator in "&|":
-        type = "bool"
-    elif operator in "<>":
-        type = terms.type
-    else:
-        type = mixed_type(terms)
-        type = "int64" if operator == "+" and type in ("int32", "uint32") else type
-    terms = convert(terms, type)
+        return _fold(operator, convert(terms, "bool"))
+    terms = terms if operator in "<>" else rules.widen(terms)
+    if terms.is_float:
+        return replace(_fold(operator, terms), chosen=terms.chosen, bare=terms.bare)
+    if operator == "+":
+        unsigned = terms.type == "uint64" or (terms.range[0] >= 0 and "uint64" in rules.stored_in)
+        total = _fold(operator, wrapped(terms, "uint64" if unsigned else "int64"))
+        return replace(total, chosen=unsigned and terms.chosen, source_bits=terms.source_bits)
+    reach = total_range(operator, terms, count)
+    type = rules.first_that_holds(*reach) if operator == "*" and terms.is_chosen else terms.type
+    total = _fold(operator, wrapped(terms, type))
+    return replace(terms, data=total.data, type=type, doubt=total.doubt, reach=reach if holds(type, *reach) else None)
+
+
+def _fold(operator, terms):
+    type = terms.type
     doubts = np.broadcast_to(terms.doubt, terms.data.shape)
     if operator in "<>":
         low, high = (-np.inf, np.inf) if terms.is_float else limits(type)

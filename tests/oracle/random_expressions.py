@@ -185,10 +185,11 @@ class Writer:
             *(f"({i} // -{c})", f"({i} % {n})", f"({i} * {c} // {n})", f"({i} * {n} + {j})", f"abs({i} - {c})"),
             *(f"min({i}, {n})", f"max({i} - {c}, 0)", f"({i} >> 1)", f"({i} & {c})", f"({i} ^ 1)", f"(-{i})"),
             *(f"({i} * 1000000007 - {j})", f"({i} if {j} < {c} else {n})"),
+            *(f"({i} + radius)", f"({i} * radius)", f"(({i} - radius) // 2)") * (3 * ("radius" in self.scalars)),
         )
 
     def read(self, tensor, depth):
-        """In range, or under a guard, or by an index that is clamped, wherever the tensor has no rule."""
+        """Where the tensor has no rule: in range, or under a guard, or now and then by any data at all."""
         indices, guards, unused = [], [], list(self.axes)
         for dimension in tensor.dimensions:
             fitting = [axis for axis in unused if axis.within == dimension]
@@ -201,6 +202,14 @@ class Writer:
                 index = axis.name
             elif depth >= 0 and self.chance(0.2):
                 index = self.gathered(tensor if tensor in self.tensors and self.chance(0.4) else None)
+                if not tensor.has_rule and fitting and self.chance(0.3):
+                    index = f"({axis.name} + int64({index} ^ {index}))"  # in range, though no proof shows it
+                elif not tensor.has_rule and self.chance(0.2):
+                    guards.append(f"(0 <= {index} < {dimension})".replace(index, f"int64({index})"))
+                elif not tensor.has_rule:
+                    index = self.confined(index, dimension)
+            elif fitting and "radius" in self.scalars and self.chance(0.2):
+                index = self.pick(f"{axis.name} + radius", f"{axis.name} * radius", f"{axis.name} // radius")
             elif tensor.has_rule:
                 index = axis.name if axis and self.chance(0.2) else self.position(axis)
             elif fitting and self.chance(0.5):
@@ -217,6 +226,11 @@ class Writer:
         if guards:
             return self.choice(guards, text, "bool(0)" if tensor.kind == "bool" else self.pick("0", "1", "3"))
         return text
+
+    def confined(self, index, dimension):
+        """Mostly in range, with a proof or without."""
+        rest = f"int64({index}) % ({dimension})"
+        return self.pick(index, rest, f"({rest} ^ 0)", f"({rest} ^ 0)", f"clamp(int64({index}), 0, {dimension} - 1)")
 
     def neighbour(self, axis):
         if axis in self.windows or self.chance(0.4):

@@ -1,6 +1,7 @@
 """Writes random, valid specs, and arguments to call them with."""
 
 import ast
+import itertools
 import math
 import re
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ _KIND_OF = {type: kind for kind, types in KINDS.items() for type in types}
 # Some mean something in C++, or are names that a generator might want for itself.
 _NAMES = (*"abcdefgh", "src", "dst", "int", "new", "ap", "call", "lane", "sum", "first_block", "threadIdx", "index")
 _AXES = (*"ijklmnxyz", "thread", "block", "this")
-_MOST_POINTS = 250_000
+MOST_POINTS = 250_000
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,9 @@ class _Builder:
 
     def define(self, name, kind, dimensions, into):
         if not self.rule and self.random.random() < (0.9 if self.style == "stencil" else 0.4):
-            self.spec["edges"][name] = self.random.choice(_RULES)
-        into.append(Tensor(name, kind, tuple(dimensions), bool(self.rule) or name in self.spec["edges"]))
+            self.spec["edges"].setdefault(name, self.random.choice(_RULES))
+        has_rule = bool(self.rule) or self.spec["edges"].get(name, "drop") != "drop"
+        into.append(Tensor(name, kind, tuple(dimensions), has_rule))
 
     def add_inputs(self):
         random, dimensions = self.random, self.random.sample("HWN", self.random.choice([1, 2, 2, 2, 3]))
@@ -85,7 +87,7 @@ class _Builder:
             dimensions.insert(random.randint(0, len(dimensions)), self.dimension())
         generics = list(self.spec["types"])
         for number in range(max(random.choice([1, 2, 2, 3]), len(generics))):
-            name, type = self.names.pop(), random.choice([*TYPES, "float32", "float32", "int32", "uint8"])
+            name, type = self.names.pop(), random.choice([*TYPES, "float32", "float32", "int32", "uint8", "uint16"])
             type = generics[number] if number < len(generics) else random.choice([type, type, *generics])
             own = dimensions if number == 0 or random.random() < 0.5 else self.some(dimensions)
             self.spec["inputs"][name] = f"{type}[{', '.join(own)}]"
@@ -176,6 +178,10 @@ class _Builder:
         if operator.endswith("."):
             dimensions = ["M" if "M" in dimensions else self.dimension(), *self.some([self.dimension()])]
             indices = [writer.gathered() if random.random() < 0.5 else writer.position() for _ in dimensions]
+            if not self.rule and random.random() < 0.7:
+                self.spec["edges"][name] = random.choice(["drop"] * 5 + [*_RULES])
+            elif not self.rule:
+                indices = [writer.confined(writer.gathered(), dimension) for dimension in dimensions]
             if operator == "+=.":
                 type = random.choice(["int32", "uint32", "int64", "uint64", "float32", "float64"])
         shaped = self.declares and (operator.endswith(".") or "M" in dimensions or random.random() < 0.25)
@@ -223,6 +229,8 @@ def random_calls(random, program):
     tiny, middling, tiled = (0, 1, 1, 2, 3), (2, 3, 4, 5, 7, 8, 13, 16, 17), (41, 48, 67, 80, 129, 144, 272)
     wide, long = (31, 32, 33, 64, 65, 127, 256, 257), (257, 1024, 1025, 4097, 9001, 16384, 30011)
     yield _call(random, program, {size: random.choice(tiny) for size in sizes})
+    for thin, extent in itertools.product(sizes, (0, 1)):
+        yield _call(random, program, {size: extent if size == thin else random.choice(middling) for size in sizes})
     yield _call(random, program, {size: random.choice(middling) for size in sizes})
     yield _call(random, program, {size: random.choice(wide) for size in sizes})
     for _ in range(2):  # images of several tiles
@@ -238,10 +246,19 @@ def _extents(dimensions, sizes):
     return [eval(dimension, {}, sizes) for dimension in dimensions]
 
 
+def points_of(program, sizes):
+    """Of its largest tensor or statement."""
+    return max(math.prod(max(extent, 1) for extent in _extents(shape, sizes)) for shape in program.shapes)
+
+
 def _call(random, program, sizes):
-    while max(math.prod(_extents(shape, sizes)) for shape in program.shapes) > _MOST_POINTS and max(sizes.values()) > 1:
+    while points_of(program, sizes) > MOST_POINTS and max(sizes.values()) > 1:
         size = random.choice(list(sizes))
         sizes[size] = (sizes[size] + 1) // 2
+    return call_at(random, program, sizes)
+
+
+def call_at(random, program, sizes):
     spec, numbers = program.spec, np.random.default_rng(random.getrandbits(64))
     types = {name: random.choice(options) for name, options in spec["types"].items()}
     inputs, params = {}, {}

@@ -19,7 +19,11 @@ def spec_for(compute, array, more=""):
     ("compute", "given", "expected"),
     [
         ("t[i] = a[i] + 200", np.uint8([100]), np.int32([300])),
-        ("t[i] = a[i] * a[i]", np.uint16([65535]), np.int32([-131071])),
+        ("t[i] = a[i] * a[i]", np.uint16([65535]), np.int64([65535**2])),
+        ("t[i] = a[i] * a[i] >> 16", np.uint16([65535]), np.int32([65534])),
+        ("t[i] = a[i] * a[i]", np.int32([65535]), np.int32([-131071])),
+        ("t[i] = ~(a[i] >> 1)", np.uint8([20]), np.uint8([245])),
+        ("t[i] = a[i] + cos(i)", np.float64([0, 0]), np.cos([0, 1])),
         ("t[i] = a[i] - 2", np.uint32([1]), np.uint32([2**32 - 1])),
         ("t[i] = a[i] + -2", np.uint32([1]), np.int64([-1])),
         ("t[i] = a[i] + (1 << 40)", np.int8([-1]), np.int64([2**40 - 1])),
@@ -35,9 +39,9 @@ def spec_for(compute, array, more=""):
         ("t[i] = uint64(a[i])", np.float32([2.0**64, -1]), np.uint64([2**64 - 1, 0])),
         ("t[i] = a[i].cast(`uint8`).when([i > 0], uint8.max)", np.int64([0, -1, 7]), np.uint8([255, 0, 7])),
         ("t[i] = bfloat16(a[i])", np.int32([257, 259, -1]), np.uint16([0x4380, 0x4382, 0xBF80])),
-        ("t[i] = a[a[i]]", np.int8([2, -5, 9]), np.int8([9, 2, 9])),
+        ("t[i] = a[a[i]]", np.int8([2, 0, 1]), np.int8([1, 2, 0])),
         ("t[] +=! a[i] * i", np.uint8([9, 200, 200]), np.int64(600)),
-        ("t[] *= a[i]", np.uint8([200, 200]), np.int32(40000)),
+        ("t[] *= a[i]", np.uint8([200, 200]), np.int64(40000)),
         ("t[] >=! a[i]", np.float32([]), np.float32(-INF)),
         ("t[] <=! a[i]", np.float32([NAN, 3]), np.float32(3)),
         ("t[j] &=! a[i, j]; u[] |=! t[j]", np.int8([[1, 0], [0, 1]]), np.False_),
@@ -59,7 +63,22 @@ def test_statements_follow_the_manual(compute, given, expected):
 )
 def test_stores_round_and_saturate_and_scatters_drop_strays(compute, expected):
     a = np.int8([1, 3, 1, -1, 4])
-    assert evaluate(spec_for(compute, a, "outputs:\n  t: uint32[4]"), {"a": a})["t"].tolist() == expected
+    assert evaluate(spec_for(compute, a, "edges: drop\noutputs:\n  t: uint32[4]"), {"a": a})["t"].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("compute", "strays", "must_fail"),
+    [
+        ("t[i] = a[a[i]]", {"a"}, True),
+        ("t[i] = a[a[i]] * 0", {"a"}, False),
+        ("t[i] = a[a[i]] if a[i] < H else 0", set(), False),
+        ("t[i] = a[i] < H and a[a[i]]", set(), False),
+    ],
+)
+def test_an_index_out_of_range_is_noticed_where_it_is_evaluated(compute, strays, must_fail):
+    a = np.int8([2, 3, 1])
+    predicted = predict(spec_for(compute, a), {"a": a})
+    assert (predicted.strays, predicted.must_fail) == (strays, must_fail)
 
 
 @pytest.mark.parametrize("length", [1, 2, 5])

@@ -1,8 +1,8 @@
-"""Typed values, their doubt, and the rules for mixing and converting types."""
+"""Typed values, their doubt, and conversions."""
 
-import functools
 import itertools
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,10 +17,32 @@ class Value:
     type: str
     doubt: np.ndarray | float = 0.0  # infinite where nothing is known
     literal: np.ndarray | None = None  # for a literal or a read of a constant: every Python number that it may be
+    reach: tuple[int, int] | None = None  # an integer's range, where that is less than its type's
+    chosen: bool = False  # whether aotpack chose its type
+    bare: bool = False  # whether a bare param is in it, and no declared float
+    loose: "Callable[[str], Value] | None" = None  # gives a float of literals and bare params alone, in any type
+    source_bits: int = 0  # of the widest tensor of 32- or 64-bit integers that it comes from
+    unsigned: str | None = None  # its operands' type, if all were unsigned
 
     @property
     def is_float(self):
         return self.type in FLOATS
+
+    @property
+    def range(self):
+        if self.literal is not None:
+            numbers = [*self.literal.flat] + [0] * bool(self.literal.ndim)
+            return min(numbers), max(numbers)
+        return self.reach or tuple(map(int, limits(self.type)))
+
+    @property
+    def is_chosen(self):
+        is_small = not self.is_float and storage(self.type).itemsize < 4
+        return self.chosen or is_small or self.is_untyped
+
+    @property
+    def is_untyped(self):
+        return self.literal is not None or self.loose is not None
 
     def number(self):
         """The Python number, for a literal or a scalar constant."""
@@ -35,7 +57,17 @@ def from_array(array, type):
     array = np.asarray(array)
     if type == "bfloat16" and array.dtype == np.uint16:
         array = np.asarray(array.astype(np.uint32) << np.uint32(16)).view(np.float32)
-    return Value(array.astype(storage(type)), type)
+    return as_tensor(Value(array.astype(storage(type)), type))
+
+
+def declared(value):
+    """With nothing known of it but its type."""
+    return Value(value.data, value.type, value.doubt, unsigned=value.type if value.type.startswith("uint") else None)
+
+
+def as_tensor(value):
+    bits = 8 * storage(value.type).itemsize
+    return replace(declared(value), source_bits=bits if bits >= 32 and not value.is_float else 0)
 
 
 def to_array(value):
@@ -50,7 +82,7 @@ def constant(numbers):
         return Value(numbers.astype(bool), "bool")
     if not all(isinstance(number, int) for number in numbers.flat):
         return Value(numbers.astype(np.float64), "float32", literal=numbers)
-    type = next((type for type in ("int32", "int64", "uint64") if _fits(numbers, type)), "float64")
+    type = next((type for type in ("int32", "int64", "uint64") if holds(type, *numbers.flat)), "float64")
     return Value(numbers.astype(type), type, literal=numbers)
 
 
@@ -63,42 +95,13 @@ def limits(type):
     return -largest, largest
 
 
-def _fits(numbers, type):
-    low, high = limits(type)
-    return all(low <= number <= high for number in numbers.flat)
+def holds(type, *numbers):
+    low, high = map(int, limits(type))
+    return all(low <= number <= high for number in numbers)
 
 
 def widened(type):
     return "float32" if type in FLOATS[:2] else "int32" if storage(type).itemsize < 4 else type
-
-
-def mixed_type(*values):
-    """The type that arithmetic on these works in."""
-    types = [widened(value.type) for value in values if value.literal is None]
-    others = functools.reduce(_wider, types) if types else None
-    for value in (value for value in values if value.literal is not None):
-        if value.is_float or others not in INTEGERS or not _fits(value.literal, others):
-            types.append(value.type)
-    return functools.reduce(_wider, types)
-
-
-def _wider(a, b):
-    pair = {a, b}
-    if len(pair) == 1:
-        return a
-    if "uint64" in pair and pair & {"int32", "int64"}:
-        raise TypeError("uint64 doesn't mix with a signed type")
-    return next((type for type in ("float64", "float32", "uint64") if type in pair), "int64")
-
-
-def shared_type(*values):
-    """The type of a minimum, a choice or a comparison, which don't widen operands of one type."""
-    types = {value.type for value in values if value.literal is None}
-    if len(types) == 1:
-        (type,) = types
-        if all(value.literal is None or (value.is_float and type in FLOATS) for value in values):
-            return type
-    return mixed_type(*values)
 
 
 def distance(a, b):
@@ -128,12 +131,14 @@ def apply(function, type, *operands):
 
 
 def doubted(value, more):
-    return Value(value.data, value.type, value.doubt + more)
+    return replace(value, doubt=value.doubt + more)
 
 
 def convert(value, type, rounding=np.trunc):
+    if value.loose:
+        value = value.loose(widened(type) if type in FLOATS else value.type)
     if value.type == type and value.literal is None:
-        return value
+        return Value(value.data, type, value.doubt)
     result = apply(lambda data: _converted(data, type, rounding), type, value)
     if type == "bool" and value.is_float:
         return doubted(result, np.where((value.doubt > 0) & (value.doubt >= np.abs(value.data)), np.inf, 0))

@@ -217,14 +217,14 @@ struct Instance::Job {
 
 bool Instance::process(const Frame& frame, const Picture* inputs, const Picture& result, Properties& properties,
                        Error& error) const {
-  {
-    Lease lease(*context_, error);
+  const auto filter = [&](Lease& lease) {
     Job job = {*this, *filter_, frame, inputs, result, lease};
-    if (!error.failed() && job.prepare(properties))
+    if (job.prepare(properties))
       for (int turn = 0; turn < pass_count_; ++turn)
         if (!job.run(turn)) break;
-    if (!lease.finish()) return false;
-  }
+    lease.finish();  // while the job's host memory is there
+  };
+  if (!with_lease(*context_, error, filter)) return false;
   for (int plane = 0; plane < result_.planes; ++plane)
     if (result_.dtype == DType::uint16 && result_.bits < 16 && writes(plane))
       limit(result.planes[plane], result_, plane);

@@ -32,8 +32,9 @@ bool Instance::open(const Request& request, Error& error) {
 
   context_ = share_context(request.device, error);
   if (!context_) return false;
-  Lease lease(*context_, error);
-  return !error.failed() && check_passes(lease, *variant) && upload_tables(lease, request);
+  return with_lease(*context_, error, [&](Lease& lease) {
+    if (check_passes(lease, *variant)) upload_tables(lease, request);
+  });
 }
 
 bool Instance::find_params(const Pass& pass, const Frame& frame, ParamValues& values, Error& error) const {
@@ -71,7 +72,7 @@ bool Instance::upload_tables(Lease& lease, const Request& request) {
     const View table = dense_like(shape, memory.begin(), false);
     for (int64 index = 0; index < table.count; ++index)
       store(table, index, request.options[binding.index].bits(index, table.dtype));
-    if (!allocate(lease.device, table.bytes(), tables_[tensor], lease.error) ||
+    if ((!tables_[tensor] && !allocate(lease.device, table.bytes(), tables_[tensor], lease.error)) ||
         !transfer(lease, dense_like(table, tables_[tensor], lease.device.is_gpu()), table))
       return false;
   }

@@ -119,9 +119,11 @@ def hip(package, tmp_path, monkeypatch):
 def test_gpu_tensors_are_used_with_no_copy_and_results_stay_there(package, hip, capfd):
     with load(package, "hip") as other, load(package, "hip") as library:
         src, dst = Foreign(other.upload(SRC)[1:, 2:]), other.empty((5, 5), "float32")
+        library.upload(SRC[:1, :1])  # the first wait takes memory for the serial number that ends each one
         capfd.readouterr()
         library.scale(src, out=Foreign(dst))
-        assert not [name for name in calls(capfd.readouterr().err) if "Memcpy" in name or "Malloc" in name]
+        made = calls(capfd.readouterr().err)
+        assert {name: made[name] for name in made if "Memcpy" in name or "Malloc" in name} == {"hipMemcpyAsync": 1}
         np.testing.assert_array_equal(dst.download(), SRC[1:, 2:] * 2)
         np.testing.assert_array_equal(other.scale(Foreign(library.scale(src))).download(), SRC[1:, 2:] * 4)
 

@@ -413,6 +413,17 @@ def test_running_out_of_gpu_memory_fails_only_that_frame(check):
     check(script, AOTPACK_SIM_FAIL="hipMalloc:2:2")
 
 
+def test_frames_that_fit_only_one_at_a_time_take_turns(check):
+    def script(t):
+        t.core.num_threads = 8
+        clip = t.core.std.BlankClip(format=t.vs.GRAY8, width=512, height=512, length=24, color=7)
+        result = t.core.ours.maximum(clip)
+        frames = [each.result() for each in [result.get_frame_async(n) for n in range(24)]]
+        assert {frame[0][511, 511] for frame in frames} == {7}
+
+    check(script, AOTPACK_SIM_MEMORY=700_000)
+
+
 def test_10000_frames_pass_with_flat_memory(check):
     def script(t):
         import ctypes

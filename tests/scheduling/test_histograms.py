@@ -21,6 +21,8 @@ SPECS = {
     "weighted": spec("a: int16[H, W]; w: float32[H, W]; edge: bool[B]", "t[a[y, x]] +=. w[y, x]", "{t: 'float32[B]'}"),
     "doubles": spec("a: float64[H, W]; edge: bool[B]", "t[int32(a[y, x] * B)] +=. a[y, x]", "{t: 'float64[B]'}"),
 }
+# Some of them leave their bins, and the rest are proved not to.
+SPECS = {name: f"{text}\nedges: drop\n" for name, text in SPECS.items()}
 SIZES = [(0, 4, 3), (3, 5, 2), (40, 64, 0), (37, 131, 1), (64, 1040, 100), (3000, 3, 4096), (20, 999, 8193)]
 
 

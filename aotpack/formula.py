@@ -67,3 +67,15 @@ def size_names(formula: str) -> frozenset[str]:
 def constant(formula: str) -> int | None:
     """None where it depends on a size."""
     return None if size_names(formula) else evaluate(formula, {})
+
+
+def differs_by_a_margin(old: str, new: str) -> bool:
+    """Whether the two sides grow alike, as W does with W - 8, W + 2 * B and W // 16 * 16."""
+
+    def growth(side: str) -> int:
+        small = dict.fromkeys(size_names(side), 1)
+        first, second = (evaluate(side, small | dict.fromkeys(size_names(old), n * step)) for n in (1, 2))
+        return second - first
+
+    step = 45 << 16  # a multiple of any likely alignment
+    return growth(old) == growth(new) != 0 or old == new

@@ -26,10 +26,13 @@ class TensorArgument:
         return len(self.shape) >= 3 and constant(self.shape[-1]) in (3, 4)
 
     @property
+    def sides(self) -> tuple[str, ...]:
+        return self.shape[-3:-1] if self.is_packed else self.shape[-2:]
+
+    @property
     def is_picture(self) -> bool:
         """By its shape alone. A table has fixed or equal sides, as [3, 3] and [S, S, S, 3] do."""
-        sides = self.shape[-3:-1] if self.is_packed else self.shape[-2:]
-        return len(set(sides)) == 2 and all(map(size_names, sides))
+        return len(set(self.sides)) == 2 and all(map(size_names, self.sides))
 
 
 @dataclass(frozen=True)

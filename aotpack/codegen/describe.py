@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from aotpack.codegen.crops import with_crop_noted
 from aotpack.dtypes import DType
 from aotpack.ir.expr import Expr, Fold, Op, Read, Reduce, Tensor, Var, children, variables, walk
 from aotpack.ir.notation import notation
@@ -23,7 +24,7 @@ def describe(programs: Sequence[Program], namespaces: Sequence[str]) -> Signatur
     def arguments(tensors: Sequence[Tensor]) -> tuple[TensorArgument, ...]:
         return tuple(TensorArgument(tensor.name, tuple(map(notation, tensor.shape))) for tensor in tensors)
 
-    return Signature(
+    signature = Signature(
         name=first.name,
         sizes=tuple(Size(size.name, first.typical_sizes.get(size), quick[size]) for size in first.sizes),
         inputs=arguments(first.inputs),
@@ -42,6 +43,7 @@ def describe(programs: Sequence[Program], namespaces: Sequence[str]) -> Signatur
         video=first.video,
         from_antares=first.from_antares,
     )
+    return with_crop_noted(signature, first)
 
 
 def _check_sizes(program: Program) -> dict[Var, int]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from aotpack.errors import Error
-from aotpack.formula import constant, evaluate, size_names
+from aotpack.formula import constant, differs_by_a_margin, size_names
 from aotpack.signature import Signature, TensorArgument
 from aotpack.video import Clip, Video
 
@@ -85,19 +85,7 @@ def guess_aspect(clips: Sequence[Stream], result: Stream | None) -> str:
     if new != old and list(map(size_names, new)) == list(map(size_names, old[::-1])) and any(map(size_names, old)):
         return "turn"
     is_stack = len(clips) > 1 and all(size_names(a) == size_names(b) for a, b in zip(old, new, strict=True))
-    return "keep" if new == old or is_stack or all(map(_differs_by_a_margin, old, new)) else "scale"
-
-
-def _differs_by_a_margin(old: str, new: str) -> bool:
-    """Whether the two sides grow alike, as W does with W - 8, W + 2 * B and W // 16 * 16."""
-
-    def growth(side: str) -> int:
-        small = dict.fromkeys(size_names(side), 1)
-        first, second = (evaluate(side, small | dict.fromkeys(size_names(old), n * step)) for n in (1, 2))
-        return second - first
-
-    step = 45 << 16  # a multiple of any likely alignment
-    return growth(old) == growth(new) != 0 or old == new
+    return "keep" if new == old or is_stack or all(map(differs_by_a_margin, old, new)) else "scale"
 
 
 def _is_as_large_as_a_picture(tensor: TensorArgument, streams: Sequence[Stream]) -> bool:

@@ -61,9 +61,25 @@ def test_an_output_is_a_property_if_it_is_small_or_is_listed_as_one(filter_of):
 )
 def test_the_results_shape_tells_a_resize_from_a_crop_unless_the_spec_does(filter_of, shape, more, aspect):
     inputs = f'inputs: {{src: "uint8[H, W]"{more}, t: "uint8[B]"}}'
-    lines = (inputs, "compute: dst[y, x] = 0", f'outputs: {{dst: "uint8[{shape}]"}}')
+    lines = (inputs, "edges: clamp", "compute: dst[y, x] = src[2 * y, x + 1]", f'outputs: {{dst: "uint8[{shape}]"}}')
     assert filter_of(*lines).aspect == aspect
     assert filter_of(*lines, "video: {aspect: keep}").aspect == "keep"
+
+
+@pytest.mark.parametrize(
+    ("shape", "statements", "aspect"),
+    [
+        ("OH, OW", "dst[y, x] = src[y + top, x + (W - OW) // 2]", "keep"),
+        ("H, W // 2", "soft[y, x] +=! src[y, x + k] where x in W, k in 3; dst[y, x] = soft[y, W - 1 - x]", "keep"),
+        ("H, 2 * W", "dst[y, x] = src[y, x % W]", "keep"),
+        ("H, W // 2", "dst[y, x] +=! src[y, 2 * x + k] where k in 2", "scale"),
+        ("H, OW", "at[x] = x * W // OW where x in OW; dst[y, x] = src[y, at[x]]", "scale"),
+        ("H, OW", "dst[y, x] +=! src[y, k] * (k * OW // W == x)", "scale"),
+    ],
+)
+def test_a_spec_that_only_moves_its_pixels_is_no_resize(filter_of, shape, statements, aspect):
+    lines = ("params: {top: int32}", "edges: clamp", f"compute: {statements}", f'outputs: {{dst: "uint8[{shape}]"}}')
+    assert filter_of(PLANE, *lines).aspect == aspect
 
 
 def test_arguments_give_way_to_params_of_the_same_name(filter_of):

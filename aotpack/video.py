@@ -14,6 +14,7 @@ ASPECTS = ("keep", "scale", "turn")
 FRACTIONS = ("kr", "kb", "siting_x", "siting_y")
 SMALL_FACTS = ("fields", "is_chroma", "plane")  # which any type can hold
 FACTS = ("peak", "result_peak", "neutral", "black", "white", "chroma_span", *FRACTIONS, *SMALL_FACTS, "frame")
+_SET_BY_NAME = ("peak", "result_peak", "neutral")  # unlike `black` or `frame`, which could mean anything
 _SETTING_KEYS = ("min", "max", "description", "from", "property", "clip")
 
 Place = tuple[str | int, ...]  # the keys and positions that lead to a value
@@ -51,6 +52,12 @@ class Video:
     aspect: str | None = None  # one of ASPECTS; by default the result's shape decides
     assigned: tuple[tuple[str, int | float | str], ...] = ()  # a property of the result, and its number or param
     dropped: tuple[str, ...] = ()
+
+    @property
+    def all_facts(self) -> dict[str, str]:
+        """With those that a param is set to for its name alone."""
+        arguments = {setting.param for setting in self.settings}
+        return {name: name for name in _SET_BY_NAME if name not in arguments} | dict(self.facts)
 
     def to_json(self) -> dict[str, Any]:
         def planes(clip: Clip) -> Any:

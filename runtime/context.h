@@ -17,6 +17,8 @@ struct Context : OnHeap {
   bool borrows_stream = false;  // then the pool has one workspace, whose stream is the caller's
   Pool pool;
   mutable Pacer pacer;
+  mutable os::Mutex streams_mutex;
+  List<void*> streams;  // those made for hand-written kernels' launches
 };
 
 // Null on failure. The bundle must outlive the context.
@@ -93,11 +95,8 @@ class Lease {
   // staging is bound by the host's memory, and this halves what must stay in its cache.
   void* take_pinned_for_result(int64 bytes);
 
-  // The stream, for work that `finish` must wait for.
-  void* queue() {
-    workspace.has_queued_work = true;
-    return workspace.stream;
-  }
+  // The stream, for work that `finish` must wait for. That work comes after what the context's other streams hold.
+  void* queue();
 
   const Context& context;
   const Device& device;
@@ -116,6 +115,7 @@ class Lease {
   DeviceScope scope_;
   const bool inherits_alarms_;  // from earlier calls that are queued on the caller's stream
   bool has_grown_ = false;
+  bool follows_streams_ = false;
 };
 
 // Does `work(lease)` and concludes it. If memory runs out, the pool gives back all that it holds, and the work is done

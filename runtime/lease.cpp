@@ -25,6 +25,16 @@ Lease::~Lease() {
   pool_.give_back(workspace, share_);
 }
 
+void* Lease::queue() {
+  if (!follows_streams_) {
+    follows_streams_ = true;
+    const os::Lock lock(context.streams_mutex);
+    for (void* const stream : context.streams) wait_for(stream);
+  }
+  workspace.has_queued_work = true;
+  return workspace.stream;
+}
+
 void Lease::lose_device(const Text& fault) {
   pool_.record_fault(fault);
   error.fail(Status::device_fault, "{} failed: {}\n  {}", context.description, fault, after_a_fault);

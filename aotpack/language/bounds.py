@@ -117,8 +117,16 @@ class Bounds:
             return value, filled
         if place.writes:
             return value, build.require(in_range(value, size), in_range(value, size), index.alarm)
-        clamped, _ = _by_rule("clamp", value, size)
-        return build.require(clamped, build.equal(clamped, value), index.alarm), filled
+        if is_geometric(value):  # in the form that a stencil's interior sheds
+            clamped, _ = _by_rule("clamp", value, size)
+            return build.require(clamped, build.equal(clamped, value), index.alarm), filled
+        # A negative index is a huge unsigned one, so the test and its stand-in cost no more than a clamp.
+        is_narrow = DType.INT32.holds(*inside.intervals.of(value))
+        dtype, last = DType.UINT32 if is_narrow else DType.UINT64, build.maximum(build.sub(size, 1), 0)
+        last = build.convert(build.minimum(last, DType.INT32.limits[1]) if is_narrow else last, dtype)
+        unsigned = build.convert(value, dtype)
+        within = build.require(build.minimum(unsigned, last), build.at_most(unsigned, last), index.alarm)
+        return build.int64(within), filled
 
     def _require_filled(self, index: _Index) -> Expr:
         """No index suits an empty tensor. The host tells where it can, so that no load waits behind the test."""

@@ -7,7 +7,6 @@ from aotpack.dtypes import DType
 from aotpack.signature import Signature
 from aotpack.video import Video
 
-_BY_NAME = ("peak", "result_peak", "neutral")
 _IN_FLOATS = {"peak": 1, "result_peak": 1, "neutral": 0, "black": 0, "white": 1, "chroma_span": 1}
 _AT_8_BITS = {"neutral": 128, "black": 16, "white": 235, "chroma_span": 224}  # of limited range
 
@@ -46,8 +45,7 @@ def levels_of(function: Signature) -> dict[str, Level]:
     """By the param's name. They are those of a frame with no tags, which has full range only if it's RGB."""
     video = function.video or Video()
     clips, results = pictures_of(function)
-    arguments = {setting.param for setting in video.settings}
-    facts = {name: name for name in _BY_NAME if name not in arguments} | dict(video.facts)
+    facts = video.all_facts
     is_full = bool(video.clips) and video.clips[0].family == "rgb"
     levels = {}
     for param in function.params:

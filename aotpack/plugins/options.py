@@ -11,7 +11,6 @@ from aotpack.signature import Param, Signature, TensorArgument
 from aotpack.video import FRACTIONS, SMALL_FACTS, Setting, Video
 
 _MAX_RADIUS = 1000
-_SET_BY_NAME = ("peak", "result_peak", "neutral")  # unlike `black` or `frame`, which could mean anything
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,7 @@ class Option:
 
 def facts_of(function: Signature, video: Video) -> tuple[str, ...]:
     """What the plugin sets each param to, or "none"."""
-    arguments = {setting.param for setting in video.settings}
-    facts = {name: name for name in _SET_BY_NAME if name not in arguments} | dict(video.facts)
+    facts = video.all_facts
     for param in function.params:
         fact, dtype = facts.get(param.name), param.dtype
         is_too_narrow = fact not in (None, *SMALL_FACTS) and dtype.bits < 32

@@ -11,12 +11,15 @@ from aotpack.scheduling.fusion import largest_argument, long_reduction
 from aotpack.scheduling.grid import Job
 
 _SMALL = 1 / 16  # of the largest argument
+_FEW_TAPS = 16  # at the typical sizes, in a window whose size the call decides
 
 
 def schedule(job: Job) -> int:
-    if long_reduction(job.stage) or not (gathers_windows([job.stage.value]) or _is_small_table(job.stage, job.program)):
+    reduction = long_reduction(job.stage)
+    if reduction and job.program.points(reduction.axes) > _FEW_TAPS:
         return 0
-    return plain.schedule(job)
+    is_lookup = gathers_windows([job.stage.value]) or _is_small_table(job.stage, job.program)
+    return plain.schedule(job) if is_lookup else 0
 
 
 def gathers_windows(values: Iterable[Expr]) -> bool:

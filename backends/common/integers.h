@@ -65,14 +65,23 @@ AP_FN T floor_mod(T a, typename Same<T>::type b) {
   return rest != 0 && is_negative(a) != is_negative(b) ? rest + b : rest;
 }
 
+// A count, up to the width. It is applied in two halves: clang turns the obvious test into a shift for NVIDIA that sees
+// only the low 32 bits of a count.
+template <typename T>
+AP_FN uint32 shift_count(T count) {
+  return uint32(min(uint64(count), 8 * sizeof(T)));
+}
+
 template <typename T>
 AP_FN T shift_left(T value, typename Same<T>::type count) {
-  return uint64(count) < 8 * sizeof(T) ? T(uint64(value) << count) : 0;
+  const uint32 bits = shift_count(count);
+  return T(uint64(value) << bits / 2 << (bits - bits / 2));
 }
 
 template <typename T>
 AP_FN T shift_right(T value, typename Same<T>::type count) {
-  return uint64(count) < 8 * sizeof(T) ? value >> count : T(is_negative(value) ? -1 : 0);
+  const uint32 bits = shift_count(count);
+  return value >> bits / 2 >> (bits - bits / 2);
 }
 
 // 0 for anything under 2.

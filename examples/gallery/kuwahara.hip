@@ -16,6 +16,7 @@ outputs:
 sizes: {H: 1080, W: 1920}
 threads: [W, H]
 block: [16, 16]
+initial: {dst: any}
 video:
   description: Flattens detail and keeps edges, as a painting does.
   params:

@@ -139,8 +139,13 @@ int memory_fill(Context* context, void* memory, unsigned char value, uint64 byte
 int stream_create(Context* context, void** stream, ErrorText* text) {
   return on_gpu(context, text, [&](Lease& lease) {
     const Driver& driver = lease.device.driver;
-    if (given(stream, "stream", lease.error))
-      driver.succeeded(driver.create_stream(stream, 0), lease.error, "create a stream");
+    if (!given(stream, "stream", lease.error) ||
+        !driver.succeeded(driver.create_stream(stream, 0), lease.error, "create a stream"))
+      return;
+    const os::Lock lock(context->streams_mutex);
+    if (context->streams.push(*stream)) return;
+    driver.destroy_stream(*stream);
+    lease.error.out_of_memory();
   });
 }
 
@@ -154,6 +159,11 @@ void stream_destroy(Context* context, void* stream) {
   const DeviceScope scope(context->device, ignored);
   context->device.driver.synchronize(stream);
   context->pacer.forget(stream);
+  const os::Lock lock(context->streams_mutex);
+  int64 kept = 0;
+  for (void* const other : context->streams)
+    if (other != stream) context->streams[kept++] = other;
+  context->streams.truncate(kept);
   context->device.driver.destroy_stream(stream);
 }
 

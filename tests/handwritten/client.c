@@ -36,10 +36,10 @@ int main(void) {
   check(kernels_stream_create(context, &launch.stream, &error));
   check(kernels_launch_unpack(context, &launch, true, settings, -3, packed, flags, empty, single, -5, 0x3000,
                               (double*)memory, &error));
+  check(kernels_memory_copy(context, copy, memory, sizeof values, &error));  // which waits for the stream
+  check(kernels_memory_download(context, values, copy, sizeof values, &error));
   check(kernels_stream_wait(context, launch.stream, &error));
   kernels_stream_destroy(context, launch.stream);
-  check(kernels_memory_copy(context, copy, memory, sizeof values, &error));
-  check(kernels_memory_download(context, values, copy, sizeof values, &error));
   for (int i = 0; i < 15; ++i) printf("%g ", values[i]);
 
   const float taps[3] = {1, 2, 3};

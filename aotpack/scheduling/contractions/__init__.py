@@ -7,12 +7,13 @@ a large one in float16.
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 
 from aotpack.dtypes import DType
 from aotpack.ir import build
 from aotpack.ir.expr import Expr
 from aotpack.ir.loops import COMPUTE_UNITS
-from aotpack.scheduling import limits, plain, reductions
+from aotpack.scheduling import limits, maps, plain, reductions
 from aotpack.scheduling.block import Block
 from aotpack.scheduling.contractions import tiles
 from aotpack.scheduling.contractions.aligning import align_operands
@@ -27,7 +28,7 @@ from aotpack.scheduling.grid import Job
 
 
 def schedule(as_written: Job) -> int:
-    job = with_factors_outside(as_written)
+    job, copies = with_factors_outside(as_written)
     contraction = recognise(job)
     if contraction is None:
         return 0
@@ -37,6 +38,11 @@ def schedule(as_written: Job) -> int:
         *(build.less(0, count) for count in (counts.batch, counts.depth, counts.taps)),
     )
     tiled, otherwise = job.host.nested(), job.host.nested()
+    for copy in copies:
+        job.host.emit(*job.host.memory.allocate(copy.target, needed=is_matrix))
+        copying = replace(job.on(tiled).alone(), stage=copy)
+        if not maps.schedule(copying):
+            plain.schedule(copying)
     _plan(job.on(tiled), contraction, counts, variants)
     alone = as_written.on(otherwise).alone()
     if not reductions.schedule(alone):

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from aotpack.dtypes import DType
 from aotpack.ir import build
-from aotpack.ir.expr import Expr, Fold, Op, Reduce, always_evaluated, variables, walk
+from aotpack.ir.expr import Expr, Fold, Op, Read, Reduce, Tensor, always_evaluated, variables, walk
+from aotpack.ir.program import Stage
 from aotpack.ir.simplify import extent
 from aotpack.scheduling.contractions.pattern import are_matrices, may_be_repeated
 from aotpack.scheduling.factors import is_steady, without_factors
@@ -14,16 +15,21 @@ from aotpack.scheduling.grid import Job
 from aotpack.scheduling.totals import ceil_log2, power_of_two
 
 _PRODUCTS = ("mul", "wrap_mul")
+_USES_TO_COPY = 512  # of each element
 
 
-def with_factors_outside(job: Job) -> Job:
-    """Turns `sum(a * b * s)` into `sum(a * b) * s`. That's only for a sum that has terms: `s` may be `1 / K`."""
+def with_factors_outside(job: Job) -> tuple[Job, list[Stage]]:
+    """Turns `sum(a * b * s)` into `sum(a * b) * s`. That's only for a sum that has terms: `s` may be `1 / K`.
+
+    Also gives the maps that must then run first.
+    """
     value = job.stage.value
+    copies: list[Stage] = []
     sums = (each for each in always_evaluated(value) if isinstance(each, Reduce) and each.fold is Fold.SUM)
     scaled: dict[Expr, Expr] = {
-        each: _scaled_total(job, each) for each in sums if each.rounds and not may_be_repeated(value, each)
+        each: _scaled_total(job, each, copies) for each in sums if each.rounds and not may_be_repeated(value, each)
     }
-    return replace(job, stage=replace(job.stage, value=build.substitute(value, scaled)))
+    return replace(job, stage=replace(job.stage, value=build.substitute(value, scaled))), copies
 
 
 def hides_a_matrix_product(job: Job) -> bool:
@@ -43,7 +49,7 @@ def _all_factors(expr: Expr) -> list[Expr]:
     return list(walk(expr, enter=lambda node: node.args if isinstance(node, Op) and node.name in _PRODUCTS else ()))
 
 
-def _scaled_total(job: Job, reduction: Reduce) -> Expr:
+def _scaled_total(job: Job, reduction: Reduce, copies: list[Stage]) -> Expr:
     """No step on the way may overflow where the terms as written don't."""
     axes = reduction.axes
     term, scale = without_factors(reduction.term, axes)
@@ -65,7 +71,19 @@ def _scaled_total(job: Job, reduction: Reduce) -> Expr:
     spread = job.host.let("spread", build.convert(power_of_two(ceil_log2(terms)), term.dtype))
     share = job.host.let("share", build.op("div", build.const(1, term.dtype), spread))
     smaller, larger = sorted(term.args, key=lambda side: _points(job, reduction, side))
-    return build.mul(scale(Reduce(Fold.SUM, axes, build.mul(build.mul(smaller, share), larger))), spread)
+    shrunk = build.mul(smaller, share)
+    if isinstance(smaller, Read) and _repays_a_copy(job, reduction, smaller):
+        copy = Stage.filling(Tensor(f"{smaller.tensor.name}_shrunk", term.dtype, smaller.tensor.shape), job.stage.text)
+        copies.append(replace(copy, value=build.mul(Read(smaller.tensor, copy.indices), share)))
+        shrunk = Read(copy.target, smaller.indices)
+    return build.mul(scale(Reduce(Fold.SUM, axes, build.mul(shrunk, larger))), spread)
+
+
+def _repays_a_copy(job: Job, reduction: Reduce, operand: Read) -> bool:
+    """Tiles load memory's own packs faster than ones that they must compute."""
+    elements = job.program.points(Stage.filling(operand.tensor, ()).axes)
+    products = job.program.points(job.stage.axes + reduction.axes)
+    return operand.tensor.values is None and products >= _USES_TO_COPY * elements
 
 
 def _points(job: Job, reduction: Reduce, operand: Expr) -> int:

@@ -12,6 +12,13 @@ template <typename To, typename From>
 AP_FN To saturate(From value) {
   constexpr To high = greatest<To>(), low = To(-1) < To(1) ? To(0 - high - 1) : To(0);
   if constexpr (From(0.5) > From(0)) {
+#ifdef __NVPTX__
+    if constexpr (sizeof(From) == 4 && sizeof(To) == 4 && low != 0) {  // one instruction has just this meaning
+      To whole;
+      asm("cvt.rzi.s32.f32 %0, %1;" : "=r"(whole) : "f"(value));
+      return whole;
+    }
+#endif
     // From(high) may round up, to the first value that doesn't fit.
     return value >= From(high) ? high : value > From(low) ? To(value) : value <= From(low) ? low : To(0);
   } else if (is_negative(value)) {

@@ -37,6 +37,7 @@ SPECS = {
     },
     "scatter": {
         "inputs": {"a": "uint8[H, W]"},
+        "edges": "drop",
         "compute": "t[y + 0, a[y, x]] +=. x",
         "outputs": {"t": "int32[H, 13]"},
     },

@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from aotpack.compiler.language.source import SpecError
 from aotpack.errors import (
     ArgumentError,
     BuildError,
@@ -13,12 +14,11 @@ from aotpack.errors import (
     NoDeviceError,
     OutOfMemoryError,
 )
-from aotpack.language.source import SpecError
 from aotpack.version import __version__
 
 if TYPE_CHECKING:
+    from aotpack.building.pipeline import build
     from aotpack.loading import load
-    from aotpack.pipeline import build
 
 __all__ = [
     "ArgumentError",
@@ -36,7 +36,7 @@ __all__ = [
 ]
 
 # Imported on first use: NumPy alone would be a fifth of a warm build's time.
-_HOMES = {"build": "aotpack.pipeline", "load": "aotpack.loading"}
+_HOMES = {"build": "aotpack.building.pipeline", "load": "aotpack.loading"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,3 +1,3 @@
-from aotpack.cli import main
+from aotpack.commands import main
 
 main(prog_name="aotpack")

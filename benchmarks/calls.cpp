@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "calls.h"
-#include "runtime/context.h"
+#include "runtime/calls/context.h"
 
 namespace {
 
@@ -85,7 +85,7 @@ void time_launches(const char* label, calls_context_t* context, bool waits) {
   for (calls_tensor_t* tensor : {&a, &b, &c}) calls_tensor_free(context, tensor);
 }
 
-// A thread's frames, and what it needs to stage them for itself.
+// A thread's frames, and what it needs to copy them for itself.
 struct Worker {
   std::vector<unsigned char> in = std::vector<unsigned char>(frame_bytes, 7), out = in;
   void *stream, *pinned_in, *pinned_out, *resident;

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import aotpack
+from aotpack.project.files import CORE_SOURCES, runtime_files
 from aotpack.toolchains import host
 
 HERE = Path(__file__).parent
@@ -19,7 +20,10 @@ def main(folder: Path, gfx: str) -> None:
     specs = [HERE / "workloads" / f"{name}.yaml" for name in ("add", "unsharp")]
     aotpack.build(specs, folder, name="calls", gfx=gfx, os="linux", compiler="embedded", sim=gfx != "nvidia")
     # The same objects that the package's library is linked from.
-    sources = [*folder.glob("runtime/*.cpp"), *(folder / "host" / f"{name}.cpp" for name in ("bundle", "library"))]
+    sources = [
+        *(folder / path for path in runtime_files(*CORE_SOURCES)),
+        *(folder / "host" / f"{name}.cpp" for name in ("bundle", "library")),
+    ]
     units = [*map(host.Unit, sources), host.Unit(folder / "host" / "functions.cpp", (folder,))]
     objects = host.compile_objects(units, "linux")
     flags = ["-std=c++17", "-O2", "-Wall", "-Wextra", "-pthread", f"-I{folder}"]

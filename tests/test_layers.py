@@ -1,6 +1,7 @@
-"""Imports run one way."""
+"""Each package imports only what it is allowed to, and no chain of imports leads back."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -8,13 +9,43 @@ from pathlib import Path
 import aotpack
 
 ROOT = Path(aotpack.__file__).parent
-# Packages and top-level modules alike.
-LAYERS = """
-    version errors dtypes resources recursion identifiers quoting text cpp_text file_kinds arguments formula
-    local_gpus targets video signature manifest
-    ir language scheduling codegen choices tuning antares saving toolchains templating handwritten packaging plugins
-    programs pipeline inspection loading tuner shipping diagnosis cli
-""".split()  # noqa: SIM905
+EVERYWHERE = "errors version"
+BELOW_COMPILING = "system targets interface text"
+# The compiler's parts are named without `compiler.`.
+MAY_IMPORT = {
+    "errors": "",
+    "version": "",
+    "system": "",
+    "targets": "system",
+    "interface": "targets",
+    "text": "system interface",
+    "ir": "interface",
+    "language": "interface text ir",
+    "antares": "interface text ir language",
+    "rewrites": "interface ir",
+    "lowering": "targets interface ir rewrites",
+    "schedules": "interface ir rewrites lowering",
+    "passes": "ir rewrites lowering schedules",
+    "codegen": "system interface text ir rewrites lowering",
+    "choices": "ir lowering schedules passes",
+    "tuning": "targets text ir language antares lowering passes",
+    "translating": "system targets interface ir language antares lowering codegen choices tuning",
+    "binaries": "targets",
+    "toolchains": "system targets text binaries",
+    "handwritten": f"{BELOW_COMPILING} ir language antares lowering schedules passes codegen binaries toolchains",
+    "sim": f"{BELOW_COMPILING} binaries toolchains handwritten",
+    "project": f"{BELOW_COMPILING} binaries toolchains",
+    "plugins": f"{BELOW_COMPILING} binaries toolchains project",
+    "programs": f"{BELOW_COMPILING} binaries toolchains handwritten project",
+    "building": f"{BELOW_COMPILING} antares translating binaries toolchains handwritten sim project plugins programs",
+    "loading": f"{BELOW_COMPILING} toolchains sim project programs building",
+    "commands": f"{BELOW_COMPILING} ir language antares lowering codegen tuning translating binaries toolchains sim "
+    "project plugins building loading",
+}
+
+
+def package_of(parts):
+    return parts[1] if parts[0] == "compiler" else parts[0]
 
 
 def imported_by(path):
@@ -25,21 +56,34 @@ def imported_by(path):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def test_each_package_and_module_imports_only_earlier_ones():
-    layers = {path: Path(path.relative_to(ROOT).parts[0]).stem for path in ROOT.rglob("*.py")}
-    layers = {path: layer for path, layer in layers.items() if not layer.startswith("__")}
-    assert sorted(LAYERS) == sorted(set(layers.values()))
-    backwards = [
+def test_each_package_imports_only_what_it_may():
+    packages = {path: package_of(path.relative_to(ROOT).with_suffix("").parts) for path in ROOT.rglob("*.py")}
+    packages = {path: package for path, package in packages.items() if not package.startswith("__")}
+    assert sorted(MAY_IMPORT) == sorted(set(packages.values()))
+    forbidden = [
         f"{path.relative_to(ROOT)} imports {name}"
-        for path, layer in layers.items()
+        for path, package in packages.items()
         for name in imported_by(path)
-        if name.startswith("aotpack.") and name.split(".")[1] not in LAYERS[: LAYERS.index(layer) + 1]
+        if name.startswith("aotpack.")
+        if package_of(name.split(".")[1:]) not in f"{package} {EVERYWHERE} {MAY_IMPORT[package]}".split()
     ]
-    assert backwards == []
+    assert forbidden == []
+
+
+def test_no_step_goes_back():
+    order = graphlib.TopologicalSorter({package: allowed.split() for package, allowed in MAY_IMPORT.items()})
+    assert sorted(order.static_order()) == sorted(MAY_IMPORT)
 
 
 def test_building_a_spec_imports_nothing_that_only_other_jobs_need():
-    code = "import sys, aotpack.cli.build, aotpack.cli.antares, aotpack.pipeline, aotpack.saving; print(*sys.modules)"
+    needed = ("commands.build", "commands.antares", "building.pipeline", "compiler.translating")
+    code = f"import sys, {', '.join(f'aotpack.{name}' for name in needed)}; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    others = ("aotpack.handwritten", "aotpack.plugins", "aotpack.programs", "aotpack.antares.translate", "numpy")
-    assert "aotpack.codegen" in modules and [name for name in modules if name.startswith(others)] == []
+    others = (
+        "aotpack.handwritten",
+        "aotpack.plugins",
+        "aotpack.programs",
+        "aotpack.compiler.antares.translate",
+        "numpy",
+    )
+    assert "aotpack.compiler.codegen" in modules and [name for name in modules if name.startswith(others)] == []

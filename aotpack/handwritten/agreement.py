@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from aotpack.errors import BuildError
 from aotpack.handwritten import llvm, units
-from aotpack.handwritten.interface import Interface, Kernel, Struct, structs_in
 from aotpack.handwritten.units import Settings, Unit
+from aotpack.interface.kernels import Interface, Kernel, Struct, structs_in
 from aotpack.targets import Target
 from aotpack.toolchains.device import EMBEDDED
 

@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from aotpack.compiler.language import document
+from aotpack.compiler.language.check import check
+from aotpack.compiler.language.document import Items
+from aotpack.compiler.language.source import SpecError, Text
+from aotpack.compiler.language.spec import entries
 from aotpack.handwritten.annotations import Annotation
 from aotpack.handwritten.binding import RESIDENT, Binder, ConstantLookup
 from aotpack.handwritten.host_section import Launched, host_section
-from aotpack.language import document
-from aotpack.language.check import check
-from aotpack.language.document import Items
-from aotpack.language.source import SpecError, Text
-from aotpack.language.spec import entries
-from aotpack.quoting import c_string, comment_text
-from aotpack.recursion import deep_recursion
-from aotpack.signature import Signature, Variant
+from aotpack.interface.signature import Signature, Variant
+from aotpack.system.recursion import deep_recursion
+from aotpack.text.quoting import c_string, comment_text
 
 _BLOCKS = {1: "256", 2: "32, 8", 3: "32, 4, 2"}  # by the number of axes, where none is given
 _ONLY_ON_A_GPU = "GridCall::require_gpu(call);"

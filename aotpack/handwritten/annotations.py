@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from aotpack.cpp_text import code_alone, comment_starts
-from aotpack.handwritten.interface import Kernel, Scalar
-from aotpack.handwritten.naming import flat_name
-from aotpack.language import document, syntax
-from aotpack.language.document import Table
-from aotpack.language.source import Source, Span, SpecError, Text
-from aotpack.language.spec import KEYS, Spec, entries, fields, identifier, spec_from
-from aotpack.language.syntax import Name
+from aotpack.compiler.language import document, syntax
+from aotpack.compiler.language.document import Table
+from aotpack.compiler.language.source import Source, Span, SpecError, Text
+from aotpack.compiler.language.spec import KEYS, Spec, entries, fields, identifier, spec_from
+from aotpack.compiler.language.syntax import Name
+from aotpack.interface.kernel_names import flat_name
+from aotpack.interface.kernels import Kernel, Scalar
+from aotpack.text.cpp import code_alone, comment_starts
 
 LAUNCH_KEYS = ("block", "threads", "grid", "shared", "cooperative", "arguments", "initial")
 

@@ -4,21 +4,22 @@ import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from aotpack.antares.declarations import Array
-from aotpack.antares.kernel_files import KernelFile, Launch, read_kernel_file
-from aotpack.antares.translate import translate
-from aotpack.codegen.literals import literal
+from aotpack.compiler.antares.declarations import Array
+from aotpack.compiler.antares.kernel_files import KernelFile, Launch, read_kernel_file
+from aotpack.compiler.antares.translate import translate
+from aotpack.compiler.codegen.literals import literal
+from aotpack.compiler.ir import build
+from aotpack.compiler.ir.expr import Tensor
+from aotpack.compiler.ir.function import Function
+from aotpack.compiler.ir.program import Equation, Program, Write
+from aotpack.compiler.language.source import SpecError
+from aotpack.compiler.language.spec import identifier
 from aotpack.errors import Error, did_you_mean
 from aotpack.handwritten.host_section import Launched, host_section
-from aotpack.handwritten.interface import Kernel, Parameter, Pointer, Scalar
-from aotpack.ir import build
-from aotpack.ir.expr import Tensor
-from aotpack.ir.program import Program, Stage, Write
-from aotpack.language.source import SpecError
-from aotpack.language.spec import identifier
-from aotpack.quoting import c_string
-from aotpack.recursion import deep_recursion
-from aotpack.signature import Signature
+from aotpack.interface.kernels import Kernel, Parameter, Pointer, Scalar
+from aotpack.interface.signature import Signature
+from aotpack.system.recursion import deep_recursion
+from aotpack.text.quoting import c_string
 
 
 @deep_recursion()
@@ -31,9 +32,9 @@ def host_source(data: bytes, path: Path, kernels: Sequence[Kernel]) -> tuple[str
         refusal = f"{name} has no code for the cpu, which is also --check's reference: {error.message}"
         program, cpu = _without_meaning(file, name), [f"call.refuse({c_string(refusal)});"]
     # Antares' evaluator starts every output as zeros, and only a scatter or an atomic needs that.
-    may_skip_elements = cpu is not None or any(stage.write is not Write.DEFINE for stage in program.stages)
+    may_skip_elements = cpu is not None or any(equation.write is not Write.DEFINE for equation in program.equations)
     needs_zeros = may_skip_elements or any(launch.has_atomics for launch in file.launches)
-    function = Launched([program], lambda *_: _plan(file, kernels, needs_zeros), cpu=cpu)
+    function = Launched(Function((program,), from_antares=True), lambda *_: _plan(file, kernels, needs_zeros), cpu=cpu)
     return host_section([function], "the kernels that Antares saved")
 
 
@@ -52,8 +53,8 @@ def _reference(file: KernelFile, name: str) -> Program:
 
 def _without_meaning(file: KernelFile, name: str) -> Program:
     inputs, outputs = tuple(map(_tensor, file.inputs)), tuple(map(_tensor, file.outputs))
-    stages = tuple(Stage.filling(output, (output.name,)) for output in outputs)
-    return Program(name, (), (), {}, (), {}, inputs, outputs, stages, (), (), from_antares=True)
+    equations = tuple(Equation.filling(output, (output.name,)) for output in outputs)
+    return Program(name, (), (), {}, (), {}, inputs, outputs, equations, (), ())
 
 
 def _tensor(array: Array) -> Tensor:

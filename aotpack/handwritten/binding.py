@@ -1,20 +1,20 @@
-"""Gives each of an annotated kernel's parameters its value, as C++ against runtime/kernels/grid_call.h."""
+"""Gives each of an annotated kernel's parameters its value, as C++ against runtime/launchers/grid_call.h."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from aotpack import formula
-from aotpack.dtypes import DType
+from aotpack.compiler.language import document, syntax
+from aotpack.compiler.language.source import Span, SpecError, Text
+from aotpack.compiler.language.spec import entries
 from aotpack.errors import Error, did_you_mean
 from aotpack.handwritten.annotations import Annotation
-from aotpack.handwritten.interface import Array, Enum, Field, Kernel, Parameter, Pointer, Scalar, Struct, Type, elements
-from aotpack.handwritten.naming import declaration, spelling
-from aotpack.language import document, syntax
-from aotpack.language.source import Span, SpecError, Text
-from aotpack.language.spec import entries
-from aotpack.quoting import builtin_type, c_string
-from aotpack.signature import Signature, Variant
+from aotpack.interface import formula
+from aotpack.interface.dtypes import DType
+from aotpack.interface.kernel_names import declaration, spelling
+from aotpack.interface.kernels import Array, Enum, Field, Kernel, Parameter, Pointer, Scalar, Struct, Type, elements
+from aotpack.interface.signature import Signature, Variant
+from aotpack.text.quoting import builtin_type, c_string
 
 RESIDENT = "resident"  # in a grid: the blocks that the GPU holds at once
 

@@ -4,16 +4,17 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from aotpack.binaries import code_object, hidden_arguments, ptx
 from aotpack.errors import BuildError
 from aotpack.handwritten import llvm, units
 from aotpack.handwritten.survey import Survey
 from aotpack.handwritten.symbols import settled
 from aotpack.handwritten.units import Unit
+from aotpack.system.cache import cached, digest
+from aotpack.system.process import in_parallel
 from aotpack.targets import Target
-from aotpack.toolchains import code_object, device, embedded, hidden_arguments, porting, ptx
-from aotpack.toolchains.cache import cached, digest
+from aotpack.toolchains import device, embedded, porting
 from aotpack.toolchains.device import EMBEDDED, Compiler
-from aotpack.toolchains.process import in_parallel
 
 _UNDEFINED = re.compile(r"undefined (?:\w+ )?symbol: (.+)")
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from aotpack.errors import BuildError
 from aotpack.handwritten import units
-from aotpack.handwritten.interface import Kernel
 from aotpack.handwritten.survey import Survey
+from aotpack.interface.kernels import Kernel
+from aotpack.system.cache import cached, digest
 from aotpack.targets import Target
-from aotpack.toolchains.cache import cached, digest
 
 _PROBE = """\
 #include "{source}"

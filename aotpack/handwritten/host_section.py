@@ -3,21 +3,23 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from aotpack import manifest
-from aotpack.codegen.layout import indented, wrapped
-from aotpack.codegen.source import emit
-from aotpack.ir.program import Program
-from aotpack.scheduling import plain
-from aotpack.scheduling.lower import Lowered, lower
-from aotpack.signature import Signature, Variant
+from aotpack.compiler.codegen.layout import indented, wrapped
+from aotpack.compiler.codegen.source import emit
+from aotpack.compiler.ir.function import Function
+from aotpack.compiler.ir.program import Program
+from aotpack.compiler.lowering.functions import Lowered
+from aotpack.compiler.passes import lower
+from aotpack.compiler.schedules import plain
+from aotpack.interface import manifest
+from aotpack.interface.signature import Signature, Variant
 
 
 @dataclass(frozen=True)
 class Launched:
     """A function. Its programs give it a signature, checks and the cpu's code, as a spec's do."""
 
-    programs: Sequence[Program]  # one for each variant
-    # The rest are lines of C++, against runtime/kernels/grid_call.h.
+    programs: Function[Program]
+    # The rest are lines of C++, against runtime/launchers/grid_call.h.
     plan: Callable[[Signature, Variant], Iterable[str]]
     checks: Sequence[str] = ()
     cpu: Sequence[str] | None = None  # in place of the programs', where their statements mean nothing
@@ -25,7 +27,7 @@ class Launched:
 
 def host_section(functions: Sequence[Launched], what: str) -> tuple[str, tuple[Signature, ...]]:
     """The programs' own host section comes first. Ours follows, which borrows its `check` and `cpu`."""
-    text = emit([list(_lowered(function)) for function in functions])
+    text = emit([_lowered(function) for function in functions])
     signatures, lines = [], ["using aotpack::GridCall;"]
     for function, signature in zip(functions, manifest.read_comment_block(text, "") or (), strict=True):
         for variant in signature.variants:
@@ -37,10 +39,12 @@ def host_section(functions: Sequence[Launched], what: str) -> tuple[str, tuple[S
     return "\n".join([heading, body, *(piece for line in lines for piece in wrapped(line)), ""]), tuple(signatures)
 
 
-def _lowered(function: Launched) -> Iterator[Lowered]:
-    for program in function.programs:
+def _lowered(function: Launched) -> Function[Lowered]:
+    def without_kernels(program: Program) -> Lowered:
         whole = lower(program, schedules=[plain.schedule])
-        yield replace(whole, plan=(), cpu=whole.cpu if function.cpu is None else ())
+        return replace(whole, plan=(), cpu=whole.cpu if function.cpu is None else ())
+
+    return function.programs.map(without_kernels)
 
 
 def _namespace(function: Launched, signature: Signature, variant: Variant) -> Iterator[str]:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from aotpack.dtypes import DTYPES, DType
-from aotpack.handwritten.interface import Array, Enum, Field, Pointer, Scalar, Struct, Type
 from aotpack.handwritten.llvm import Node
+from aotpack.interface.dtypes import DTYPES, DType
+from aotpack.interface.kernels import Array, Enum, Field, Pointer, Scalar, Struct, Type
 
 _ALIASES = ("typedef", "const_type", "volatile_type", "restrict_type", "atomic_type", "template_alias")
 _POINTERS = ("pointer_type", "reference_type", "rvalue_reference_type")

@@ -8,15 +8,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from aotpack.errors import BuildError, Error
-from aotpack.handwritten import agreement, llvm, storing, units
-from aotpack.handwritten.interface import Interface, Kernel, Parameter, Variable
+from aotpack.handwritten import agreement, llvm, units
 from aotpack.handwritten.layouts import Layouts, is_const
 from aotpack.handwritten.symbols import unit_symbol
 from aotpack.handwritten.units import Settings, Translation, Unit
+from aotpack.interface import kernel_json
+from aotpack.interface.kernels import Interface, Kernel, Parameter, Variable
+from aotpack.system.cache import cached, digest
+from aotpack.system.process import in_parallel
 from aotpack.targets import Target
-from aotpack.toolchains.cache import cached, digest
 from aotpack.toolchains.device import EMBEDDED, Compiler
-from aotpack.toolchains.process import in_parallel
 
 # The driver's -g gives no types for optimised PTX.
 _DEBUG_FLAGS = ("-O3", "-Xclang", "-debug-info-kind=standalone", "-Xclang", "-dwarf-version=5")
@@ -87,7 +88,7 @@ def _read(path: Path, settings: Settings, target: Target, compiler: Compiler) ->
     found = json.loads(cached(key, lambda _: _examine(unit, settings, target, compiler)).read_bytes())
     warnings = found["warnings"].replace(_ROOT, str(settings.root))
     return _Reading(
-        replace(unit, **found["unit"]), target, storing.from_json(found), found["has_long_double"], warnings
+        replace(unit, **found["unit"]), target, kernel_json.from_json(found), found["has_long_double"], warnings
     )
 
 
@@ -133,7 +134,7 @@ def _examine(unit: Unit, settings: Settings, target: Target, compiler: Compiler)
         "has_long_double": layouts.has_long_double,
         "warnings": device.warnings.replace(str(settings.root), _ROOT),
     }
-    return json.dumps(found | storing.to_json(interface)).encode("ascii")
+    return json.dumps(found | kernel_json.to_json(interface)).encode("ascii")
 
 
 def _is_ours(symbol: llvm.Symbol) -> bool:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aotpack.errors import BuildError
+from aotpack.system.cache import digest, scratch_folder
 from aotpack.targets import Target
+from aotpack.targets.systems import OS
 from aotpack.toolchains import embedded, headers, hipcc, includes, porting
-from aotpack.toolchains.cache import digest, scratch_folder
 from aotpack.toolchains.device import CONTRACTION, PTX_FEATURE, Compiler, in_users_terms, unit_text, without_unit
 from aotpack.toolchains.headers import Dialect
-from aotpack.toolchains.host import OS, TRIPLES
+from aotpack.toolchains.host import TRIPLES
 
 DEFAULT_STANDARD = "c++20"
 

@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from aotpack.arguments import as_paths
 from aotpack.errors import ArgumentError
+from aotpack.system.arguments import as_paths
 
 if TYPE_CHECKING:
+    from aotpack.interface.package import Package
     from aotpack.loading.library import Library
-    from aotpack.packaging.package import Package
 
 
 def load(
@@ -29,11 +29,11 @@ def load(
     The other options are those of `build`.
     """
     # Here, so that `aotpack run` pays for NumPy only when it has a picture to convert.
+    from aotpack.building.sources import SourceOptions
+    from aotpack.interface.package import Package
     from aotpack.loading.context import Context
     from aotpack.loading.library import Library
     from aotpack.loading.preparing import chosen_device, prepare
-    from aotpack.packaging.package import Package
-    from aotpack.packaging.sources import SourceOptions
 
     if isinstance(path, Package):
         path = path.folder

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from aotpack.dtypes import DType
 from aotpack.errors import ArgumentError, DeviceError, DeviceFaultError, Error, NoDeviceError, OutOfMemoryError
+from aotpack.interface.dtypes import DType
 from aotpack.loading import forking
 from aotpack.loading.dlpack import GPU_TYPES, HOST, Device, Tensor
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from aotpack.arguments import wrong_type
-from aotpack.dtypes import MAX_SIZE, DType
 from aotpack.errors import ArgumentError
+from aotpack.interface.dtypes import MAX_SIZE, DType
 from aotpack.loading import dlpack, values
 from aotpack.loading.context import Context, describe
 from aotpack.loading.dlpack import Tensor
+from aotpack.system.arguments import wrong_type
 
 
 class Memory:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aotpack.dtypes import DType
 from aotpack.errors import ArgumentError
+from aotpack.interface.dtypes import DType
 
 Device = tuple[int, int]  # DLPack's type and index
 

@@ -4,9 +4,9 @@ import inspect
 import keyword
 from inspect import Parameter
 
-from aotpack.packaging.c_api import tensor_types
-from aotpack.packaging.pictures import levels_of
-from aotpack.signature import Signature
+from aotpack.interface.levels import levels_of
+from aotpack.interface.signature import Signature
+from aotpack.project.c_api import tensor_types
 
 
 def _defaults(signature: Signature) -> dict[str, object]:

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from aotpack import formula
-from aotpack.dtypes import MAX_SIZE, DType
 from aotpack.errors import ArgumentError, did_you_mean
+from aotpack.interface import formula
+from aotpack.interface.dtypes import MAX_SIZE, DType
+from aotpack.interface.levels import levels_of, pictures_of
+from aotpack.interface.signature import Param, Signature, Variant
 from aotpack.loading import device_array, values
 from aotpack.loading.context import Context
 from aotpack.loading.device_array import AnyArray, BorrowedMemory, DeviceArray
 from aotpack.loading.dlpack import Tensor
 from aotpack.loading.documentation import docstring, python_signature, usage
-from aotpack.packaging.pictures import levels_of, pictures_of
-from aotpack.signature import Param, Signature, Variant
 
 
 class Function:

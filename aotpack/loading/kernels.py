@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from aotpack.arguments import wrong_type
 from aotpack.errors import ArgumentError, did_you_mean
-from aotpack.handwritten import interface
-from aotpack.handwritten.naming import declaration, flat_names
+from aotpack.interface import kernels
+from aotpack.interface.kernel_names import declaration, flat_names
 from aotpack.loading.context import Context
 from aotpack.loading.marshalling import Marshaller, numpy_dtype
+from aotpack.system.arguments import wrong_type
 
 Thing = TypeVar("Thing")
 Extents = int | Sequence[int]
@@ -40,7 +40,7 @@ class Kernel:
 
     _context: Context
     _index: int
-    description: interface.Kernel
+    description: kernels.Kernel
     _is_cooperative: bool = False
 
     @property
@@ -98,7 +98,7 @@ class Kernel:
 class ByName(Mapping[str, Thing]):
     """By the names in the C header. A C++ name serves too, where only one thing has it."""
 
-    def __init__(self, described: Sequence[interface.Kernel] | Sequence[interface.Variable], things: Sequence[Thing]):
+    def __init__(self, described: Sequence[kernels.Kernel] | Sequence[kernels.Variable], things: Sequence[Thing]):
         self._things = dict(zip(flat_names(described), things, strict=True))
         names = [each.name for each in described]
         self._aliases = {name: flat for name, flat in zip(names, self._things, strict=True) if names.count(name) == 1}
@@ -119,7 +119,7 @@ class ByName(Mapping[str, Thing]):
 class Variables(Mapping[str, Any]):
     """An item is a copy of what the device holds, and assigning to it writes there."""
 
-    def __init__(self, context: Context, variables: Sequence[interface.Variable]) -> None:
+    def __init__(self, context: Context, variables: Sequence[kernels.Variable]) -> None:
         self._context = context
         self._places = ByName(variables, list(zip(flat_names(variables), variables, strict=True)))
 
@@ -144,16 +144,16 @@ class Variables(Mapping[str, Any]):
         return len(self._places)
 
 
-def kernels_of(context: Context, described: interface.Interface) -> ByName[Kernel]:
+def kernels_of(context: Context, described: kernels.Interface) -> ByName[Kernel]:
     return ByName(described.kernels, [Kernel(context, index, each) for index, each in enumerate(described.kernels)])
 
 
-def struct_types(described: interface.Interface) -> dict[str, np.dtype[Any]]:
+def struct_types(described: kernels.Interface) -> dict[str, np.dtype[Any]]:
     types = [
         *(p.type for kernel in described.kernels for p in kernel.parameters),
         *(v.type for v in described.variables),
     ]
-    return {struct.name: numpy_dtype(struct) for struct in interface.structs_in(types)}
+    return {struct.name: numpy_dtype(struct) for struct in kernels.structs_in(types)}
 
 
 def _extents(given: Extents, what: str) -> tuple[int, ...]:

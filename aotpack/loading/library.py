@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 from aotpack.errors import did_you_mean
-from aotpack.handwritten.interface import Interface
-from aotpack.handwritten.naming import declaration
+from aotpack.interface.kernel_names import declaration
+from aotpack.interface.kernels import Interface
+from aotpack.interface.signature import Signature
 from aotpack.loading import device_array
 from aotpack.loading.context import Context
 from aotpack.loading.device_array import DeviceArray
 from aotpack.loading.documentation import usage
 from aotpack.loading.function import Function
 from aotpack.loading.kernels import Variables, kernels_of, struct_types
-from aotpack.signature import Signature
 
 
 class Library:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from aotpack.errors import ArgumentError, did_you_mean
-from aotpack.handwritten.interface import Array, Enum, Pointer, Scalar, Struct, Type, elements
-from aotpack.handwritten.naming import spelling
+from aotpack.interface.kernel_names import spelling
+from aotpack.interface.kernels import Array, Enum, Pointer, Scalar, Struct, Type, elements
 from aotpack.loading import device_array, values
 from aotpack.loading.context import Context
 from aotpack.loading.device_array import DeviceArray

@@ -9,17 +9,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from aotpack.building import workshop
+from aotpack.building.device_code import read_device_code
+from aotpack.building.generating import generate_source
+from aotpack.building.sources import SourceOptions, check_inputs, gather
 from aotpack.errors import ArgumentError, Error
-from aotpack.handwritten.interface import Interface
-from aotpack.packaging import linking, staging
-from aotpack.packaging.device_code import read_device_code
-from aotpack.packaging.package import BUNDLE, Package, read_package
-from aotpack.packaging.project import project_files
-from aotpack.packaging.sim import build_sim, sim_name
-from aotpack.packaging.sources import SourceOptions, gather
-from aotpack.signature import Signature
+from aotpack.interface.kernels import Interface
+from aotpack.interface.package import BUNDLE, Package, read_package
+from aotpack.interface.signature import Signature
+from aotpack.project import linking
+from aotpack.project.files import project_files
+from aotpack.sim import build_sim, sim_name
+from aotpack.system import cache, signals
 from aotpack.targets import TYPICAL_AMD, Target, select_targets
-from aotpack.toolchains import cache, host, signals
+from aotpack.targets.systems import exe_name, library_name
+from aotpack.toolchains import host
 from aotpack.toolchains.device import EMBEDDED
 
 Product = Literal["library", "exe"]
@@ -107,7 +111,7 @@ def _sim_for(package: Package, read: Callable[[Path], bytes]) -> bytes:
     for path in (*package.sources, *(part.sources if part else ())):
         read(folder / path)
     if part:
-        from aotpack.packaging.surveying import survey_of
+        from aotpack.building.surveying import survey_of
 
         options = SourceOptions((), package.defines, part.std, part.device_flags)
         survey = survey_of(folder, part.sources, package.include_dirs, package.os, options, package.targets, EMBEDDED)
@@ -117,10 +121,12 @@ def _sim_for(package: Package, read: Callable[[Path], bytes]) -> bytes:
 
 def _from_sources(inputs: Sequence[Path], device: str, product: Product, options: SourceOptions) -> Prepared:
     this_os, targets = host.this_os(), targets_for(device)
-    sources = gather(inputs, Path("(generated)"), options)  # that folder is only ever named, in messages
-    program = host.library_name(_NAME, this_os) if product == "library" else host.exe_name(this_os)
-    with staging.staged(sources) as stage, ThreadPoolExecutor() as background:
-        code = read_device_code(sources, stage, this_os, options, targets, EMBEDDED, _note)
+    check_inputs(inputs, options)
+    from_specs = generate_source(inputs, (), targets, lambda _: None)
+    sources = gather(inputs, Path("(generated)"), options, from_specs)  # that folder is only ever named, in messages
+    program = library_name(_NAME, this_os) if product == "library" else exe_name(this_os)
+    with workshop.holding(sources) as folder, ThreadPoolExecutor() as background:
+        code = read_device_code(sources, folder, this_os, options, targets, EMBEDDED, _note)
         if code.program:
             _require_main(code.program.has_main, product, inputs[0])
         name = sources.default_name if code.program else _NAME
@@ -131,8 +137,8 @@ def _from_sources(inputs: Sequence[Path], device: str, product: Product, options
 
             files = link_program(name, code.program, project.bundle, _note)
         else:
-            staging.add_files(stage, project_files(project), sources)
-            files = linking.link_binaries(project, stage, [program])
+            workshop.add_files(folder, project_files(project), sources)
+            files = linking.link_binaries(project, folder, [program])
         if product == "exe":
             files[BUNDLE] = project.bundle
         if stand_in:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aotpack.dtypes import DTYPES, DType
 from aotpack.errors import ArgumentError
+from aotpack.interface.dtypes import DTYPES, DType
 from aotpack.loading import dlpack
 from aotpack.loading.context import describe
 from aotpack.loading.dlpack import Tensor

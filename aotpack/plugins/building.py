@@ -8,20 +8,20 @@ from pathlib import Path, PurePosixPath
 from packaging.version import Version
 
 from aotpack.errors import Error
-from aotpack.packaging import linking
-from aotpack.packaging.binaries import audit_imports
-from aotpack.packaging.package import require_file_name
-from aotpack.packaging.project import BUILD_FILES, Project, runtime_files, shared_sources
+from aotpack.interface.package import require_file_name
+from aotpack.interface.signature import Signature
 from aotpack.plugins.filters import Filter, describe_filters
 from aotpack.plugins.host_headers import HostHeader, read_header
 from aotpack.plugins.hosts import Host, read_host
 from aotpack.plugins.options import preset_of
 from aotpack.plugins.wheel import Wheel, check_version, write_wheel
-from aotpack.resources import data_folder
-from aotpack.signature import Signature
-from aotpack.templating import Templates
+from aotpack.project import linking
+from aotpack.project.files import BUILD_FILES, Project, runtime_files, shared_sources
+from aotpack.system.resources import data_folder
+from aotpack.targets.systems import OS
+from aotpack.text.templating import Templates
 from aotpack.toolchains import host as toolchain
-from aotpack.toolchains.host import OS
+from aotpack.toolchains.audit import audit_imports
 from aotpack.version import __version__
 
 _TABLES = "host/filters.cpp"

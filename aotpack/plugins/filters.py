@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from aotpack.dtypes import DType
 from aotpack.errors import Error
+from aotpack.interface.dtypes import DType
+from aotpack.interface.signature import Signature
+from aotpack.interface.video import Video
 from aotpack.plugins import options
 from aotpack.plugins.hosts import Host
 from aotpack.plugins.options import Option
 from aotpack.plugins.pictures import Picture, Stream, find_streams, guess_aspect
-from aotpack.signature import Signature
-from aotpack.video import Video
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aotpack.errors import BuildError
-from aotpack.toolchains.cache import cached, digest
+from aotpack.system.cache import cached, digest
 
 _SYSTEM_PREFIXES = ("/usr/local", "/usr")
 _TIMEOUT = 15.0  # seconds for the connection, and for each wait on data

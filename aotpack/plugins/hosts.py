@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from aotpack.errors import Error, did_you_mean
-from aotpack.packaging.package import Package
+from aotpack.interface.package import Package
+from aotpack.interface.signature import Signature
 from aotpack.plugins.wheel import file_prefix
-from aotpack.resources import data_folder
-from aotpack.signature import Signature
-from aotpack.toolchains.host import OS
+from aotpack.system.resources import data_folder
+from aotpack.targets.systems import OS
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from aotpack.dtypes import MAX_SIZE, DType
 from aotpack.errors import Error
+from aotpack.interface.dtypes import MAX_SIZE, DType
+from aotpack.interface.signature import Param, Signature, TensorArgument
+from aotpack.interface.video import FRACTIONS, SMALL_FACTS, Setting, Video
 from aotpack.plugins.pictures import Stream
-from aotpack.signature import Param, Signature, TensorArgument
-from aotpack.video import FRACTIONS, SMALL_FACTS, Setting, Video
 
 _MAX_RADIUS = 1000
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from aotpack.errors import Error
-from aotpack.formula import constant, differs_by_a_margin, size_names
-from aotpack.signature import Signature, TensorArgument
-from aotpack.video import Clip, Video
+from aotpack.interface.formula import constant, differs_by_a_margin, size_names
+from aotpack.interface.signature import Signature, TensorArgument
+from aotpack.interface.video import Clip, Video
 
 _MOST_PROPERTY_VALUES = 1 << 16
 

@@ -12,8 +12,8 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from aotpack.errors import Error
-from aotpack.toolchains.cache import digest
-from aotpack.toolchains.host import OS
+from aotpack.system.cache import digest
+from aotpack.targets.systems import OS
 from aotpack.toolchains.system_libraries import OLDEST_GLIBC
 from aotpack.version import __version__
 

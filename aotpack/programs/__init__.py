@@ -5,15 +5,16 @@ from pathlib import Path
 
 from aotpack.handwritten import units
 from aotpack.handwritten.survey import Survey
-from aotpack.packaging.binaries import audit_imports
-from aotpack.packaging.linking import import_library_for
 from aotpack.programs import libraries, linking, project, wave_sizes
-from aotpack.resources import data_folder
+from aotpack.project.linking import import_library_for
+from aotpack.system.cache import cached, cached_folder, digest
+from aotpack.system.process import in_parallel
+from aotpack.system.resources import data_folder
 from aotpack.targets import Target
+from aotpack.targets.systems import exe_name, library_name
 from aotpack.toolchains import embedded, host
-from aotpack.toolchains.cache import cached, cached_folder, digest
+from aotpack.toolchains.audit import audit_imports
 from aotpack.toolchains.device import EMBEDDED
-from aotpack.toolchains.process import in_parallel
 
 _HOST_FLAGS = ("-w", "-ffunction-sections", "-fdata-sections", "-fvisibility-inlines-hidden", "-fno-ident")
 _LINES = ("-gline-tables-only", "-fdebug-compilation-dir=.")  # for a refusal; the linker drops them
@@ -37,7 +38,7 @@ def link_program(name: str, survey: Survey, bundle: bytes, report: Callable[[str
 
 
 def _file_name(name: str, survey: Survey) -> str:
-    return host.exe_name(survey.settings.os) if survey.has_main else host.library_name(name, survey.settings.os)
+    return exe_name(survey.settings.os) if survey.has_main else library_name(name, survey.settings.os)
 
 
 def _host_object(survey: Survey, index: int) -> Path:

@@ -7,11 +7,12 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from aotpack.resources import data_folder
+from aotpack.system.cache import cached, digest
+from aotpack.system.process import in_parallel
+from aotpack.system.resources import data_folder
+from aotpack.targets.systems import OS
 from aotpack.toolchains import embedded, headers, includes, system_libraries
-from aotpack.toolchains.cache import cached, digest
-from aotpack.toolchains.host import OS, TRIPLES
-from aotpack.toolchains.process import in_parallel
+from aotpack.toolchains.host import TRIPLES
 from aotpack.toolchains.system_libraries import GLIBC_LIBRARIES, PROGRAM_LIBRARIES, WINDOWS_LONG_DOUBLE
 
 _ZIG_TARGETS: dict[OS, str] = {"windows": "x86_64-windows-gnu", "linux": "x86_64-linux-gnu"}
@@ -112,10 +113,11 @@ def _startup_part(os: OS, is_exe: bool) -> Part:
     if os == "windows":
         paths = [embedded.library_folder() / "libc/mingw/crt" / ("crtexe.c" if is_exe else "crtdll.c")]
         paths += [
-            data_folder("runtime") / name for name in ("startup/stack_probe.cpp", "programs/startup/windows_math.cpp")
+            data_folder("runtime") / name
+            for name in ("os/startup/stack_probe.cpp", "programs/startup/windows_math.cpp")
         ]
     else:
-        names = ["startup/linux.cpp", "programs/startup/linux.cpp", "programs/startup/linux_math.cpp"]
+        names = ["os/startup/linux.cpp", "programs/startup/linux.cpp", "programs/startup/linux_math.cpp"]
         names += ["programs/startup/linux_exe.cpp"] * is_exe
         paths = [data_folder("runtime") / name for name in names]
     return Part("start-up", tuple((path,) for path in paths))

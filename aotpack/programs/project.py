@@ -10,7 +10,7 @@ from typing import Literal
 
 from aotpack.handwritten.survey import Survey
 from aotpack.targets import Target, all_targets
-from aotpack.templating import Templates
+from aotpack.text.templating import Templates
 from aotpack.toolchains import includes
 from aotpack.version import __version__
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from aotpack.binaries import code_object, ptx
 from aotpack.errors import BuildError, Error, did_you_mean
+from aotpack.system.cache import cached, digest
+from aotpack.system.process import in_parallel
 from aotpack.targets import Target
-from aotpack.toolchains import code_object, embedded, hipcc, includes, ptx
-from aotpack.toolchains.cache import cached, digest
-from aotpack.toolchains.host import OS, TRIPLES
-from aotpack.toolchains.process import in_parallel
+from aotpack.targets.systems import OS
+from aotpack.toolchains import embedded, hipcc, includes
+from aotpack.toolchains.host import TRIPLES
 
 Choice = Literal["auto", "hipcc", "embedded"]
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from aotpack.errors import BuildError
-from aotpack.toolchains import process
-from aotpack.toolchains.cache import digest
+from aotpack.system import process
+from aotpack.system.cache import digest
 
 Tool = Literal["clang", "ld.lld", "lld-link", "dlltool", "build-obj"]
 

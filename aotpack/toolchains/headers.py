@@ -5,10 +5,11 @@ import json
 from pathlib import Path
 from typing import Literal
 
-from aotpack.resources import data_folder
+from aotpack.system.cache import cached, digest
+from aotpack.system.resources import data_folder
+from aotpack.targets.systems import OS
 from aotpack.toolchains import embedded, system_libraries
-from aotpack.toolchains.cache import cached, digest
-from aotpack.toolchains.host import C_HEADER_FOLDERS, OS
+from aotpack.toolchains.host import C_HEADER_FOLDERS
 
 Dialect = Literal["hip", "cuda"]
 Pass = Literal["amd", "ptx", "host"]

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aotpack.errors import BuildError
+from aotpack.system import process
+from aotpack.system.cache import cached, digest
 from aotpack.targets import Target
-from aotpack.toolchains import process
-from aotpack.toolchains.cache import cached, digest
 
 _WHEELS = ("_rocm_sdk_devel", "_rocm_sdk_core")
 _STANDARD_ROOTS = () if sys.platform == "win32" else (Path("/opt/rocm"),)

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from aotpack.resources import data_folder
+from aotpack.system.cache import cached, digest
+from aotpack.system.process import in_parallel
+from aotpack.system.resources import data_folder
+from aotpack.targets.systems import OS, exe_name
 from aotpack.toolchains import embedded, includes, system_libraries
-from aotpack.toolchains.cache import cached, digest
-from aotpack.toolchains.process import in_parallel
-
-OS = Literal["windows", "linux"]
 
 TRIPLES: dict[OS, str] = {"windows": "x86_64-w64-windows-gnu", "linux": "x86_64-unknown-linux-gnu"}
 
@@ -53,14 +52,6 @@ class Unit:
 
 def this_os() -> OS:
     return "windows" if sys.platform == "win32" else "linux"
-
-
-def library_name(name: str, os: OS) -> str:
-    return f"{name}.dll" if os == "windows" else f"lib{name}.so"
-
-
-def exe_name(os: OS) -> str:
-    return "main.exe" if os == "windows" else "main"
 
 
 def compile_objects(units: Sequence[Unit], os: OS) -> list[Path]:
@@ -116,7 +107,7 @@ def _compile(unit: Unit, inputs: str, os: OS) -> Path:
 
 
 def _startup(os: OS, *more: str) -> list[Path]:
-    folder = data_folder("runtime") / "startup"
+    folder = data_folder("runtime") / "os/startup"
     return compile_objects([Unit(folder / name) for name in (*more, f"{os}.cpp")], os)
 
 

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from aotpack.cpp_text import cpp_source
-from aotpack.text import read_bytes
-from aotpack.toolchains.cache import digest
+from aotpack.system.cache import digest
+from aotpack.text.cpp import cpp_source
+from aotpack.text.reading import read_bytes
 
 _GAP = rb"(?:[ \t]|/\*.*?\*/)*"
 _DIRECTIVE = rb"#" + _GAP + rb"(?:include_next|include|import|embed)\b" + _GAP

@@ -5,8 +5,8 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
-from aotpack.cpp_text import code_alone
-from aotpack.resources import data_folder
+from aotpack.system.resources import data_folder
+from aotpack.text.cpp import code_alone
 from aotpack.toolchains.headers import Dialect
 
 _ERROR = re.compile(r"\berror: (.*)")

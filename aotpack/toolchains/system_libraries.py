@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from aotpack.resources import data_folder
+from aotpack.system.cache import cached, digest
+from aotpack.system.process import in_parallel
+from aotpack.system.resources import data_folder
 from aotpack.toolchains import embedded
-from aotpack.toolchains.cache import cached, digest
-from aotpack.toolchains.process import in_parallel
 
 OLDEST_GLIBC = (2, 17)
 GLIBC_LIBRARIES = {"c": "libc.so.6", "m": "libm.so.6", "dl": "libdl.so.2", "pthread": "libpthread.so.0"}
@@ -31,7 +31,7 @@ class _Symbol:
 
 
 def windows_libraries() -> list[Path]:
-    msvcrt = (data_folder("runtime") / "startup" / "msvcrt.def").read_text(encoding="utf-8")
+    msvcrt = (data_folder("runtime") / "os/startup" / "msvcrt.def").read_text(encoding="utf-8")
     return [mingw_import_library("kernel32.def.in"), import_library(msvcrt)]
 
 

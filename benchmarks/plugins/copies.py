@@ -1,4 +1,4 @@
-"""The staged copies alone: frames to the GPU and back through the C API, with no kernel and no VapourSynth."""
+"""The copies alone: frames to the GPU and back through the C API, with no kernel and no VapourSynth."""
 
 import ctypes
 import threading

@@ -1,4 +1,4 @@
-"""Times the gallery's filters through VapourSynth, beside the staged copies alone and beside OpenCV on the CPU.
+"""Times the gallery's filters through VapourSynth, beside the copies alone and beside OpenCV on the CPU.
 
 \b
   aotpack build examples/gallery/*.{yaml,hip} benchmarks/plugins/specs/identity.yaml package/ \\

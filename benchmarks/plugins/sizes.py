@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 import aotpack
-from aotpack.packaging.binaries import read_binary
+from aotpack.binaries.executables import read_binary
 
 GALLERY = Path(__file__).parents[2] / "examples" / "gallery"
 SOURCES = {path.stem: path for path in sorted(GALLERY.iterdir()) if path.suffix in (".yaml", ".hip")}

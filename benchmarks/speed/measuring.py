@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 import aotpack
-from aotpack import formula
+from aotpack.interface import formula
 from aotpack.loading.library import Library
 
 from .checking import difference, random_tensor

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from aotpack.packaging.package import read_package
+from aotpack.interface.package import read_package
 
 from .results import LEVEL_WITH_PEER, Case, Target
 

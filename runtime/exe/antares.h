@@ -1,7 +1,7 @@
 // Antares' inputs and digests, so that its results can be compared with ours.
 #pragma once
 
-#include "../view.h"
+#include "../calls/view.h"
 
 namespace aotpack {
 

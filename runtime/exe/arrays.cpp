@@ -1,6 +1,6 @@
 #include "arrays.h"
 
-#include "../invoke.h"
+#include "../calls/invoke.h"
 #include "numbers.h"
 
 namespace aotpack {

@@ -1,7 +1,7 @@
 // Dense tensors that the exe owns: making, filling and summarising them.
 #pragma once
 
-#include "../context.h"
+#include "../calls/context.h"
 
 namespace aotpack {
 

@@ -1,6 +1,6 @@
 #include "bench.h"
 
-#include "../invoke.h"
+#include "../calls/invoke.h"
 #include "numbers.h"
 #include "system.h"
 

@@ -1,6 +1,6 @@
 #include "check.h"
 
-#include "../transfer.h"
+#include "../calls/transfer.h"
 #include "depth.h"
 #include "numbers.h"
 #include "system.h"

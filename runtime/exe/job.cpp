@@ -1,7 +1,7 @@
 #include "job.h"
 
-#include "../formula.h"
-#include "../transfer.h"
+#include "../calls/formula.h"
+#include "../calls/transfer.h"
 #include "antares.h"
 #include "depth.h"
 #include "npy.h"

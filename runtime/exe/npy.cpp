@@ -1,6 +1,6 @@
 #include "npy.h"
 
-#include "../transfer.h"
+#include "../calls/transfer.h"
 #include "system.h"
 
 namespace aotpack {

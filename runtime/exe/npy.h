@@ -1,7 +1,7 @@
 // NumPy's .npy files.
 #pragma once
 
-#include "../view.h"
+#include "../calls/view.h"
 
 namespace aotpack {
 

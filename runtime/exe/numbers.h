@@ -1,8 +1,8 @@
 // Elements of tensors, and the text that the command line has for them.
 #pragma once
 
-#include "../scalars.h"
-#include "../view.h"
+#include "../base/scalars.h"
+#include "../calls/view.h"
 
 namespace aotpack {
 

@@ -1,6 +1,6 @@
 #include "options.h"
 
-#include "../formula.h"
+#include "../calls/formula.h"
 #include "numbers.h"
 
 namespace aotpack {

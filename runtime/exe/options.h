@@ -1,8 +1,8 @@
 // The command line, with its names looked up in the package.
 #pragma once
 
-#include "../error.h"
-#include "../list.h"
+#include "../base/error.h"
+#include "../base/list.h"
 
 namespace aotpack {
 

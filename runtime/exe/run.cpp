@@ -1,5 +1,5 @@
 // main.exe, from its command line to its exit status.
-#include "../formula.h"
+#include "../calls/formula.h"
 #include "antares.h"
 #include "bench.h"
 #include "check.h"

@@ -1,8 +1,8 @@
 // What only the exe needs of the operating system. Paths and other strings are UTF-8.
 #pragma once
 
-#include "../error.h"
-#include "../list.h"
+#include "../base/error.h"
+#include "../base/list.h"
 
 namespace aotpack::os {
 

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "../os.h"
+#include "../os/os.h"
 #include "system.h"
 
 namespace aotpack::os {

@@ -1,7 +1,7 @@
 #ifdef _WIN32
 
-#include "../os.h"
-#include "../win32.h"
+#include "../os/os.h"
+#include "../os/win32.h"
 #include "system.h"
 
 namespace aotpack::os {

@@ -1,7 +1,7 @@
 // Filters on one device share a context, so a long script loads its code once and has one pool of GPU memory.
 #pragma once
 
-#include "../context.h"
+#include "../calls/context.h"
 
 namespace aotpack::video {
 

@@ -1,7 +1,7 @@
 // Filters one frame. Its planes go between the host's memory and pinned memory in one copy, and all its passes share a
 // stream and one wait: while the GPU has one plane, this thread copies the next.
-#include "../invoke.h"
-#include "../transfer.h"
+#include "../calls/invoke.h"
+#include "../calls/transfer.h"
 #include "instance.h"
 
 namespace aotpack::video {
@@ -122,7 +122,7 @@ struct Instance::Job {
       if (!argument.host_memory) return lease.error.out_of_memory();
       argument.view = dense_like(shape, argument.host_memory, false);
     } else {
-      Buffer& buffer = lease.workspace.staging[index];
+      Buffer& buffer = lease.workspace.copies[index];
       if (!lease.reserve(buffer, shape.bytes())) return false;
       argument.view = dense_like(shape, buffer.data, lease.device.is_gpu());
     }
@@ -199,8 +199,8 @@ struct Instance::Job {
     for (int turn = 0; turn < instance.pass_count_; ++turn)
       if (!instance.find_params(instance.passes_[turn], frame, params[turn], lease.error)) return false;
     const int64 count = filter.bindings.count;
-    List<Buffer>& staging = lease.workspace.staging;
-    if (!arguments.resize(count) || !tensors.resize(count) || (staging.count() < count && !staging.resize(count)) ||
+    List<Buffer>& copies = lease.workspace.copies;
+    if (!arguments.resize(count) || !tensors.resize(count) || (copies.count() < count && !copies.resize(count)) ||
         !place_properties(properties))
       return lease.error.out_of_memory();
     int64 pinned = 0;

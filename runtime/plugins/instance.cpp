@@ -1,8 +1,8 @@
 #include "instance.h"
 
-#include "../call_state.h"
+#include "../calls/call_state.h"
+#include "../calls/transfer.h"
 #include "../exe/numbers.h"
-#include "../transfer.h"
 #include "contexts.h"
 
 namespace aotpack::video {

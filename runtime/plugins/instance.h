@@ -1,7 +1,7 @@
 // A filter that has been set up for some clips and arguments. This is all that a host's glue needs.
 #pragma once
 
-#include "../context.h"
+#include "../calls/context.h"
 #include "pass.h"
 
 namespace aotpack::video {

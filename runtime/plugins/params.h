@@ -1,7 +1,7 @@
 // The values of a function's params. Each is the user's argument, or else what the frame says, or else its default.
 #pragma once
 
-#include "../list.h"
+#include "../base/list.h"
 #include "facts.h"
 
 namespace aotpack::video {

@@ -1,6 +1,6 @@
 #include "pass.h"
 
-#include "../formula.h"
+#include "../calls/formula.h"
 
 namespace aotpack::video {
 namespace {

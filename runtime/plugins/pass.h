@@ -1,7 +1,7 @@
 // One call of a function for each frame: a filter has one, or one for each plane that it works on.
 #pragma once
 
-#include "../list.h"
+#include "../base/list.h"
 #include "params.h"
 
 namespace aotpack::video {

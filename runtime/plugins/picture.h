@@ -1,7 +1,7 @@
 // Frames in a host's memory.
 #pragma once
 
-#include "../view.h"
+#include "../calls/view.h"
 #include "filter.h"
 
 namespace aotpack::video {

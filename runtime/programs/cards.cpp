@@ -8,7 +8,7 @@
 #include "program.h"
 
 #ifdef _WIN32
-#include "../win32.h"
+#include "../os/win32.h"
 #endif
 
 namespace aotpack::programs {

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "../context.h"
+#include "../calls/context.h"
 #include "functions.h"
 #include "status.h"
 #include "witness.h"

@@ -1,7 +1,7 @@
 // The driver's functions that only whole programs need. Any may be null.
 #pragma once
 
-#include "../driver.h"
+#include "../driver/driver.h"
 
 namespace aotpack::programs {
 

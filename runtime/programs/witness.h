@@ -7,7 +7,7 @@
 #include <mutex>
 #include <optional>
 
-#include "../status_block.h"
+#include "../calls/status_block.h"
 
 namespace aotpack::programs {
 

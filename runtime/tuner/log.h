@@ -1,7 +1,7 @@
 // What the worker has found, in memory that it shares with its supervisor. It outlives a worker that crashes.
 #pragma once
 
-#include "../error.h"
+#include "../base/error.h"
 #include "tuner.h"
 
 namespace aotpack {

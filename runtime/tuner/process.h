@@ -1,7 +1,7 @@
 // A GPU's fault can end a process or hang it, so the tuner runs candidates in a second copy of itself: the worker.
 #pragma once
 
-#include "../error.h"
+#include "../base/error.h"
 
 namespace aotpack::os {
 

@@ -3,7 +3,7 @@
 #define WIN32_LEAN_AND_MEAN
 #include <windows.h>
 
-#include "../os.h"
+#include "../os/os.h"
 #include "process.h"
 
 namespace aotpack::os {

@@ -2,13 +2,13 @@
 
 #include "../exe/numbers.h"
 #include "../exe/system.h"
-#include "../os.h"
+#include "../os/os.h"
 #include "process.h"
 
 namespace aotpack {
 namespace {
 
-// aotpack/tuning/files.py reads this.
+// aotpack/compiler/tuning/files.py reads this.
 constexpr const char* file_pattern = R"({
   "aotpack_tuning": 1,
   "function": "{}",

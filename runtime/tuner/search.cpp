@@ -1,11 +1,11 @@
 #include "search.h"
 
+#include "../calls/formula.h"
 #include "../exe/bench.h"
 #include "../exe/check.h"
 #include "../exe/narrowing.h"
 #include "../exe/numbers.h"
 #include "../exe/system.h"
-#include "../formula.h"
 
 namespace aotpack {
 namespace {

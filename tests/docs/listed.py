@@ -15,12 +15,12 @@ NOT_RUN = {
 
 # The test file that takes the block from the page, since it has what the block needs already.
 RUN_BY = {
-    ("README.md", "python3 -m venv"): "tests/test_main_job.py",
-    ("README.md", "aotpack save"): "tests/test_main_job.py",
+    ("README.md", "python3 -m venv"): "tests/end_to_end/test_main_job.py",
+    ("README.md", "aotpack save"): "tests/end_to_end/test_main_job.py",
     ("docs/plugins.md", "name: ghost"): "tests/plugins/test_vapoursynth.py",
     ("docs/plugins.md", "smeared ="): "tests/plugins/test_vapoursynth.py",
-    ("docs/porting.md", "__global__ void total"): "tests/headers/test_coverage.py",
-    ("docs/porting.md", "#include <aotpack/lock.h>"): "tests/headers/test_coverage.py",
+    ("docs/porting.md", "__global__ void total"): "tests/backends/headers/test_coverage.py",
+    ("docs/porting.md", "#include <aotpack/lock.h>"): "tests/backends/headers/test_coverage.py",
     ("docs/python.md", "aotpack.build("): "tests/docs/test_text.py",
     ("docs/python.md", "aotpack.load("): "tests/docs/test_text.py",
 }

@@ -21,13 +21,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from aotpack.packaging.binaries import read_binary
-from tests.devices import ROOT
+from aotpack.binaries.executables import read_binary
 from tests.docs.listed import LISTED, RUN_BY, is_listed
 from tests.docs.pages import PAGES, Block, block, blocks
+from tests.end_to_end.test_main_job import sharpened
 from tests.plugins.vapoursynth_tools import HEADERS, install
-from tests.test_main_job import sharpened
-from tests.tools import run
+from tests.support.devices import ROOT
+from tests.support.tools import run
 
 # All that is added to a command: sim in place of a GPU, and less work where a default would take long.
 # A release, which has a version, keeps its default targets.

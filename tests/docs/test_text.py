@@ -8,10 +8,10 @@ import click
 import pytest
 
 import aotpack
-from aotpack import cli
-from tests.devices import ROOT
+from aotpack import commands
 from tests.docs.pages import PAGES, block, tokens
-from tests.test_layers import LAYERS
+from tests.support.devices import ROOT
+from tests.test_layers import MAY_IMPORT
 
 
 def links(page):
@@ -44,10 +44,10 @@ def test_the_readme_links_to_every_page():
 
 def test_every_command_and_option_is_in_the_manual():
     manual = "".join((ROOT / page).read_text(encoding="utf-8") for page in PAGES)
-    context = click.Context(cli.main)
-    for name in cli.main.list_commands(context):
+    context = click.Context(commands.main)
+    for name in commands.main.list_commands(context):
         assert f"[`{name}`]" in (ROOT / "docs/commands.md").read_text(encoding="utf-8")
-        for option in cli.main.get_command(context, name).params:
+        for option in commands.main.get_command(context, name).params:
             if isinstance(option, click.Option):
                 assert any(re.search(rf"[` ]{word}[` =]", manual) for word in option.opts), (name, option.opts)
 
@@ -61,8 +61,9 @@ def test_the_python_signatures_are_the_functions_own(name):
 
 
 def test_the_architecture_lists_the_packages_in_their_order():
-    listed = re.findall(r"(?:^\||,) `aotpack/(\w+)`", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"), re.M)
-    assert listed == [layer for layer in LAYERS if (ROOT / "aotpack" / layer).is_dir()]
+    table = (ROOT / "docs/architecture.md").read_text(encoding="utf-8").partition("| `aotpack/` |")[2].split("\n\n")[0]
+    listed = re.findall(r"^\| `(?:compiler/)?(\w+)`", table, re.M)
+    assert listed == [package for package in MAY_IMPORT if any(ROOT.glob(f"aotpack/**/{package}/__init__.py"))]
 
 
 def test_the_messages_under_troubleshooting_are_in_the_source():

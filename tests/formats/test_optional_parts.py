@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import aotpack
-from aotpack.dtypes import DType
-from aotpack.handwritten.interface import Array, Enum, Field, Scalar, Struct
-from aotpack.inspection import inspect
-from aotpack.packaging.package import read_package
-from aotpack.video import Clip, Setting, Video
-from tests.tools import run
+from aotpack.commands.inspect.describing import inspect
+from aotpack.interface.dtypes import DType
+from aotpack.interface.kernels import Array, Enum, Field, Scalar, Struct
+from aotpack.interface.package import read_package
+from aotpack.interface.video import Clip, Setting, Video
+from tests.support.tools import run
 
 HERE = Path(__file__).parent
 FADE = Video(

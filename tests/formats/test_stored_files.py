@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import aotpack
-from aotpack.inspection import inspect
-from aotpack.packaging.package import read_package
-from aotpack.saving import translate
+from aotpack.commands.inspect.describing import inspect
+from aotpack.compiler.translating import translate
+from aotpack.interface.package import read_package
 
 FOLDERS = sorted(path for path in Path(__file__).parent.iterdir() if path.name.isdecimal())
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import aotpack
-from tests.devices import GPU, ROOT, SIMS, load
+from tests.support.devices import GPU, ROOT, SIMS, load
 
 HERE = Path(__file__).parent
 SOURCES = [HERE / name for name in ("kernels.cu", "annotated.hip", "calling.cu", "called.hip")]

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import aotpack
-from aotpack.dtypes import DType
 from aotpack.handwritten.annotated import host_source
 from aotpack.handwritten.annotations import read_annotations
-from aotpack.handwritten.interface import Field, Kernel, Parameter, Pointer, Scalar, Struct
-from tests.tools import run
+from aotpack.interface.dtypes import DType
+from aotpack.interface.kernels import Field, Kernel, Parameter, Pointer, Scalar, Struct
+from tests.support.tools import run
 
 PICTURE = np.random.default_rng(1).integers(0, 256, (21, 35))
 

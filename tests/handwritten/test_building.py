@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 import aotpack
-from aotpack.handwritten.naming import flat_name
-from aotpack.inspection import inspect
-from aotpack.packaging.bundle import read_bundle
-from aotpack.packaging.package import read_package
-from aotpack.pipeline import Options, compile_package
-from aotpack.toolchains.code_object import read_kernels
-from tests.tools import run, tool
+from aotpack.binaries.bundle import read_bundle
+from aotpack.binaries.code_object import read_kernels
+from aotpack.building.pipeline import Options, compile_package
+from aotpack.commands.inspect.describing import inspect
+from aotpack.interface.kernel_names import flat_name
+from aotpack.interface.package import read_package
+from tests.support.tools import run, tool
 
 MULTIPLY_ADD = "__global__ void k(float* x) { x[0] = x[1] * x[2] + x[3]; }\n"
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.runtime.stand_in import leaks
-from tests.tools import run, tool
-from tests.wine import wine
+from tests.support.tools import run, tool
+from tests.support.wine import wine
 
 pytestmark = pytest.mark.slow
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import aotpack
-from tests.devices import load
+from tests.support.devices import load
 
 pytestmark = pytest.mark.slow
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 import aotpack
-from aotpack.packaging.bundle import read_bundle
-from aotpack.packaging.package import read_package
-from aotpack.toolchains.code_object import read_kernels
-from tests.tools import run, tool
-from tests.wine import wine
+from aotpack.binaries.bundle import read_bundle
+from aotpack.binaries.code_object import read_kernels
+from aotpack.interface.package import read_package
+from tests.support.tools import run, tool
+from tests.support.wine import wine
 
 pytestmark = pytest.mark.slow
 

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from tests.tools import run
+from tests.support.tools import run
 
 pytestmark = pytest.mark.slow
 

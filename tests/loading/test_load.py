@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from aotpack.building.pipeline import Options, build, compile_package
+from aotpack.compiler.translating import generate
 from aotpack.errors import ArgumentError, DeviceError, Error
 from aotpack.loading import load
-from aotpack.pipeline import Options, build, compile_package
-from aotpack.saving import generate
 from aotpack.toolchains.host import this_os
-from tests.tools import run
+from tests.support.tools import run
 
 
 @pytest.fixture

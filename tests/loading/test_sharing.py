@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from aotpack import DeviceFaultError, NoDeviceError, OutOfMemoryError, load
+from aotpack.building.pipeline import build
 from aotpack.errors import ArgumentError, DeviceError
-from aotpack.pipeline import build
 from aotpack.toolchains.host import this_os
 from tests.runtime.stand_in import calls
 from tests.sim.hip import TO_DEVICE, Hip

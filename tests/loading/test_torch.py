@@ -29,7 +29,7 @@ def test_tensors_are_used_with_no_copy(torch, opened):
         library.scale(src[:1], out=dst[:1])
         free, _ = torch.cuda.mem_get_info()
         assert library.scale(src, out=dst) is dst
-        assert torch.cuda.mem_get_info()[0] == free  # a staged copy would have been kept
+        assert torch.cuda.mem_get_info()[0] == free  # a copy would have been kept
         result = library.scale(src)
         shared = torch.from_dlpack(result)
         assert shared.is_cuda and shared.data_ptr() == result.memory.address

@@ -12,12 +12,12 @@ from click.testing import CliRunner
 from scipy import ndimage
 
 import aotpack
-from aotpack.cli import main
+from aotpack.commands import main
 from aotpack.errors import Error
-from tests.clang_cl import make_with_clang_cl
 from tests.plugins.vapoursynth_tools import HEADERS, WINDOWS_CORE, run_script
-from tests.tools import run, tool
-from tests.wine import windows_path, wine
+from tests.support.clang_cl import make_with_clang_cl
+from tests.support.tools import run, tool
+from tests.support.wine import windows_path, wine
 
 pytestmark = pytest.mark.slow
 

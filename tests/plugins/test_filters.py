@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from aotpack.codegen.describe import describe
+from aotpack.compiler.codegen.describe import describe
+from aotpack.compiler.translating import read_function
 from aotpack.errors import Error
 from aotpack.plugins.filters import describe_filters
 from aotpack.plugins.hosts import read_host
-from aotpack.saving import programs_of
 
 COPY = "compute: dst[y, x] = src[y, x]"
 PLANE = 'inputs: {src: "uint8[H, W]"}'
@@ -18,8 +18,8 @@ PLANE = 'inputs: {src: "uint8[H, W]"}'
 def filter_of(tmp_path):
     def filter_of(*lines, **host):
         (tmp_path / "f.yaml").write_text("\n".join(lines))
-        programs = programs_of(tmp_path / "f.yaml")
-        signature = describe(programs, ["unused"] * len(programs))
+        function = read_function(tmp_path / "f.yaml")
+        signature = describe(function, ["unused"] * len(function.variants))
         return describe_filters([signature], [replace(read_host("vapoursynth"), **host)])[0]
 
     return filter_of

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 
 import aotpack
-from tests.devices import ROOT
 from tests.docs.pages import block
 from tests.plugins import references
-from tests.tools import run, tool
-from tests.wine import windows_path, wine
+from tests.support.devices import ROOT
+from tests.support.tools import run, tool
+from tests.support.wine import windows_path, wine
 
 pytestmark = pytest.mark.slow
 

@@ -14,11 +14,11 @@ from elftools.elf.elffile import ELFFile
 from PIL import Image
 
 import aotpack
-from aotpack.packaging.bundle import read_bundle
-from tests.devices import ROOT
+from aotpack.binaries.bundle import read_bundle
 from tests.plugins import references
 from tests.plugins.vapoursynth_tools import HEADERS, run_script
-from tests.tools import run, tool
+from tests.support.devices import ROOT
+from tests.support.tools import run, tool
 
 pytestmark = pytest.mark.slow
 

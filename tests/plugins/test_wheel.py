@@ -12,7 +12,7 @@ from packaging.utils import parse_wheel_filename
 
 from aotpack.errors import Error
 from aotpack.plugins.wheel import Wheel, write_wheel
-from tests.tools import run
+from tests.support.tools import run
 
 PLUGIN = "host/plugins/my_blur.so"
 WHEEL = Wheel("host-My__Blur_", "linux", {PLUGIN: b"first"}, ["host>=74"], "Blurs,\nsoftly.", "# Blur \u2248\n")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.tools import run
+from tests.support.tools import run
 
 ROOT = Path(os.environ.get("AOTPACK_TEST_VAPOURSYNTH", Path(__file__).parents[2] / ".tools" / "vapoursynth"))
 PYTHON = ROOT / "bin" / "python"

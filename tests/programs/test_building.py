@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import aotpack
-from aotpack.packaging.binaries import read_binary
-from tests.tools import run, tool
-from tests.wine import windows_path, wine
+from aotpack.binaries.executables import read_binary
+from tests.support.tools import run, tool
+from tests.support.wine import windows_path, wine
 
 pytestmark = pytest.mark.slow
 

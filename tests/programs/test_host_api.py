@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import aotpack
-from aotpack.packaging.binaries import read_binary
-from tests.devices import ROOT, load
-from tests.tools import run
-from tests.wine import wine
+from aotpack.binaries.executables import read_binary
+from tests.support.devices import ROOT, load
+from tests.support.tools import run
+from tests.support.wine import wine
 
 pytestmark = pytest.mark.slow
 

@@ -7,7 +7,7 @@ import pytest
 import aotpack
 from aotpack.programs import libraries
 from aotpack.toolchains.host import TRIPLES
-from tests.wine import wine
+from tests.support.wine import wine
 
 
 @pytest.mark.slow

@@ -2,8 +2,8 @@
 
 import re
 
-from aotpack.resources import data_folder
-from tests.tools import run, tool
+from aotpack.system.resources import data_folder
+from tests.support.tools import run, tool
 
 
 def holds_in_amds_header(conditions, folder):

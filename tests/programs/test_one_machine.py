@@ -11,8 +11,8 @@ import aotpack
 from aotpack.handwritten.survey import survey
 from aotpack.handwritten.units import Settings
 from aotpack.targets import select_targets
-from tests.tools import run
-from tests.wine import wine
+from tests.support.tools import run
+from tests.support.wine import wine
 
 pytestmark = pytest.mark.slow
 

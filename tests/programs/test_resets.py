@@ -3,7 +3,7 @@
 import pytest
 
 import aotpack
-from tests.tools import run
+from tests.support.tools import run
 
 pytestmark = pytest.mark.slow
 

@@ -3,14 +3,14 @@ from pathlib import Path
 import pytest
 
 import aotpack
-from aotpack import manifest
-from aotpack.codegen.prelude import prelude
-from aotpack.dtypes import DType
-from aotpack.signature import Param, Signature, Size, TensorArgument, Variant
+from aotpack.compiler.codegen.prelude import prelude
+from aotpack.interface import manifest
+from aotpack.interface.dtypes import DType
+from aotpack.interface.signature import Param, Signature, Size, TensorArgument, Variant
 from tests.runtime.client import Library
 from tests.runtime.stand_in import install
 from tests.sim.hip import Hip
-from tests.tools import run
+from tests.support.tools import run
 
 SPECS = {
     "mix": """

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "runtime/bundle.h"
+#include "runtime/driver/bundle.h"
 #include "runtime/exe/npy.h"
 #include "runtime/exe/system.h"
-#include "runtime/os.h"
+#include "runtime/os/os.h"
 
 using namespace aotpack;
 

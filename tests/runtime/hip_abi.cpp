@@ -4,8 +4,8 @@
 
 #include <type_traits>
 
-#include "hip.cpp"
-#include "kernels/launch.cpp"
+#include "driver/hip.cpp"
+#include "launchers/launch.cpp"
 #include "programs/functions.h"
 
 extern aotpack::Driver driver;

@@ -3,8 +3,8 @@ import re
 import numpy as np
 import pytest
 
-from aotpack.saving import generate
-from tests.tools import run
+from aotpack.compiler.translating import generate
+from tests.support.tools import run
 
 pytestmark = pytest.mark.slow
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from aotpack.packaging.bundle import read_bundle
-from tests.tools import run, tool
+from aotpack.binaries.bundle import read_bundle
+from tests.support.tools import run, tool
 
 pytestmark = pytest.mark.slow
 

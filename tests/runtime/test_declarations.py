@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from aotpack.resources import data_folder
-from tests.tools import run, tool
+from aotpack.system.resources import data_folder
+from tests.support.tools import run, tool
 
 RUNTIME = data_folder("runtime")
 # hip_abi.cpp checks these where it can.
@@ -13,7 +13,9 @@ NEWER = ("hipGetDevicePropertiesR0600", "hipModuleLaunchCooperativeKernel", "hip
 
 def test_the_driver_tables_agree_with_amds_headers(tmp_path):
     """Debian's are HIP 5's. To check a later version, put its `include` folder on CPATH."""
-    ours, programs = ((RUNTIME / name).read_text(encoding="utf-8") for name in ("hip.cpp", "programs/functions.cpp"))
+    ours, programs = (
+        (RUNTIME / name).read_text(encoding="utf-8") for name in ("driver/hip.cpp", "programs/functions.cpp")
+    )
     entries = re.findall(r'\((driver\.[\w.]+), "(hip\w+)"\)', ours)
     entries += [(f"functions.{entry}", name) for entry, name in re.findall(r'find\((\w+), "(hip\w+)"', programs)]
     assert len(entries) > 45

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.runtime.client import NO_DEVICE, Failure, Library
-from tests.tools import run
+from tests.support.tools import run
 
 pytestmark = pytest.mark.slow
 

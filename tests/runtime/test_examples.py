@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.tools import run, tool
-from tests.wine import windows_path, wine
+from tests.support.tools import run, tool
+from tests.support.wine import windows_path, wine
 
 pytestmark = pytest.mark.slow
 

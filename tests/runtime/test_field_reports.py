@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 
 import aotpack
-from aotpack.packaging.binaries import read_binary
-from aotpack.packaging.bundle import read_bundle
-from aotpack.saving import generate
+from aotpack.binaries.bundle import read_bundle
+from aotpack.binaries.executables import read_binary
+from aotpack.compiler.translating import generate
 from tests.runtime.stand_in import calls, install, leaks
-from tests.tools import run, tool
-from tests.wine import windows_path, wine
+from tests.support.tools import run, tool
+from tests.support.wine import windows_path, wine
 
 pytestmark = pytest.mark.slow
 

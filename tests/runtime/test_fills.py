@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import aotpack
-from tests.tools import run
+from tests.support.tools import run
 
 pytestmark = pytest.mark.slow
 

@@ -21,7 +21,7 @@ def small_gpu(by_hand, machine, request):
         yield context
 
 
-def test_a_tensor_gets_the_memory_that_an_earlier_call_staged_in(small_gpu):
+def test_a_tensor_gets_the_memory_that_an_earlier_call_copied_to(small_gpu):
     small_gpu("look_up", MOST, *NOTHING)
     back = np.zeros_like(MOST)
     with small_gpu.resident(MOST) as resident:

@@ -6,13 +6,13 @@ from dataclasses import replace
 import pefile
 import pytest
 
+from aotpack.building.pipeline import Options, compile_package, read_package
 from aotpack.errors import Error
-from aotpack.packaging.project import Project, project_files
-from aotpack.pipeline import Options, compile_package, read_package
-from tests.clang_cl import make_with_clang_cl
+from aotpack.project.files import Project, project_files
 from tests.runtime.conftest import BY_HAND
-from tests.tools import run, tool
-from tests.wine import windows_path, wine
+from tests.support.clang_cl import make_with_clang_cl
+from tests.support.tools import run, tool
+from tests.support.wine import windows_path, wine
 
 pytestmark = pytest.mark.slow
 

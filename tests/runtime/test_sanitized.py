@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from aotpack.packaging.bundle import read_bundle
+from aotpack.binaries.bundle import read_bundle
+from aotpack.project.files import CORE_SOURCES, runtime_files
 from tests.runtime.stand_in import calls, leaks, trace
-from tests.tools import run, tool
+from tests.support.tools import run, tool
 
 pytestmark = pytest.mark.slow
 
@@ -32,7 +33,10 @@ def gxx(sanitizer, *words):
 def runtime(packages, tmp_path_factory):
     @functools.cache
     def runtime(sanitizer):
-        folder, sources = tmp_path_factory.mktemp("objects"), sorted(packages[0].folder.glob("runtime/*.cpp"))
+        folder, sources = (
+            tmp_path_factory.mktemp("objects"),
+            [packages[0].folder / path for path in runtime_files(*CORE_SOURCES)],
+        )
         objects = [folder / f"{source.stem}.o" for source in sources]
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(lambda source, out: gxx(sanitizer, "-c", source, "-o", out), sources, objects))

@@ -1,4 +1,4 @@
-"""Staging, the caller's stream and the list of GPUs, on a runtime that does its work as late as it may."""
+"""Copies, the caller's stream and the list of GPUs, on a runtime that does its work as late as it may."""
 
 import ctypes
 
@@ -7,7 +7,7 @@ import pytest
 
 from tests.runtime.client import DEVICE_FAULT, INVALID_ARGUMENT, NO_DEVICE, Failure, Library
 from tests.runtime.stand_in import calls, install, leaks
-from tests.tools import run, tool
+from tests.support.tools import run, tool
 
 pytestmark = pytest.mark.slow
 

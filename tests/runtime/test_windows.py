@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from tests.docs.pages import block
-from tests.tools import run, tool
-from tests.wine import windows_path, wine
+from tests.support.tools import run, tool
+from tests.support.wine import windows_path, wine
 
 pytestmark = pytest.mark.slow
 

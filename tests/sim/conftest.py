@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from aotpack.codegen.prelude import prelude
-from aotpack.packaging.bundle import read_bundle, write_bundle
-from aotpack.packaging.sim import build_sim, sim_name
+from aotpack.binaries.bundle import read_bundle, write_bundle
+from aotpack.compiler.codegen.prelude import prelude
+from aotpack.sim import build_sim, sim_name
 from aotpack.targets import select_targets
 from aotpack.toolchains import device
 from aotpack.toolchains.host import this_os

@@ -4,11 +4,11 @@ import threading
 
 import pytest
 
+from aotpack.binaries.bundle import read_bundle, write_bundle
 from aotpack.errors import BuildError
-from aotpack.packaging.bundle import read_bundle, write_bundle
-from aotpack.packaging.sim import build_sim
+from aotpack.sim import build_sim
 from tests.sim.hip import HipError
-from tests.tools import run, tool
+from tests.support.tools import run, tool
 
 # Prints what AMD's own header makes of the stand-in's properties.
 PROPERTIES_READER = """

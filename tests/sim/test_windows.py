@@ -4,12 +4,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from aotpack.packaging.binaries import read_binary
-from aotpack.packaging.bundle import read_bundle
-from aotpack.packaging.sim import build_sim
+from aotpack.binaries.bundle import read_bundle
+from aotpack.binaries.executables import read_binary
+from aotpack.sim import build_sim
 from tests.sim import written
-from tests.tools import run, tool
-from tests.wine import wine
+from tests.support.tools import run, tool
+from tests.support.wine import wine
 
 pytestmark = pytest.mark.slow
 

@@ -4,13 +4,13 @@ import sys
 
 import pytest
 
+from aotpack.binaries.code_object import Argument, identify, read_kernels
 from aotpack.errors import BuildError
 from aotpack.targets import select_targets
 from aotpack.toolchains import hipcc
-from aotpack.toolchains.code_object import Argument, identify, read_kernels
 from aotpack.toolchains.device import EMBEDDED, choose_compiler, compile_kernels
+from tests.support.tools import run, tool
 from tests.toolchains.sample import SOURCE, saved_source, script, write
-from tests.tools import run, tool
 
 both_compilers = pytest.mark.parametrize("choice", ["embedded", "hipcc"])
 

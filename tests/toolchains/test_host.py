@@ -4,11 +4,12 @@ import re
 import pytest
 
 from aotpack.errors import BuildError
-from aotpack.resources import data_folder
-from aotpack.toolchains.host import Unit, compile_objects, exe_name, link_exe, link_library
+from aotpack.system.resources import data_folder
+from aotpack.targets.systems import exe_name
+from aotpack.toolchains.host import Unit, compile_objects, link_exe, link_library
+from tests.support.tools import run, tool
+from tests.support.wine import wine
 from tests.toolchains.sample import write
-from tests.tools import run, tool
-from tests.wine import wine
 
 PROGRAM = r"""
 #include <stdio.h>
@@ -103,7 +104,7 @@ def test_a_static_constructor_is_refused_since_it_would_not_run(tmp_path):
 def test_mingw_agrees_that_msvcrt_has_each_function_that_we_list():
     archive = run(tool("x86_64-w64-mingw32-g++"), "-print-file-name=libmsvcrt-os.a").stdout.strip()
     exported = set(re.findall(r" I __imp_(\w+)", run(tool("x86_64-w64-mingw32-nm"), archive).stdout))
-    definitions = (data_folder("runtime") / "startup/msvcrt.def").read_text().partition("EXPORTS")[2]
+    definitions = (data_folder("runtime") / "os/startup/msvcrt.def").read_text().partition("EXPORTS")[2]
     listed = set(re.sub(r";.*|\w+ ==", "", definitions).split())
     assert "malloc" in listed
     assert listed <= exported

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from aotpack.toolchains.porting import spinlock_warnings
-from tests.tools import run
+from tests.support.tools import run
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-# A plugin's staged copies, with the least kernel between them.
+# A plugin's copies, with the least kernel between them.
 inputs:
   src: uint8[H, W]
 compute: dst[y, x] = src[y, x]

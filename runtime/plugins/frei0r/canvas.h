@@ -1,7 +1,7 @@
 // Gives a filter one of frei0r's frames in the layout that its tensors have.
 #pragma once
 
-#include "../../list.h"
+#include "../../base/list.h"
 #include "../picture.h"
 #include "plugin.h"
 

@@ -3,7 +3,7 @@
 #include "canvas.h"
 
 #ifdef _WIN32
-#include "../../win32.h"
+#include "../../os/win32.h"
 #else
 #include <unistd.h>
 #endif

@@ -1,8 +1,8 @@
 // One instance of a frei0r effect. Any number of threads may use it at once, as MLT's do for the slices of a frame.
 #pragma once
 
-#include "../../list.h"
-#include "../../os.h"
+#include "../../base/list.h"
+#include "../../os/os.h"
 #include "../instance.h"
 #include "plugin.h"
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from aotpack.binaries.bundle import write_bundle
 from aotpack.handwritten.compiling import compile_device_code
 from aotpack.handwritten.survey import survey
 from aotpack.handwritten.units import Settings
-from aotpack.packaging.bundle import write_bundle
-from aotpack.packaging.sim import build_sim
+from aotpack.sim import build_sim
 from aotpack.targets import select_targets
 from aotpack.toolchains.device import EMBEDDED
 

@@ -1,0 +1,1 @@
+"""Reads and writes compiled files: bundles, code objects, PTX, exes and libraries."""

@@ -1,0 +1,133 @@
+"""What saved sources' plans pass and what their kernels take, as the compiler describes each in its IR.
+
+No pass sees both, and a code object records only sizes, which can't tell an int from a float.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from aotpack.building.output import STATE_FOLDER
+from aotpack.building.sources import Sources
+from aotpack.building.workshop import write_files
+from aotpack.handwritten import llvm
+from aotpack.handwritten.layouts import Layouts
+from aotpack.interface.dtypes import DTYPES
+from aotpack.interface.kernel_names import spelling
+from aotpack.interface.kernels import Enum, Pointer, Scalar, Struct, Type
+from aotpack.system.cache import cached, digest
+from aotpack.system.resources import data_folder
+from aotpack.targets import Target
+from aotpack.targets.systems import OS
+from aotpack.toolchains import embedded, host, includes
+from aotpack.toolchains.device import PTX_FEATURE, unit_text
+
+_DESCRIBING = ("-emit-llvm", "-disable-llvm-passes", "-debug-info-kind=standalone", "-dwarf-version=5", "-w")
+_LAUNCH = re.compile(r"call void @(_ZN7aotpack4Call6launchI\w+)\(ptr [^,]+, ptr [^@%]*([@%][\w.]+),.*!dbg (!\d+)")
+_STRING = re.compile(r'^(@[\w.]+) = [^"\n]* c"(.*)\\00"', re.M)
+_CHOICE = re.compile(r"^ +(%[\w.]+) = (?:select i1 [^,]+,|phi ptr|getelementptr) (.*)", re.M)
+_BEFORE_ARGUMENTS = 4  # `this`, the name, the blocks and the threads
+
+
+class Passed(NamedTuple):
+    """The type of an argument, as far as the two sides must agree."""
+
+    spelling: str
+    size: int
+    kind: str | None = None  # "pointer", "float" or "integer"; None for any value but a pointer
+    element: str | None = None  # the size and kind of the numbers that it points to
+
+    def suits(self, other: "Passed") -> bool:
+        def agree(a: str | None, b: str | None) -> bool:
+            return a is None or b is None or a == b
+
+        same_place = self.size == other.size and (self.kind == "pointer") == (other.kind == "pointer")
+        return same_place and agree(self.kind, other.kind) and agree(self.element, other.element)
+
+
+class Launch(NamedTuple):
+    kernel: str
+    file: str  # in the folder
+    line: int
+    arguments: list[Passed]
+    is_chosen: bool  # at run time, from several names
+
+
+def launches_in(sources: Sources, folder: Path, os: OS, defines: Sequence[str]) -> Iterator[Launch]:
+    """Those whose kernel is named by a literal, or by a choice of literals."""
+    unit = f"{STATE_FOLDER}/launches.cpp"
+    lines = [f'namespace source{at} {{\n#include "../{path}"\n}}\n' for at, path in enumerate(sources.paths)]
+    head = '#include "runtime/call.h"\n' + includes.define_lines(["AOTPACK_HOST", *defines])
+    write_files(folder, {unit: "".join([head, *lines]).encode("utf-8", "surrogateescape")})
+    folders = (data_folder("runtime").parent, *(folder / path for path in sources.include_dirs))
+    flags = ("-O0", "-S", "-emit-llvm", "-femit-all-decls", "-g", "-fstandalone-debug", "-w")
+    (compiled,) = host.compile_objects([host.Unit(folder / unit, folders, flags=flags)], os)
+    ir = compiled.read_text("utf-8", "replace")
+
+    info, layouts, strings = llvm.DebugInfo(ir), Layouts(), dict(_STRING.findall(ir))
+    functions = {symbol.name: symbol for symbol in llvm.symbols(ir)}
+    for body in ir.split("\ndefine "):
+        choices = {value: re.findall(r"[@%][\w.]+", text) for value, text in _CHOICE.findall(body)}
+        for callee, name, location in _LAUNCH.findall(body):
+            place = info.node(location)
+            assert place is not None
+            file = _private_path(place.get("scope"), sources.files)
+            arguments = _parameters(functions[callee], info, layouts)[_BEFORE_ARGUMENTS:]
+            names = [name]
+            for each in names:  # grows as it goes
+                names += (choice for choice in choices.get(each, ()) if choice not in names)
+            for each in filter(strings.__contains__, names):
+                yield Launch(llvm.unquoted(strings[each]), file, place.number("line"), arguments, each != name)
+
+
+def kernels_in(
+    sources: Sources, folder: Path, os: OS, defines: Sequence[str], target: Target
+) -> dict[str, list[Passed]]:
+    """Each one's parameters, by its name."""
+    paths, folders = ([folder / path for path in group] for group in (sources.paths, sources.include_dirs))
+    flags = ["-cc1", "-aux-triple", host.TRIPLES[os], "-fcuda-is-device", "-target-cpu", target.processor]
+    flags += ["-std=c++17", "-fgnuc-version=4.2.1", "-nostdsysteminc", *_DESCRIBING]
+    if target.vendor == "nvidia":
+        flags += ["-triple", "nvptx64-nvidia-cuda", "-target-feature", PTX_FEATURE, "-x", "cuda"]
+    else:
+        flags += ["-triple", "amdgcn-amd-amdhsa", "-x", "hip"]
+
+    def make(scratch: Path) -> bytes:
+        unit = includes.define_lines(defines) + unit_text(paths)
+        (scratch / "unit.hip").write_bytes(unit.encode("utf-8", "surrogateescape"))
+        places = ["-internal-isystem", str(embedded.library_folder() / "include"), *(f"-I{each}" for each in folders)]
+        embedded.run("clang", *flags, *places, "unit.hip", "-o", "unit.ll", folder=scratch, failure="no IR")
+        ir = (scratch / "unit.ll").read_text("utf-8", "replace")
+        info, layouts = llvm.DebugInfo(ir), Layouts()
+        kernels = (symbol for symbol in llvm.symbols(ir) if symbol.is_kernel and info.describing(symbol))
+        return json.dumps({symbol.name: _parameters(symbol, info, layouts) for symbol in kernels}).encode()
+
+    key = digest("kernels' types", embedded.identity(), includes.fingerprint(paths, folders, defines), *flags)
+    found: Mapping[str, list[list[str]]] = json.loads(cached(key, make).read_bytes())
+    return {name: list(map(Passed._make, parameters)) for name, parameters in found.items()}
+
+
+def _private_path(scope: llvm.Node | None, paths: Iterable[str]) -> str:
+    file = (scope and scope.file) or ""
+    return max((path for path in paths if f"/{file}".endswith(f"/{path}")), key=len, default=file)
+
+
+def _parameters(function: llvm.Symbol, info: llvm.DebugInfo, layouts: Layouts) -> list[Passed]:
+    """Of a function that returns void."""
+    node = info.describing(function)
+    signature = node and node.get("type")
+    return [_passed(layouts.of(each)) for each in (signature.items("types") if signature else ())]
+
+
+def _passed(type_: Type | None) -> Passed:
+    match type_:
+        case Pointer(target):
+            element = _passed(target)
+            return Passed(spelling(type_), type_.size, "pointer", element.kind and f"{element.size} {element.kind}")
+        case Struct(name) if (short := name.rpartition("::")[2]) in DTYPES:  # the language's 16-bit floats
+            return _passed(Scalar(DTYPES[short]))
+        case Scalar(dtype) | Enum(_, dtype):
+            return Passed(spelling(type_), dtype.size, "float" if dtype.is_float and dtype.size > 2 else "integer")
+    return Passed(spelling(type_), type_.size if type_ else 0)

@@ -1,0 +1,100 @@
+"""What several commands share."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from aotpack.commands.completion import complete_targets
+
+if TYPE_CHECKING:
+    from aotpack.interface.package import Package
+
+Function = TypeVar("Function", bound=Callable[..., None])
+
+# The pipeline checks the paths, so that a missing file gives status 1 and the same words as in Python.
+PATH = click.Path(path_type=Path, readable=False)
+
+tuning_option = click.option(
+    "--tuning", multiple=True, type=PATH, metavar="FILE", help="From `aotpack tune`. Repeat it for several targets."
+)
+
+_SOURCE_OPTIONS = (
+    click.option("-I", "include_dirs", multiple=True, type=PATH, metavar="DIR", help="Look for headers here too."),
+    click.option("-D", "defines", multiple=True, metavar="NAME[=VALUE]", help="Define a macro for the sources."),
+    click.option("--std", metavar="STANDARD", help="The C++ standard of hand-written sources.  [default: c++20]"),
+    click.option(
+        "--device-flag", "device_flags", multiple=True, metavar="FLAG", help="Pass this to their device compiler."
+    ),
+)
+
+_OPTIONS = (
+    click.option(
+        "--gfx",
+        multiple=True,
+        metavar="LIST",
+        shell_complete=complete_targets,
+        help="Targets (gfx1031), families (rdna2), cards, nvidia, native or all; see `aotpack targets`.  "
+        "[default: radeon]",
+    ),
+    click.option(
+        "--name",
+        metavar="NAME",
+        help="Names the DLL, the header and the C API.  [default: the first function's, or hand-written file's]",
+    ),
+    click.option(
+        "--os",
+        type=click.Choice(["windows", "linux"], case_sensitive=False),
+        default="windows",
+        show_default=True,
+        help="Where the package will run.",
+    ),
+    click.option(
+        "--compiler",
+        type=click.Choice(["auto", "hipcc", "embedded"], case_sensitive=False),
+        default="auto",
+        show_default=True,
+        help="For the kernels. auto takes an installed hipcc if it can build every target.",
+    ),
+    *_SOURCE_OPTIONS,
+    click.option("--plugin", multiple=True, metavar="HOST", help="Also build a video plugin: vapoursynth or frei0r."),
+    click.option("--plugin-version", metavar="V", help="The version of the plugin and its wheel; PyPI needs one."),
+    click.option("--sim", is_flag=True, help="Also build the stand-in HIP library, to run with no AMD GPU."),
+)
+
+
+def package_options(function: Function) -> Function:
+    """Adds an option for each field of `pipeline.Options` but `tuning`."""
+    return _with_options(function, _OPTIONS)
+
+
+def source_options(function: Function) -> Function:
+    """Adds an option for each field of `SourceOptions`."""
+    return _with_options(function, _SOURCE_OPTIONS)
+
+
+def _with_options(function: Function, options: Sequence[Callable[[Function], Function]]) -> Function:
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+def report(line: str) -> None:
+    click.echo(f"{line}\n", nl=False)  # one write, since compiles finish on several threads
+
+
+def report_package(package: "Package", linked: bool, sim: bool) -> None:
+    from aotpack.interface.package import BUNDLE
+    from aotpack.sim import sim_name
+
+    folder = package.folder
+    paths = package.binaries if linked or package.is_program else []
+    if linked and package.plugins:
+        from aotpack.plugins.hosts import plugin_files, wheel_files
+
+        paths += [*plugin_files(package), *wheel_files(package)]
+    names = [*(path.relative_to(folder).as_posix() for path in paths), BUNDLE]
+    names += [f"{package.name}.h"] * (not package.is_program) + [sim_name(package.name, package.os)] * sim
+    sized = (f"{name} ({max(round((folder / name).stat().st_size / 1000), 1):,} kB)" for name in names)
+    report(f"wrote {folder}: {', '.join(sized)}")

@@ -1,0 +1,100 @@
+"""`aotpack tune`."""
+
+from pathlib import Path
+
+import click
+
+from aotpack.commands.completion import complete_targets
+from aotpack.commands.options import PATH, report
+from aotpack.targets.systems import OS
+from aotpack.toolchains.host import this_os
+
+_ONLY_WITH_PACK = {"gfx": "--gfx", "os": "--os", "count": "--candidates", "sim": "--sim"}
+_NOT_WITH_PACK = {"seconds": "--seconds", "device": "--device", "sizes": "--size", "inputs": "--in", "bits": "--bits"}
+
+
+@click.command("tune", short_help="Search for the schedule's fastest settings on a GPU.")
+@click.argument("spec", type=PATH, required=False)
+@click.option("-o", "--output", metavar="FILE", type=PATH, help="[default: FUNCTION.TARGET.tuning.json]")
+@click.option("--seconds", type=click.IntRange(0, 1 << 30), default=120, metavar="N", help="The time.  [default: 120]")
+@click.option("--device", metavar="D", help="auto, hip[:N], cuda[:N] or sim[:TARGET].")
+@click.option("--size", "sizes", metavar="NAME=N", multiple=True, help="In place of the spec's typical size.")
+@click.option("--in", "inputs", metavar="NAME=FILE|VALUE", multiple=True, help="An input from .npy, or a param.")
+@click.option("--type", "types", metavar="T=DTYPE", multiple=True, help="Choose a generic type.")
+@click.option("--bits", metavar="N", help="The pictures' depth, as for run.")
+@click.option("--start", metavar="FILE", type=PATH, help="Start from a tuning file, of any target.")
+@click.option("--compiler", type=click.Choice(["auto", "hipcc", "embedded"]), default="auto", help="As for build.")
+@click.option("--pack", is_flag=True, help="Write the search as FUNCTION-tuner.exe, to run on another machine.")
+@click.option(
+    "--gfx",
+    multiple=True,
+    metavar="LIST",
+    shell_complete=complete_targets,
+    help="With --pack: that machine's GPU, as for build.",
+)
+@click.option("--os", type=click.Choice(["windows", "linux"]), default="windows", help="With --pack: its OS.")
+@click.option(
+    "--candidates", "count", type=click.IntRange(2, 1024), default=64, metavar="N", help="With --pack.  [default: 64]"
+)
+@click.option("--sim", is_flag=True, help="With --pack: also build the stand-in HIP library.")
+def command(
+    spec: Path | None,
+    output: Path | None,
+    seconds: int,
+    device: str | None,
+    sizes: tuple[str, ...],
+    inputs: tuple[str, ...],
+    types: tuple[str, ...],
+    bits: str | None,
+    start: Path | None,
+    compiler: str,
+    pack: bool,
+    gfx: tuple[str, ...],
+    os: OS,
+    count: int,
+    sim: bool,
+) -> None:
+    """Search for the schedule's fastest settings on a GPU, and write them as a file for --tuning.
+
+    With no SPEC, it takes Antares' program in COMPUTE_V1.
+
+    \b
+    Examples:
+      aotpack tune matmul.yaml --seconds 300
+      aotpack tune matmul.yaml --pack --gfx "RX 6700 XT"
+      aotpack build matmul.yaml out/ --tuning matmul.gfx1031.tuning.json
+    """
+    from aotpack.commands.antares import specs_or_program
+    from aotpack.commands.tune.packing import Build
+    from aotpack.commands.tune.rounds import subject_of, tune_here, write_tuner
+    from aotpack.loading.preparing import chosen_device, exact_device, targets_for
+    from aotpack.targets import select_targets
+
+    _check_usage(pack, gfx, types)
+    (spec,) = specs_or_program([spec] if spec else [], "SPEC")
+    subject = subject_of(
+        spec, {name: dtype for name, _, dtype in (each.partition("=") for each in types)}, start, report
+    )
+    if pack:
+        output = output or Path(f"{subject.key.function}-tuner{'.exe' if os == 'windows' else ''}")
+        held = write_tuner(subject, count, Build(select_targets(gfx), os, compiler, sim), output, report)
+        report(f"wrote {output}, with {held} candidates: run it on the GPU's machine, and bring back its file")
+        return
+    device = exact_device(chosen_device(device))
+    if not (targets := targets_for(device)):
+        raise click.UsageError(f"--device {device} is not a GPU: use auto, hip[:N], cuda[:N] or sim[:TARGET]")
+    given = {"--device": (device,), "--size": sizes, "--in": inputs, "--bits": () if bits is None else (bits,)}
+    words = [word for option, values in given.items() for value in values for word in (option, value)]
+    build = Build(targets, this_os(), compiler, sim=device.startswith("sim"))
+    report(f"wrote {tune_here(subject, seconds, build, words, output, report)}")
+
+
+def _check_usage(pack: bool, gfx: tuple[str, ...], types: tuple[str, ...]) -> None:
+    context = click.get_current_context()
+    for name, option in (_NOT_WITH_PACK if pack else _ONLY_WITH_PACK).items():
+        if context.get_parameter_source(name) is not click.core.ParameterSource.DEFAULT:
+            raise click.UsageError(f"give {option} to the tuner when you run it" if pack else f"{option} needs --pack")
+    if pack and not gfx:
+        raise click.UsageError('--pack needs the GPU to build for, as in --gfx gfx1031 or --gfx "RX 6700 XT"')
+    if bare := [each for each in types if "=" not in each]:
+        raise click.UsageError(f"--type takes NAME=VALUE, and got '{bare[0]}'")

@@ -1,0 +1,79 @@
+"""Assembles kernel.cpp."""
+
+from collections.abc import Mapping, Sequence
+
+from aotpack.compiler.codegen.describe import describe
+from aotpack.compiler.codegen.layout import indented, wrapped
+from aotpack.compiler.codegen.literals import table_entry, type_name
+from aotpack.compiler.codegen.prelude import prelude
+from aotpack.compiler.codegen.statements import Kernels, Printer
+from aotpack.compiler.ir import loops
+from aotpack.compiler.ir.expr import Buffer
+from aotpack.compiler.ir.function import Function
+from aotpack.compiler.ir.loops import Body
+from aotpack.compiler.ir.program import Program
+from aotpack.compiler.lowering.functions import Lowered
+from aotpack.interface import manifest
+from aotpack.text.identifiers import Names
+
+_HOST_INCLUDE = '#ifdef AOTPACK_HOST\n#include "runtime/call.h"\n#endif'
+
+
+def emit(functions: Sequence[Function[Lowered]], tuned: Mapping[Program, Mapping[str, Body]] | None = None) -> str:
+    """`tuned` has further plans for some variants, by the GPU's processor."""
+    symbols = Names()
+    signatures, sections = [], []
+    for function in functions:
+        namespaces = []
+        for variant in function.variants:
+            prefix = "_".join([variant.program.name, *(dtype.value for _, dtype in variant.program.types)])
+            namespaces.append(symbols.fresh(f"fn_{prefix}"))
+            plans = (tuned or {}).get(variant.program, {})
+            sections.append(_variant(variant, plans, namespaces[-1], prefix, symbols))
+        signatures.append(describe(function.map(lambda variant: variant.program), namespaces))
+    code = "\n\n".join(sections)
+    return "\n\n".join([manifest.comment_block(signatures), _HOST_INCLUDE, prelude(code).rstrip(), code]) + "\n"
+
+
+def _variant(lowered: Lowered, tuned: Mapping[str, Body], namespace: str, prefix: str, symbols: Names) -> str:
+    outermost = Printer(Names("call", "check", "plan", "cpu", *(f"plan_{processor}" for processor in tuned)), {})
+    used = dict.fromkeys(each for body in (lowered.plan, *tuned.values(), lowered.cpu) for each in loops.free(body))
+    tables = [_table(each, outermost.declare(each)) for each in used if isinstance(each, Buffer)]
+    kernels = Kernels(prefix, symbols, tables=outermost)
+    host = Printer(outermost.names, outermost.identifiers, kernels)
+    plan = _host_function("plan", "Runs on a GPU.", lowered.plan, host)
+    tuned_plans = []
+    for processor, body in tuned.items():
+        own = Kernels(f"{prefix}_{processor}", symbols, outermost, kernels.definitions)
+        printer = Printer(outermost.names, outermost.identifiers, own)
+        tuned_plans.append(_host_function(f"plan_{processor}", f"Tuned for {processor}.", body, printer))
+    plan[2:2] = indented(f'if (call.runs_on("{processor}")) return plan_{processor}(call);' for processor in tuned)
+    host_functions = [
+        _host_function("check", "Refuses the calls that would overflow or read out of range.", lowered.check, host),
+        *tuned_plans,
+        plan,
+        _host_function("cpu", "The reference: each statement as it was written.", lowered.cpu, host),
+    ]
+    paragraphs = [
+        [f"namespace {namespace} {{"],
+        tables,
+        ["#ifndef AOTPACK_HOST"],
+        *kernels.definitions,
+        ["#else  // AOTPACK_HOST"],
+        *host_functions,
+        ["#endif"],
+        [f"}}  // namespace {namespace}"],
+    ]
+    return "\n\n".join("\n".join(piece for line in lines for piece in wrapped(line)) for lines in paragraphs if lines)
+
+
+def _table(table: Buffer, name: str) -> str:
+    # C++ has no empty arrays.
+    entries = [table_entry(value, table.dtype) for value in table.values or (0,)]
+    return f"[[maybe_unused]] AP_TABLE {type_name(table.dtype)} {name}[] = {{{', '.join(entries)}}};"
+
+
+def _host_function(name: str, purpose: str, body: Body, printer: Printer) -> list[str]:
+    if not body:
+        return [f"inline void {name}(aotpack::Call&) {{}}"]
+    return [f"// {purpose}", f"inline void {name}(aotpack::Call& call) {{", *printer.block(body), "}"]

@@ -1,0 +1,93 @@
+"""A checked function, for one choice of its generic types: what a front end gives to the scheduler."""
+
+import enum
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from aotpack.compiler.ir import build
+from aotpack.compiler.ir.expr import Axis, Expr, Number, Tensor, Var
+from aotpack.compiler.ir.facts import Facts
+from aotpack.interface.dtypes import DType
+
+# What cost models take a size to be where the spec gives no typical value.
+ASSUMED_SIZE = 1024
+
+
+class Write(enum.Enum):
+    DEFINE = enum.auto()  # each element once; the indices are the axes
+    SCATTER = enum.auto()  # into zeros
+    SCATTER_ADD = enum.auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Equation:
+    """At each point of `axes` where `guard` holds, `value` goes to `target[indices]`, which is in bounds."""
+
+    target: Tensor
+    axes: tuple[Axis, ...]
+    indices: tuple[Expr, ...]
+    value: Expr
+    text: tuple[str, ...]  # the statements that it computes, as the user wrote them
+    write: Write = Write.DEFINE
+    guard: Expr = build.TRUE
+
+    @staticmethod
+    def filling(target: Tensor, text: tuple[str, ...]) -> "Equation":
+        """Writes 0 to every element."""
+        axes = tuple(Axis(Var(f"i{number}"), build.const(0), size) for number, size in enumerate(target.shape))
+        return Equation(target, axes, tuple(axis.var for axis in axes), build.const(0, target.dtype), text)
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return self.guard, *self.indices, self.value
+
+
+def text_of(equations: Iterable[Equation]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(line for equation in equations for line in equation.text))
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """A call is refused where `condition` holds. Each {} of the message takes one of the values."""
+
+    condition: Expr
+    message: str
+    values: tuple[Expr, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    name: str
+    types: tuple[tuple[str, DType], ...]
+    sizes: tuple[Var, ...]
+    typical_sizes: Mapping[Var, int]
+    params: tuple[Var, ...]
+    defaults: Mapping[Var, Number]
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    equations: tuple[Equation, ...]
+    # Arithmetic on sizes and params that the equations promise won't overflow. A call where it does is refused.
+    promises: tuple[Expr, ...]
+    refusals: tuple[Refusal, ...]
+
+    @property
+    def facts(self) -> Facts:
+        return Facts.about(self.sizes)
+
+    @property
+    def aimed_sizes(self) -> dict[Var, int]:
+        return {size: self.typical_sizes.get(size, ASSUMED_SIZE) for size in self.sizes}
+
+    def at(self, expr: Expr, sizes: Mapping[Var, int]) -> int | None:
+        """The value of `expr` at these sizes and the default params, if they decide it."""
+        given = {**self.defaults, **sizes}
+        return build.integer(build.substitute(expr, {var: build.const(given[var], var.dtype) for var in given}))
+
+    def points(self, axes: tuple[Axis, ...], sizes: Mapping[Var, int] | None = None) -> int:
+        """About how many points some axes span, at the typical sizes unless others are given."""
+        sizes = sizes or self.aimed_sizes
+        total = 1
+        for axis in axes:
+            length = self.at(build.sub(axis.stop, axis.start), sizes)
+            total *= ASSUMED_SIZE if length is None else max(length, 0)
+        return total

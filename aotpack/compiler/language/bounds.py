@@ -1,0 +1,229 @@
+"""Keeps every access inside its tensor: by its edge rule, by proof, by a condition of the call, or by an alarm."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from aotpack.compiler.ir import build, folding
+from aotpack.compiler.ir.build import all_of, less, negate
+from aotpack.compiler.ir.expr import Alarm, Axis, Expr, Op, Var, reads, variables, walk
+from aotpack.compiler.ir.facts import Facts, is_geometric
+from aotpack.compiler.ir.intervals import MAX_AXIS
+from aotpack.compiler.ir.notation import notation
+from aotpack.compiler.ir.program import Refusal
+from aotpack.compiler.ir.simplify import in_range, simplify
+from aotpack.compiler.language.extremes import extreme_points
+from aotpack.compiler.language.source import Span, SpecError
+from aotpack.compiler.language.syntax import Subscript
+from aotpack.interface.dtypes import DType
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an access is made: at each point of the axes that meets the conditions."""
+
+    axes: tuple[Axis, ...]
+    conditions: tuple[Expr, ...]
+    writes: bool = False
+
+
+@dataclass(frozen=True)
+class _Index:
+    access: Subscript
+    dimension: int
+    value: Expr
+    size: Expr
+    place: Place
+
+    @property
+    def subject(self) -> str:
+        return f"'{self.access.tensor.name}' is {'written' if self.place.writes else 'read'}"
+
+    @property
+    def span(self) -> Span:
+        return self.access.indices[self.dimension].span
+
+    @property
+    def alarm(self) -> Alarm:
+        name = self.access.tensor.name
+        advice = "drop" if self.place.writes else "clamp"
+        message = (
+            f"{self.subject} at an index outside its axis {self.dimension} (line {self.span.line} of its spec)\n"
+            f"  if that is meant, give it a rule, as in `edges: {{{name}: {advice}}}`"
+        )
+        return Alarm(f"outside_{name}", message)
+
+
+class Bounds:
+    """Gathers what a call must satisfy, as a function's statements are checked.
+
+    One that is `forgiving` clamps an index that sizes alone don't decide, where another would fail the call.
+    """
+
+    def __init__(
+        self,
+        facts: Facts,
+        params: Sequence[Var],
+        edges: Mapping[str, str],
+        default_edge: str | None,
+        *,
+        forgiving: bool = False,
+    ) -> None:
+        self._facts = facts
+        self._params = frozenset(params)
+        self._edges = edges
+        self._default_edge = default_edge
+        self._forgiving = forgiving
+        self.refusals: dict[Expr, Refusal] = {}
+        self.promises: dict[Expr, None] = {}
+
+    def promise(self, size: Expr) -> None:
+        intervals = self._facts.intervals
+        if any(isinstance(node, Op) and not intervals.fits(node) for node in walk(size)):
+            self.promises[size] = None
+
+    def limit(self, axis: Axis) -> None:
+        for end in (axis.start, axis.stop):
+            self.promise(end)
+            too_far = simplify(build.any_of(less(end, -MAX_AXIS), less(MAX_AXIS, end)), self._facts)
+            self._refuse(Refusal(too_far, f"the range of '{axis.var.name}' reaches {{}}, which is too far", (end,)))
+
+    def confine(
+        self, access: Subscript, indices: Sequence[Expr], shape: Sequence[Expr], place: Place
+    ) -> tuple[tuple[Expr, ...], Expr]:
+        """The indices to use, and the condition without which nothing is touched, and a read gives 0."""
+        rule = self._edges.get(access.tensor.name, self._default_edge)
+        if rule == "drop":
+            rule = "zero" if place.writes else None
+        confined = [
+            _by_rule(rule, index, size) if rule else self._with_no_rule(_Index(access, dimension, index, size, place))
+            for dimension, (index, size) in enumerate(zip(indices, shape, strict=True))
+        ]
+        return tuple(index for index, _ in confined), all_of(*(present for _, present in confined))
+
+    def _with_no_rule(self, index: _Index) -> tuple[Expr, Expr]:
+        value, size, place = index.value, index.size, index.place
+        follows_sizes = is_geometric(value) and not variables(value) & self._params
+        if not reads(value) and (follows_sizes or not self._forgiving) and self._is_checked(index, follows_sizes):
+            return value, build.TRUE
+        if self._forgiving:
+            return _by_rule("clamp", value, size)
+
+        inside = self._facts.within(place.axes)
+        claim, *conditions = (simplify(each, inside) for each in (in_range(value, size), *place.conditions))
+        if inside.proves_of_data(claim, conditions):
+            return value, build.TRUE
+        filled = self._require_filled(index)
+        if inside.proves_of_data(claim, [less(0, size), *conditions]):
+            return value, filled
+        if place.writes:
+            return value, build.require(in_range(value, size), in_range(value, size), index.alarm)
+        if is_geometric(value):  # in the form that a stencil's interior sheds
+            clamped, _ = _by_rule("clamp", value, size)
+            return build.require(clamped, build.equal(clamped, value), index.alarm), filled
+        # A negative index is a huge unsigned one, so the test and its stand-in cost no more than a clamp.
+        is_narrow = DType.INT32.holds(*inside.intervals.of(value))
+        dtype, last = DType.UINT32 if is_narrow else DType.UINT64, build.maximum(build.sub(size, 1), 0)
+        last = build.convert(build.minimum(last, DType.INT32.limits[1]) if is_narrow else last, dtype)
+        unsigned = build.convert(value, dtype)
+        within = build.require(build.minimum(unsigned, last), build.at_most(unsigned, last), index.alarm)
+        return build.int64(within), filled
+
+    def _require_filled(self, index: _Index) -> Expr:
+        """No index suits an empty tensor. The host tells where it can, so that no load waits behind the test."""
+        filled, place = simplify(less(0, index.size), self._facts), index.place
+        if not all(map(is_geometric, place.conditions)) or variables(*place.conditions) & {a.var for a in place.axes}:
+            return build.require(filled, filled, index.alarm)
+        running = (less(axis.start, axis.stop) for axis in place.axes)
+        failure = simplify(all_of(negate(filled), *running, *place.conditions), self._facts)
+        message = f"{index.subject} along axis {index.dimension}, which is empty (line {index.span.line} of its spec)"
+        self._refuse(Refusal(failure, message))
+        return build.TRUE
+
+    def _is_checked(self, index: _Index, follows_sizes: bool) -> bool:
+        """Whether the index is in range in every call that isn't refused."""
+        place, inside = index.place, self._facts.within(index.place.axes)
+        if inside.assuming(*place.conditions).proves(in_range(index.value, index.size)):
+            return True
+        value = self._unwrapped(simplify(index.value, inside), place.axes)
+        conditions = [self._unwrapped(simplify(condition, inside), place.axes) for condition in place.conditions]
+        there = inside.assuming(*conditions)
+        checked = is_geometric(value)  # a GPU may round a float another way than the host
+        for side, outside in ((-1, less(value, 0)), (1, build.op("ge", value, index.size))):
+            if there.proves(negate(outside)):
+                continue
+            points, complete = extreme_points(value, side, place.axes, conditions, self._facts, folds=follows_sizes)
+            checked &= complete
+            for point in points:
+                failure = simplify(all_of(point.reached, build.substitute(outside, point.axes)), self._facts)
+                if failure is not build.FALSE:
+                    self._report(index, failure, build.substitute(value, point.axes))
+        return checked
+
+    def _report(self, index: _Index, failure: Expr, reached: Expr) -> None:
+        running = self._facts.assuming(*(less(axis.start, axis.stop) for axis in index.place.axes))
+        message = f"{index.subject} at index {{}} of axis {index.dimension}, whose size is {{}}"
+        if running.proves(failure):
+            shown = message.format(*(notation(simplify(value, running)) for value in (reached, index.size)))
+            hint = "narrow the range with `where`, guard the read with `if`, or give a rule such as `edges: clamp`"
+            if index.place.writes:
+                hint = "narrow the range with `where`, or give a rule such as `edges: drop`"
+            raise SpecError(index.span, shown, hint)
+        failing = self._facts.assuming(failure)
+        shown_values = simplify(reached, failing), simplify(build.maximum(index.size, 0), failing)
+        self._refuse(Refusal(failure, f"{message} (line {index.span.line} of its spec)", shown_values))
+
+    def _refuse(self, refusal: Refusal) -> None:
+        if refusal.condition is not build.FALSE:
+            self.refusals.setdefault(refusal.condition, refusal)
+
+    def _unwrapped(self, expr: Expr, axes: Sequence[Axis]) -> Expr:
+        """`y * W + x` could wrap, for all that intervals show. Have the call check that it doesn't."""
+        if not isinstance(expr, Op) or not is_geometric(expr) or expr.name in ("floor_mod", "remainder"):
+            return expr
+        if expr.name.startswith("wrap_"):
+            magnitude = self._magnitude(expr, axes)
+            if magnitude is None:
+                return expr
+            self.promise(magnitude)
+            return build.op(folding.PLAIN_FORM[expr.name], *(self._unwrapped(arg, axes) for arg in expr.args))
+        return build.with_children(expr, [self._unwrapped(arg, axes) for arg in expr.args])
+
+    def _magnitude(self, expr: Expr, axes: Sequence[Axis]) -> Expr | None:
+        """A bound on the absolute value, from sizes alone. It is left unfolded, since folding would wrap."""
+        if expr.dtype is not DType.INT64:
+            return None
+        if axis := next((axis for axis in axes if axis.var is expr), None):
+            return simplify(build.maximum(build.op("abs", axis.start), build.op("abs", axis.stop)), self._facts)
+        if isinstance(expr, Var):
+            return build.op("abs", expr) if expr in self._params else expr
+        if isinstance(expr, Op) and _is_arithmetic(expr):
+            parts = [part for arg in expr.args if (part := self._magnitude(arg, axes))]
+            if len(parts) < len(expr.args):
+                return None
+            name = "mul" if expr.name.endswith("mul") else "add"
+            return Op(name, tuple(parts), expr.dtype) if len(parts) == 2 and not _divides(expr) else parts[0]
+        if variables(expr) and variables(expr) <= self._params:
+            return build.op("abs", expr)
+        # A large factor is a hash's, which means to wrap.
+        largest = max(map(abs, self._facts.intervals.within(axes).of(expr)))
+        return build.const(largest) if largest <= 1 << 20 else None
+
+
+def _divides(expr: Op) -> bool:
+    return expr.name in ("floor_div", "quotient")
+
+
+def _is_arithmetic(expr: Op) -> bool:
+    return _divides(expr) or folding.PLAIN_FORM.get(expr.name, expr.name) in ("add", "sub", "mul", "neg")
+
+
+def _by_rule(rule: str, index: Expr, size: Expr) -> tuple[Expr, Expr]:
+    if rule == "zero":
+        return index, in_range(index, size)
+    if rule == "clamp":
+        return build.minimum(build.maximum(index, 0), build.sub(size, 1)), less(0, size)
+    if isinstance(index, Op) and index.name == "saturate" and index.args[0].dtype is DType.UINT64:
+        # Saturating would lose the index's place in the pattern.
+        period = build.sub(build.mul(size, 1 if rule == "wrap" else 2), 2 if rule == "reflect" else 0)
+        index = build.convert(build.op("floor_mod", index.args[0], build.convert(period, DType.UINT64)), index.dtype)
+    return build.op("floor_mod" if rule == "wrap" else rule, index, size), less(0, size)

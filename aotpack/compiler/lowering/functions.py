@@ -1,0 +1,115 @@
+"""Lowers a program to its three host functions: the check of a call, the GPU's plan, and the CPU's loops."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from aotpack.compiler.ir import build, folding, loops
+from aotpack.compiler.ir.expr import Const, Expr, Op, alarms, children, walk
+from aotpack.compiler.ir.loops import BindAlarm, Body, Evaluate, Refuse, Return, Section
+from aotpack.compiler.ir.program import Equation, Program, Write, text_of
+from aotpack.compiler.ir.simplify import extent
+from aotpack.compiler.lowering import reference
+from aotpack.compiler.lowering.block import Block
+from aotpack.compiler.lowering.grid import Job
+from aotpack.compiler.lowering.knobs import Knobs
+from aotpack.compiler.lowering.memory import Memory
+from aotpack.compiler.rewrites.fusion import cost_of, long_reduction
+from aotpack.interface.dtypes import DType
+
+
+@dataclass(frozen=True)
+class Lowered:
+    program: Program
+    check: Body
+    plan: Body
+    cpu: Body
+
+
+def plan_function(memory: Memory, equations: Sequence[Equation], schedule: Callable[[Job], int], knobs: Knobs) -> Body:
+    """`schedule` plans a job, and says how many equations that took."""
+    program = memory.program
+    expected = _long_work((), program)
+
+    def write(host: Block, pending: Sequence[Equation]) -> int:
+        nonlocal expected
+        job = Job(program, pending[0], host.nested(), knobs, tuple(pending[1:]))
+        count = schedule(job)
+        if (work := _long_work(pending[:count], program)) is not expected:
+            host.emit(Evaluate(Op("call.expect", (work,), DType.BOOL)))
+            expected = work
+        host.emit(*job.host.body)
+        return count
+
+    return _host_function(memory, equations, write, touches_memory=False)
+
+
+def cpu_function(memory: Memory, equations: Sequence[Equation]) -> Body:
+    widened = [part for equation in equations for part in reference.with_wide_sums(equation)]
+    return _host_function(memory, widened, reference.write_loops, touches_memory=True)
+
+
+def _host_function(
+    memory: Memory,
+    equations: Sequence[Equation],
+    write: Callable[[Block, Sequence[Equation]], int],
+    *,
+    touches_memory: bool,
+) -> Body:
+    """One that `touches_memory` itself must stop if its scratch failed. A plan's launches just do nothing."""
+    program = memory.program
+    host = Block(memory, program.facts.intervals, on_gpu=False, statements=memory.bind_arguments())
+    intermediates = [equation.target for equation in equations if equation.target not in program.outputs]
+    taken = [statement for tensor in intermediates for statement in memory.allocate(tensor)]
+    taken += map(BindAlarm, alarms(*(root for equation in equations for root in equation.expressions)))
+    host.emit(*taken)
+    if taken and touches_memory:
+        with host.when(loops.CALL_FAILED) as out_of_memory:
+            out_of_memory.emit(Return())
+    pending = list(_with_zero_fills(equations))
+    while pending:
+        section = host.nested()
+        count = write(section, pending)
+        host.emit(Section(text_of(pending[:count]), section.body))
+        del pending[:count]
+    return loops.without_unused(host.body)
+
+
+def _long_work(equations: Sequence[Equation], program: Program) -> Expr:
+    """The instructions in these equations' long reductions, whose threads could outlast Windows' watchdog."""
+    total: Expr | None = None
+    for equation in equations:
+        if reduction := long_reduction(equation):
+            work: Expr = build.const(1 + cost_of(reduction.term, program), DType.FLOAT64)
+            for axis in equation.axes + reduction.axes:
+                work = build.mul(work, build.convert(extent(axis, program.facts), work.dtype))
+            total = build.add(total, work) if total else work
+    return total or build.const(0, DType.FLOAT64)
+
+
+def _with_zero_fills(equations: Iterable[Equation]) -> Iterator[Equation]:
+    for equation in equations:
+        if equation.write is not Write.DEFINE:
+            yield Equation.filling(equation.target, (f"{equation.target.name} starts as zeros",))
+        yield equation
+
+
+def check_function(memory: Memory) -> Body:
+    program, intervals = memory.program, memory.program.facts.intervals
+
+    def checked(expr: Expr) -> Expr:
+        parts = [checked(child) for child in children(expr)]
+        match expr:
+            case Op("add" | "sub" | "mul" as name, _, DType.INT64) if not intervals.fits(expr):
+                return Op(f"call.{name}", tuple(parts), expr.dtype)
+            # After an overflow, a divisor that can't be 0 is 0.
+            case Op("quotient" | "remainder" as name, (_, divisor)) if not isinstance(divisor, Const):
+                return build.op(folding.PLAIN_FORM[name], *parts)
+        return build.with_children(expr, parts)
+
+    host = Block(memory, intervals, on_gpu=False, statements=memory.bind_arguments())
+    implied = {part for promise in program.promises for part in walk(*children(promise))}
+    host.emit(*(Evaluate(checked(promise)) for promise in program.promises if promise not in implied))
+    for refusal in program.refusals:
+        with host.when(checked(refusal.condition)) as refused:
+            refused.emit(Refuse(refusal.message, tuple(map(checked, refusal.values))))
+    return loops.without_unused(host.body)

@@ -1,0 +1,80 @@
+"""Where each tensor's elements are, and how the host comes by its sizes, params and pointers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from aotpack.compiler.ir import build
+from aotpack.compiler.ir.expr import Buffer, Const, Expr, Load, Op, Tensor, Var
+from aotpack.compiler.ir.loops import BindTensor, ChooseBuffer, Let, Scratch, Statement
+from aotpack.compiler.ir.program import Program
+from aotpack.compiler.ir.simplify import simplify
+from aotpack.interface.dtypes import DType
+
+
+@dataclass(frozen=True)
+class Layout:
+    buffer: Buffer
+    strides: tuple[Expr, ...]  # in elements; the last is 1
+
+
+class Memory:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self._layouts: dict[Tensor, Layout] = {}
+
+    def layout(self, tensor: Tensor) -> Layout:
+        if tensor not in self._layouts:
+            assert tensor.values is not None, f"{tensor.name} has no memory"
+            strides = tuple(build.product(tensor.shape[axis + 1 :]) for axis in range(len(tensor.shape)))
+            self._layouts[tensor] = Layout(Buffer(tensor.name, tensor.dtype, tensor.values), strides)
+        return self._layouts[tensor]
+
+    def element(self, tensor: Tensor, indices: Sequence[Expr]) -> Load:
+        layout = self.layout(tensor)
+        offset: Expr = build.const(0)
+        for index, stride in zip(indices, layout.strides, strict=True):
+            offset = build.add(offset, build.mul(index, stride))
+        return Load(layout.buffer, offset)
+
+    def bind_arguments(self) -> list[Statement]:
+        program = self.program
+        bindings: list[Statement] = []
+        for position, tensor in enumerate(program.inputs + program.outputs):
+            buffer = Buffer(tensor.name, tensor.dtype)
+            strides = [Var(f"{tensor.name}_stride{axis}") for axis in range(len(tensor.shape) - 1)]
+            bindings.append(BindTensor(buffer, position, writable=tensor in program.outputs))
+            bindings += (Let(var, _ask("stride", var.dtype, position, axis)) for axis, var in enumerate(strides))
+            self._layouts[tensor] = Layout(buffer, (*strides, build.const(1)) if tensor.shape else ())
+        bindings += (Let(var, _ask("size", var.dtype, position)) for position, var in enumerate(program.sizes))
+        bindings += (Let(var, _ask("param", var.dtype, position)) for position, var in enumerate(program.params))
+        return bindings
+
+    def allocate(self, tensor: Tensor, needed: Expr = build.TRUE) -> list[Statement]:
+        """Dense scratch memory for an intermediate."""
+        statements: list[Statement] = []
+        strides: list[Expr] = []
+        count: Expr = build.const(1)
+        for axis in reversed(range(len(tensor.shape))):
+            if not isinstance(count, Var | Const):
+                stride = Var(f"{tensor.name}_stride{axis}")
+                statements.append(Let(stride, count))
+                count = stride
+            strides.insert(0, count)
+            count = build.mul(simplify(build.maximum(tensor.shape[axis], 0), self.program.facts), count)
+        self._layouts[tensor] = Layout(Buffer(tensor.name, tensor.dtype), tuple(strides))
+        return [*statements, Scratch(self._layouts[tensor].buffer, build.select(needed, count, build.const(0)))]
+
+    def choose(self, tensor: Tensor, condition: Expr, if_true: Tensor, if_false: Tensor) -> list[Statement]:
+        """Lets one kernel read either of two tensors, as `tensor`."""
+        first, second = self.layout(if_true), self.layout(if_false)
+        strides = [
+            Let(Var(f"{tensor.name}_stride{axis}"), build.select(condition, first.strides[axis], second.strides[axis]))
+            for axis in range(len(tensor.shape) - 1)
+        ]
+        buffer = Buffer(tensor.name, tensor.dtype)
+        self._layouts[tensor] = Layout(buffer, (*(stride.var for stride in strides), build.const(1)))
+        return [ChooseBuffer(buffer, condition, first.buffer, second.buffer), *strides]
+
+
+def _ask(what: str, dtype: DType, *positions: int) -> Expr:
+    return Op(f"call.{what}", tuple(build.const(position, DType.INT32) for position in positions), dtype)

@@ -1,0 +1,1 @@
+"""From a program's definitions to others that mean the same, and are cheaper."""

@@ -1,0 +1,211 @@
+"""Decides which intermediates reach memory. The others are computed where they're read."""
+
+import functools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from aotpack.compiler.ir import build
+from aotpack.compiler.ir.expr import (
+    Axis,
+    Expr,
+    Named,
+    Op,
+    Read,
+    Reduce,
+    Tensor,
+    Var,
+    always_evaluated,
+    children,
+    reads,
+    walk,
+)
+from aotpack.compiler.ir.program import Equation, Program, Write, text_of
+from aotpack.compiler.ir.simplify import simplify
+from aotpack.compiler.rewrites.separating import separated
+
+_MAX_WINDOW = 64
+_MAX_WINDOW_ALONG_MEMORY = 16
+# Costs are in simple instructions. A GPU does about this many while it writes a byte and reads it back.
+_COST_PER_BYTE = 12
+_READ_COST = 2
+_SLOW_COST = 10
+_SLOW_OPS = frozenset(
+    {"div", "floor_div", "floor_mod", "reflect", "symmetric", "pow", "atan", "atan2", "sin", "cos", "tan"}
+    | {"sqrt", "exp", "exp2", "log", "log2", "log10", "tanh", "sigmoid", "erf"}
+)
+# Inlining stops here whatever it would save, so that code size and build time stay in bounds.
+_MAX_INLINED_NODES = 400
+# A value per tap of each point, this many times the size of any argument, is never stored: it could take gigabytes.
+_MAX_GROWTH = 16
+
+
+def fuse(program: Program) -> list[Equation]:
+    pending = [
+        _fuse_multiply_adds(_with_separated_windows(equation, program)) for equation in needed_equations(program)
+    ]
+    kept = []
+    while pending:
+        producer = pending.pop(0)
+        readers = [equation for equation in pending if producer.target in tensors_read(equation)]
+        is_a_value = producer.write is Write.DEFINE and producer.target not in program.outputs
+        if is_a_value and _should_inline(producer, readers, program):
+            pending = [inline(producer, equation, program) if equation in readers else equation for equation in pending]
+        else:
+            kept.append(producer)
+    return needed_equations(replace(program, equations=tuple(kept)))
+
+
+def needed_equations(program: Program) -> list[Equation]:
+    wanted = set(program.outputs)
+    equations = []
+    for equation in reversed(program.equations):
+        if equation.target in wanted:
+            wanted |= tensors_read(equation)
+            equations.append(equation)
+    return equations[::-1]
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def tensors_read(equation: Equation) -> frozenset[Tensor]:
+    return frozenset(read.tensor for read in reads(*equation.expressions))
+
+
+def is_window(reduction: Reduce) -> bool:
+    """Whether a reduction is fixed and short enough for one thread, as a filter's taps are."""
+    lengths = {axis.var: _fixed_length(axis) for axis in reduction.axes}
+    along_memory = {
+        index for read in reads(reduction.term) if read.tensor.values is None for index in read.indices[-1:]
+    }
+    return math.prod(lengths.values()) <= _MAX_WINDOW and all(
+        length <= _MAX_WINDOW_ALONG_MEMORY for var, length in lengths.items() if var in along_memory
+    )
+
+
+def long_reduction(equation: Equation) -> Reduce | None:
+    """An equation has at most one, and evaluates it at every point."""
+    return next(
+        (node for node in always_evaluated(equation.value) if isinstance(node, Reduce) and not is_window(node)), None
+    )
+
+
+def _fixed_length(axis: Axis) -> float:
+    start, stop = build.integer(axis.start), build.integer(axis.stop)
+    return math.inf if start is None or stop is None else max(stop - start, 1)
+
+
+def _should_inline(producer: Equation, readers: Sequence[Equation], program: Program) -> bool:
+    uses = [
+        (equation, *use) for equation in readers for root in equation.expressions for use in _uses(root, equation.axes)
+    ]
+    uses = [(equation, read, axes) for equation, read, axes in uses if read.tensor is producer.target]
+    if tree_size(producer.value) > _MAX_INLINED_NODES:
+        return False
+    if long_reduction(producer):
+        # Its reader becomes the reduction's last step, if that takes each element once.
+        if len(uses) != 1:
+            return False
+        equation, read, _ = uses[0]
+        once = len(read.indices) == len(equation.axes) and set(read.indices) == set(equation.indices)
+        return (
+            once
+            and equation.write is Write.DEFINE
+            and read in always_evaluated(equation.value)
+            and not long_reduction(equation)
+        )
+    if _is_per_tap(producer, program):
+        return True
+    elements = max(program.points(producer.axes), 1)
+    evaluations = sum(program.points(axes) for _, _, axes in uses)
+    cost = cost_of(producer.value, program)
+    stored = elements * (cost + _COST_PER_BYTE * producer.target.dtype.size) + evaluations * _READ_COST
+    return evaluations * cost <= stored
+
+
+def _is_per_tap(producer: Equation, program: Program) -> bool:
+    """As a bilateral filter's weights are."""
+    taps = math.prod(length for length in map(_fixed_length, producer.axes) if length <= _MAX_WINDOW)
+    return taps > _MAX_GROWTH and program.points(producer.axes) > _MAX_GROWTH * largest_argument(program)
+
+
+def largest_argument(program: Program) -> int:
+    """In elements, at the typical sizes."""
+    return max(program.points(Equation.filling(tensor, ()).axes) for tensor in (*program.inputs, *program.outputs))
+
+
+def _uses(expr: Expr, axes: tuple[Axis, ...]) -> Iterator[tuple[Read, tuple[Axis, ...]]]:
+    """Each read, with the axes of the loops around it."""
+    for node in _outside_reductions(expr):
+        if isinstance(node, Read):
+            yield node, axes
+        elif isinstance(node, Reduce):
+            yield from _uses(node.term, axes + node.axes)
+
+
+def _outside_reductions(expr: Expr) -> Iterator[Expr]:
+    return walk(expr, enter=lambda node: () if isinstance(node, Reduce) else children(node))
+
+
+def cost_of(expr: Expr, program: Program, sizes: dict[Var, int] | None = None) -> int:
+    total = 0
+    for node in _outside_reductions(expr):
+        if isinstance(node, Reduce):
+            total += program.points(node.axes, sizes) * (1 + cost_of(node.term, program, sizes))
+        elif isinstance(node, Read):
+            total += _READ_COST
+        elif isinstance(node, Op):
+            total += _SLOW_COST if node.name in _SLOW_OPS else 1
+    return total
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def tree_size(expr: Expr) -> int:
+    return 1 + sum(map(tree_size, children(expr)))
+
+
+def inline(producer: Equation, reader: Equation, program: Program) -> Equation:
+    def expand(node: Expr) -> Expr:
+        if not (isinstance(node, Read) and node.tensor is producer.target):
+            return node
+        value = build.substitute(
+            build.with_new_axes(producer.value), dict(zip(producer.indices, node.indices, strict=True))
+        )
+        return Named(producer.target.name, value) if children(value) else value
+
+    facts = program.facts.within(reader.axes)
+    guard, *indices, value = (simplify(build.rewrite(root, expand), facts) for root in reader.expressions)
+    lines = {*producer.text, *reader.text}
+    text = [line for line in text_of(program.equations) if line in lines]
+    return replace(reader, guard=guard, indices=tuple(indices), value=value, text=tuple(text))
+
+
+def _with_separated_windows(equation: Equation, program: Program) -> Equation:
+    value = build.rewrite(
+        equation.value, lambda node: separated(node) if isinstance(node, Reduce) and is_window(node) else node
+    )
+    return (
+        equation
+        if value is equation.value
+        else replace(equation, value=simplify(value, program.facts.within(equation.axes)))
+    )
+
+
+def _fuse_multiply_adds(equation: Equation) -> Equation:
+    """Done before inlining, and by us alone, so that an element has the same bits wherever it is computed."""
+
+    def contract(node: Expr) -> Expr:
+        if node.dtype.is_float:
+            match node:
+                case Op("add", (Op("mul", factors), term)) | Op("add", (term, Op("mul", factors))):
+                    return build.op("fma", *factors, term)
+                case Op("sub", (Op("mul", factors), term)):
+                    return build.op("fma", *factors, build.op("neg", term))
+                case Op("sub", (term, Op("mul", (left, right)))):
+                    return build.op("fma", build.op("neg", left), right, term)
+        return node
+
+    return replace(equation, value=build.rewrite(equation.value, contract))
+
+
+# What one block holds in registers. Up to here, a row is not worth the launches that would share it out.
+LONGEST_LONE_ROW = 1 << 15

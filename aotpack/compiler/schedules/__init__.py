@@ -1,0 +1,1 @@
+"""Each knows one pattern of access, and makes kernels and a plan for it."""

@@ -1,0 +1,250 @@
+"""Finds runs of equations over the same rows, and rewrites them in one set of axes so that one kernel can do them all.
+
+A row is what a reduction joins into one value, however it lies in memory. Each equation of a chain gives either a value
+per row or a value per element, and reads the chain's earlier equations only at its own row and element.
+"""
+
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from aotpack.compiler.ir import build
+from aotpack.compiler.ir.expr import (
+    Axis,
+    Expr,
+    Named,
+    Read,
+    Reduce,
+    Tensor,
+    Var,
+    always_evaluated,
+    children,
+    reads,
+    walk,
+)
+from aotpack.compiler.ir.loops import Assign
+from aotpack.compiler.ir.program import Equation, Write, text_of
+from aotpack.compiler.ir.simplify import extent, simplify
+from aotpack.compiler.ir.streams import along_memory, streams
+from aotpack.compiler.lowering import access
+from aotpack.compiler.lowering.block import Block
+from aotpack.compiler.lowering.grid import Job
+from aotpack.compiler.rewrites.fusion import long_reduction
+
+MAX_TOTAL_BYTES = 32  # per thread, in registers and again in shared memory
+_MIN_FIXED_ROW = 5  # anything shorter is a pixel's channels, which one thread does best
+_MAX_EQUATIONS = 16
+_MAX_MATCHINGS = 24
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One loop over a row's elements, and the row's values that can be computed after it."""
+
+    reductions: tuple[Reduce, ...]
+    elements: tuple[Equation, ...]
+    values: tuple[Equation, ...]
+
+    @property
+    def roots(self) -> list[Expr]:
+        return [*(reduction.term for reduction in self.reductions), *(equation.value for equation in self.elements)]
+
+
+@dataclass(frozen=True)
+class Chain:
+    outer: tuple[Axis, ...]  # these number the rows
+    inner: tuple[Axis, ...]  # and these a row's elements, from 0
+    along: Axis  # the axis of either kind that runs along memory
+    equations: tuple[Equation, ...] = ()  # with the chain's elements inlined where they're read
+    stored: frozenset[Tensor] = frozenset()  # the targets that are needed outside the chain
+
+    @staticmethod
+    def of(equation: Equation, reduction: Reduce) -> "Chain":
+        return Chain(equation.axes, reduction.axes, reduction.axes[-1], (equation,), frozenset({equation.target}))
+
+    @property
+    def in_memory_order(self) -> list[Axis]:
+        """The inner axes, where one of them runs along memory."""
+        return [*(axis for axis in self.inner if axis != self.along), self.along]
+
+    @functools.cached_property
+    def reductions(self) -> tuple[Reduce, ...]:
+        return self._reductions_in(*(equation.value for equation in self.equations))
+
+    @functools.cached_property
+    def passes(self) -> list[Pass]:
+        """Everything is done in the first pass that has the values it needs."""
+        known_from: dict[Tensor, int] = {}
+
+        def first_pass(expr: Expr) -> int:
+            return max((known_from.get(read.tensor, 0) for read in reads(expr)), default=0)
+
+        elements = [equation for equation in self.equations if self.is_elementwise(equation)]
+        values = [equation for equation in self.equations if equation not in elements]
+        for equation in values:
+            after = (first_pass(reduction) + 1 for reduction in self._reductions_in(equation.value))
+            known_from[equation.target] = max(1, first_pass(equation.value), *after)
+        found = (
+            Pass(
+                tuple(reduction for reduction in self.reductions if first_pass(reduction) == number),
+                tuple(
+                    equation
+                    for equation in elements
+                    if first_pass(equation.value) == number and equation.target in self.stored
+                ),
+                tuple(equation for equation in values if known_from[equation.target] == number + 1),
+            )
+            for number in itertools.count()
+        )
+        return list(itertools.takewhile(lambda each: each.roots, found))
+
+    @property
+    def is_one_loop(self) -> bool:
+        """Whether these are only sibling reductions, and arithmetic on their results."""
+        return len(self.passes) == 1 and not any(map(self.is_elementwise, self.equations))
+
+    def is_elementwise(self, equation: Equation) -> bool:
+        return len(equation.axes) > len(self.outer)
+
+    def job_within(self, job: Job) -> Job:
+        """A job over the rows, named for the first reduction, with the text of every equation."""
+        head = next(equation for equation in self.equations if not self.is_elementwise(equation))
+        return replace(job.alone(), equation=replace(head, text=text_of(self.equations)))
+
+    def compute_values(self, block: Block, equations: Sequence[Equation], known: dict[Expr, Expr]) -> None:
+        """Adds these equations' values to `known`, which has the totals that they need."""
+        for equation in equations:
+            known[element_of(equation)] = block.let(equation.target.name, block.evaluate(equation.value, known))
+
+    def store_values(self, block: Block, known: dict[Expr, Expr]) -> None:
+        for equation in self.equations:
+            if equation.target in self.stored and not self.is_elementwise(equation):
+                block.emit(Assign(block.memory.element(equation.target, equation.indices), known[element_of(equation)]))
+
+    def _reductions_in(self, *roots: Expr) -> tuple[Reduce, ...]:
+        return tuple(node for node in walk(*roots) if isinstance(node, Reduce) and node.axes == self.inner)
+
+
+def element_of(equation: Equation) -> Read:
+    return Read(equation.target, equation.indices)
+
+
+def total_bytes(reductions: Sequence[Reduce]) -> int:
+    return sum(max(reduction.dtype.size, 4) for reduction in reductions)
+
+
+def starting_at(job: Job) -> list[Chain]:
+    """The chains that start with the job's equation and have a reduction, from the shortest to the longest."""
+    equations = list(
+        itertools.takewhile(lambda equation: equation.write is Write.DEFINE, (job.equation, *job.following))
+    )
+    head = next((equation for equation in equations[:_MAX_EQUATIONS] if _row_reduction(equation)), None)
+    if head is None or (reduction := _row_reduction(head)) is None:
+        return []
+    inner = tuple(Axis(axis.var, build.const(0), extent(axis, job.program.facts)) for axis in reduction.axes)
+    along = along_memory(head, reduction)
+    chain = Chain(head.axes, inner, next(axis for axis in (*head.axes, *inner) if axis.var is along.var))
+    ahead = set(reads(_in_axes(job, head, reduction, (*chain.outer, *chain.inner), chain).value))
+
+    found = []
+    for count, equation in enumerate(equations[:_MAX_EQUATIONS], 1):
+        if (joined := _joined(job, chain, equation, ahead)) is None:
+            break
+        wanted = job.needed_after(count)
+        members = (*chain.equations, joined)
+        chain = replace(chain, equations=members, stored=frozenset(wanted & {member.target for member in members}))
+        if any(total_bytes(each.reductions) > MAX_TOTAL_BYTES for each in chain.passes):
+            break
+        if chain.reductions:
+            found.append(chain)
+    return found
+
+
+def _row_reduction(equation: Equation) -> Reduce | None:
+    """A long reduction, or else a fixed one that takes whole rows of a tensor."""
+
+    def takes_rows(reduction: Reduce) -> bool:
+        axis = reduction.axes[-1]
+        return (build.integer(axis.stop) or 0) >= _MIN_FIXED_ROW and any(
+            read.indices[-1:] == (axis.var,) and set(equation.indices) <= set(read.indices)
+            for read in streams(reduction.term)
+        )
+
+    reductions = (node for node in always_evaluated(equation.value) if isinstance(node, Reduce))
+    return long_reduction(equation) or next(filter(takes_rows, reductions), None)
+
+
+def _joined(job: Job, chain: Chain, equation: Equation, ahead: set[Read]) -> Equation | None:
+    """The equation in the chain's axes, matched so as to share the most reads. `ahead` has the first reduction's."""
+    members = {member.target: member for member in chain.equations}
+    elements: dict[Expr, Expr] = {
+        element_of(each): each.value for each in chain.equations if chain.is_elementwise(each)
+    }
+    shared = {*ahead, *map(element_of, chain.equations), *reads(*(member.value for member in chain.equations))}
+
+    def fits(candidate: Equation) -> bool:
+        inside = [read for read in reads(candidate.value) if read.tensor in members]
+        if any(read is not element_of(members[read.tensor]) for read in inside):
+            return False
+        if not chain.is_elementwise(candidate):
+            return bool(inside or Chain(chain.outer, chain.inner, chain.along, (candidate,)).reductions)
+        # A stencil or a transpose is better off with its own schedule.
+        facts = job.program.facts.within(candidate.axes)
+        rest = build.substitute(candidate.value, {read: Var("shared", read.dtype) for read in shared})
+        return (
+            bool(inside or not chain.reductions)
+            and candidate.indices[-1] is chain.along.var
+            and access.packable_reads(rest if inside else candidate.value, chain.along.var, facts) is not None
+        )
+
+    best, most = None, -1
+    for candidate in _candidates(job, chain, equation):
+        score = len(shared & {*reads(candidate.value), element_of(candidate)})
+        if score > most and fits(candidate):
+            best, most = candidate, score
+    if best is None:
+        return None
+    value = build.substitute(best.value, elements)
+    is_named = chain.is_elementwise(best) and children(value)
+    return replace(best, value=Named(best.target.name, value) if is_named else value)
+
+
+def _candidates(job: Job, chain: Chain, equation: Equation) -> Iterator[Equation]:
+    """The equation in each way that its axes match the chain's."""
+
+    def matchings(own: Sequence[Axis], free: Sequence[Axis]) -> Iterator[tuple[Axis, ...]]:
+        if not own and not free:
+            yield ()
+        for axis in free if len(own) == len(free) else ():
+            if extent(axis, job.program.facts) is extent(own[0], job.program.facts):
+                others = [other for other in free if other is not axis]
+                yield from ((axis, *rest) for rest in matchings(own[1:], others))
+
+    reduction = _row_reduction(equation)
+    if reduction and len(equation.axes) == len(chain.outer):
+        along = [*equation.axes, *reduction.axes].index(along_memory(equation, reduction))
+        pairs = itertools.product(
+            itertools.islice(matchings(equation.axes, chain.outer), _MAX_MATCHINGS),
+            itertools.islice(matchings(reduction.axes, chain.inner), _MAX_MATCHINGS),
+        )
+        for outer, inner in itertools.islice(pairs, _MAX_MATCHINGS):
+            if (*outer, *inner)[along] == chain.along:
+                yield _in_axes(job, equation, reduction, (*outer, *inner), chain)
+    elif not long_reduction(equation):
+        free = chain.outer if len(equation.axes) == len(chain.outer) else (*chain.outer, *chain.inner)
+        for axes in itertools.islice(matchings(equation.axes, free), _MAX_MATCHINGS):
+            yield _in_axes(job, equation, None, axes, chain)
+
+
+def _in_axes(job: Job, equation: Equation, reduction: Reduce | None, axes: Sequence[Axis], chain: Chain) -> Equation:
+    """`axes` take the place of the equation's own, and then of its reduction's."""
+    own = [*equation.axes, *(reduction.axes if reduction else ())]
+    moved: dict[Expr, Expr] = {old.var: build.add(new.var, old.start) for old, new in zip(own, axes, strict=True)}
+    replacements: dict[Expr, Expr] = {axis.var: moved[axis.var] for axis in equation.axes}
+    if reduction:
+        term = simplify(build.substitute(reduction.term, moved), job.program.facts.within(axes))
+        replacements[reduction] = Reduce(reduction.fold, chain.inner, term)
+    kept = tuple(axes[: len(equation.axes)])
+    value = build.substitute(equation.value, replacements)
+    return replace(equation, axes=kept, indices=tuple(axis.var for axis in kept), value=value)

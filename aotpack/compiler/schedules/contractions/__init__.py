@@ -1,0 +1,120 @@
+"""Sums of products of two operands, as matrix products: in any layout, batched, or a convolution.
+
+The plan picks one of a few tiles for each call, and splits the sum where there are too few tiles to fill the device.
+A product too large for 32-bit indices is left to the schedules for reductions, as is one with a vector, unless it is
+a large one in float16.
+"""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+
+from aotpack.compiler.ir import build
+from aotpack.compiler.ir.expr import Expr
+from aotpack.compiler.ir.loops import COMPUTE_UNITS
+from aotpack.compiler.lowering import limits
+from aotpack.compiler.lowering.block import Block
+from aotpack.compiler.lowering.grid import Job
+from aotpack.compiler.schedules import maps, plain, reductions
+from aotpack.compiler.schedules.contractions import tiles
+from aotpack.compiler.schedules.contractions.aligning import align_operands
+from aotpack.compiler.schedules.contractions.fetching import is_packed
+from aotpack.compiler.schedules.contractions.indexing import Sizes, fits
+from aotpack.compiler.schedules.contractions.parts import Part, divide_output, is_better
+from aotpack.compiler.schedules.contractions.pattern import Contraction, recognise
+from aotpack.compiler.schedules.contractions.results import Results
+from aotpack.compiler.schedules.contractions.shapes import Counts, Shape, shapes
+from aotpack.compiler.schedules.contractions.terms import with_factors_outside
+from aotpack.interface.dtypes import DType
+
+
+def schedule(as_written: Job) -> int:
+    job, copies = with_factors_outside(as_written)
+    contraction = recognise(job)
+    if contraction is None:
+        return 0
+    counts, variants = Counts.define(job, contraction), shapes(job, contraction)
+    is_matrix = build.all_of(
+        _has_sides_for_tiles(job, contraction, counts),
+        *(build.less(0, count) for count in (counts.batch, counts.depth, counts.taps)),
+    )
+    tiled, otherwise = job.host.nested(), job.host.nested()
+    for copy in copies:
+        job.host.emit(*job.host.memory.allocate(copy.target, needed=is_matrix))
+        copying = replace(job.on(tiled).alone(), equation=copy)
+        if not maps.schedule(copying):
+            plain.schedule(copying)
+    _plan(job.on(tiled), contraction, counts, variants)
+    alone = as_written.on(otherwise).alone()
+    if not reductions.schedule(alone):
+        plain.schedule(alone)
+    job.host.branch(build.all_of(is_matrix, fits(job, contraction, counts, variants[-1])), tiled, otherwise)
+    return 1
+
+
+def _has_sides_for_tiles(job: Job, contraction: Contraction, counts: Counts) -> Expr:
+    """Matrix instructions keep up with memory even where a tile has a single line to work on."""
+    shorter, longer = build.minimum(counts.rows, counts.columns), build.maximum(counts.rows, counts.columns)
+    if contraction.element is not DType.FLOAT16:
+        return build.less(1, shorter)
+    least = job.choose("side_to_tile_a_vector", 1024, (16, 256, 4096))
+    is_large = build.at_most(least, build.minimum(longer, counts.depth))
+    return build.any_of(build.less(1, shorter), build.all_of(build.equal(shorter, 1), is_large))
+
+
+def _plan(job: Job, contraction: Contraction, counts: Counts, variants: Sequence[Shape]) -> None:
+    """Takes the first variant that suits the call. The last suits any."""
+    host, preferred = job.host, [shape for shape in variants if shape.packed is not False]
+    packed = [is_packed(host, contraction, operand, counts) for operand in (contraction.left, contraction.right)]
+    aligned: Expr = build.TRUE
+    if variants[-1].packed is False:
+        contraction, aligned = align_operands(job, contraction, counts, packed, variants[-1])
+    sizes = Sizes.define(job, contraction, counts)
+    suits = {
+        shape: host.let(f"suits_{shape.name}", is_better(counts, shape, smaller))
+        for shape, smaller in itertools.pairwise(preferred)
+    }
+
+    # The unaligned tile splits as the one that it stands in for would, so that both give the same bits.
+    room = _resident_threads(job)
+    splits = _splits(job, contraction, counts, preferred[-1], room)
+    for shape in reversed(suits):
+        splits = build.select(suits[shape], _splits(job, contraction, counts, shape, room), splits)
+    results = Results.allocate(job, contraction, counts, host.let("splits", splits))
+
+    def launch_first(outer: Block, part: Part, shape: Shape, *others: Shape) -> None:
+        chosen, rest = outer.nested(), outer.nested()
+        tiles.launch(job.on(chosen), results, sizes, packed, shape, part)
+        if others:
+            launch_first(rest, Part(counts), *others)
+        outer.branch(build.all_of(aligned, suits.get(shape, build.TRUE)) if others else build.TRUE, chosen, rest)
+
+    part = Part(counts)
+    if len(variants) > 1:
+        large, *variants = variants
+        wanted = host.let("takes_large", build.all_of(aligned, suits[large]))
+        main, part = divide_output(host, counts, large, variants[0], wanted)
+        with host.when(wanted) as chosen:
+            tiles.launch(job.on(chosen), results, sizes, packed, large, main)
+        suits[variants[0]] = build.any_of(wanted, suits.get(variants[0], build.TRUE))
+    launch_first(host, part, *variants)
+    results.join()
+
+
+def _resident_threads(job: Job) -> Expr:
+    """Registers limit them, so a unit with more holds more."""
+    per_unit = job.choose("tile_threads_per_unit", 512, (256, 1024, 2048))
+    kib = job.host.let("register_kib", build.mul(COMPUTE_UNITS, job.host.let("unit_kib", limits.unit_kib())))
+    return job.host.let("resident_threads", build.quotient(build.mul(kib, per_unit), limits.LEAST_UNIT_KIB))
+
+
+def _splits(job: Job, contraction: Contraction, counts: Counts, shape: Shape, room: Expr) -> Expr:
+    """Enough to fill the device, while each is deep enough to be worth its partial results. None is empty."""
+    if not shape.may_split:
+        return build.const(1)
+    # Never as little as a window, which has to keep its order.
+    least = job.choose("depth_per_split", 1024 if contraction.element is DType.FLOAT16 else 128, (128, 256, 512, 1024))
+    blocks = build.quotient(room, shape.threads)
+    steps = job.host.let("steps", counts.steps(shape))
+    most = build.minimum(build.quotient(blocks, counts.tiles(shape)), build.quotient(steps, least // shape.depth))
+    return build.ceil_div(steps, job.host.let("share", build.ceil_div(steps, build.maximum(most, 1))))

@@ -1,0 +1,224 @@
+"""Brings an operand's part of a step from memory to registers, and later from there to shared memory."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from aotpack.compiler.ir import build
+from aotpack.compiler.ir.build import int32
+from aotpack.compiler.ir.expr import Buffer, Expr, Load, Var
+from aotpack.compiler.ir.loops import THREAD_ID, Allocate, Assign, Construct, Invoke, LoadPack, StorePack, Template
+from aotpack.compiler.lowering import access
+from aotpack.compiler.lowering.block import Block
+from aotpack.compiler.schedules.contractions.indexing import Point, Sizes, point_at, register_loop
+from aotpack.compiler.schedules.contractions.pattern import Contraction, Operand
+from aotpack.compiler.schedules.contractions.shapes import PACK_BYTES, Counts, Shape
+from aotpack.interface.dtypes import DType
+
+_PREFETCH_BYTES = 128
+_PREFETCH_SHARERS = 4  # neighbouring blocks read the same lines, and each prefetches a part
+
+
+def matrix_type(contraction: Contraction) -> Template:
+    element = contraction.element
+    if element is DType.FLOAT16:
+        return Template("HalfMatrix")
+    if element.is_float:
+        return Template("FloatMatrix", (element,))
+    return Template("IntegerMatrix", (element, contraction.reduction.dtype))
+
+
+def is_packed(host: Block, contraction: Contraction, operand: Operand, counts: Counts) -> Expr:
+    """Whether a call's operand is made of whole, aligned packs."""
+    if not operand.packable:
+        return build.FALSE
+    lanes = PACK_BYTES // contraction.element.size
+    along = (contraction.depth if operand.runs_along_depth else operand.lines)[-1]
+    whole = build.equal(build.remainder(counts.extents[along.var], lanes), 0)
+    aligned = access.is_aligned(host, operand.packable, lanes, dict(counts.extents))
+    return host.let(f"{operand.name}_packed", build.all_of(aligned, whole))
+
+
+@dataclass(frozen=True)
+class Step:
+    copy: Expr  # of the panels
+    first: Expr  # of the depth
+    around: Point  # the batch's and the taps' axes
+
+
+@dataclass(frozen=True)
+class _Slot:
+    """One of a thread's packs, and its place in the panel."""
+
+    number: Expr
+    line: Expr
+    k: Expr
+
+
+class Fetcher:
+    """Loads need no guards: past the operand's end they repeat its last elements.
+
+    The results of such lines are dropped, and such depth is cleared in the panel.
+    """
+
+    def __init__(
+        self, contraction: Contraction, operand: Operand, shape: Shape, sizes: Sizes, lines: int, packed: Expr
+    ) -> None:
+        element = contraction.element
+        self._operand, self._shape, self._sizes, self._lines = operand, shape, sizes, lines
+        self._depth_axes = contraction.depth
+        known = shape.packed is not None and operand.packable
+        self._packed = build.const(bool(shape.packed), DType.BOOL) if known else packed
+        self._lanes = min(PACK_BYTES // element.size, lines * shape.depth // shape.threads)
+        self._slots = lines * shape.depth // (shape.threads * self._lanes)
+        self._fetched = Buffer(f"{operand.name}_fetched", element)
+        self._first_line = int32(0)
+        self._coordinates: dict[Var, Buffer] = {}
+        self.is_plain_copy = bool(shape.packed) and operand.is_plain and self._lanes * element.size == PACK_BYTES
+        self.panel = Var(f"{operand.name}_panel")
+        self.panel_type = Template("Panel", (matrix_type(contraction), lines, shape.depth, operand.packs_along_depth))
+
+    def start(self, kernel: Block, first_line: Expr) -> None:
+        """Where lines span several axes, does the divisions once."""
+        kernel.emit(Construct(self.panel, self.panel_type, shared=True))
+        kernel.emit(Allocate(self._fetched, self._slots * self._lanes))
+        self._first_line = first_line
+        if len(self._operand.lines) == 1:
+            return
+        self._coordinates = {axis.var: Buffer(f"{axis.var.name}_of", DType.INT32) for axis in self._operand.lines}
+        kernel.emit(*(Allocate(array, self._slots) for array in self._coordinates.values()))
+        with self._each_slot(kernel) as (block, slot):
+            number = block.let("number", build.add(first_line, slot.line))
+            for var, value in point_at(block, number, self._operand.lines, self._sizes.padded).items():
+                block.emit(Assign(Load(self._coordinates[var], slot.number), value))
+
+    def fetch(self, outer: Block, step: Step) -> None:
+        """No thread may still be reading the step's copy of the panel."""
+        if self.is_plain_copy:
+            first_axis = self._operand.lines[0].var
+            with self._each_slot(outer) as (block, slot):
+                source = self._sizes.evaluate(block, self._operand.value, self._pack_start(block, step, slot))
+                wanted = build.less(self._line_at(slot)[first_axis], self._sizes.extents[first_axis])
+                block.emit(
+                    Invoke(self.panel, "start", (step.copy, slot.line, slot.k, source, wanted, self._home(slot)))
+                )
+            return
+        packs, elements = outer.nested(), outer.nested()
+        if self._packed is not build.FALSE:
+            self._fetch_slots(packs, step, self._load_pack)
+        self._fetch_slots(elements, step, self._load_elements)
+        outer.branch(self._packed, packs, elements)
+
+    def put(self, outer: Block, copy: Expr) -> None:
+        with self._each_slot(outer) as (block, slot):
+            if self.is_plain_copy:
+                block.emit(Invoke(self.panel, "land", (copy, slot.line, slot.k, self._home(slot))))
+            else:
+                pack = Buffer("pack", self._fetched.dtype)
+                block.emit(LoadPack(pack, self._lanes, self._home(slot)))
+                block.emit(Invoke(self.panel, "put", (copy, slot.line, slot.k, pack)))
+
+    def prefetch(self, outer: Block, step: Step, turn: Expr) -> None:
+        """Asks the cache for a later step. `turn` counts the blocks that share these lines."""
+        if not self.is_plain_copy or self._coordinates:
+            return
+        along_depth, depth = self._operand.runs_along_depth, self._shape.depth
+        length = depth if along_depth else self._lines
+        size = min(_PREFETCH_BYTES // self._fetched.dtype.size, length)
+        sharers = 1 if self._shape.may_split else _PREFETCH_SHARERS  # small tiles are for outputs with few of them
+        share = min(self._lines * depth // (size * sharers), self._shape.threads)
+        with outer.when(build.less(THREAD_ID, share)) as block:
+            piece = block.let("piece", build.add(THREAD_ID, build.mul(build.remainder(turn, sharers), share)))
+            near, far = build.mul(build.remainder(piece, length // size), size), build.quotient(piece, length // size)
+            slot = _Slot(int32(0), *((far, near) if along_depth else (near, far)))
+            source = self._sizes.evaluate(block, self._operand.value, self._element(block, step, slot, int32(0)))
+            block.emit(Invoke(self.panel, "prefetch", (source,)))
+
+    def _fetch_slots(self, outer: Block, step: Step, load: Callable[[Block, Step, _Slot], None]) -> None:
+        with self._each_slot(outer) as (block, slot):
+            inside, outside = block.nested(), block.nested()
+            load(inside, step, slot)
+            with self._filling(outside, slot) as (each, _, place):
+                each.emit(Assign(place, build.const(0, place.dtype)))
+            guard = self._sizes.evaluate(block, self._operand.guard, self._element(block, step, slot, int32(0)))
+            block.branch(guard, inside, outside)
+
+    def _load_pack(self, block: Block, step: Step, slot: _Slot) -> None:
+        operand = self._operand
+        start = {var: block.let(var.name, value) for var, value in self._pack_start(block, step, slot).items()}
+        loaded = {read: Buffer(f"{read.tensor.name}_pack", read.dtype) for read in operand.packable}
+        for read, pack in loaded.items():
+            first = self._sizes.evaluate(block, read, start)
+            assert isinstance(first, Load)
+            block.emit(LoadPack(pack, self._lanes, first))
+        if operand.value in operand.packable:
+            block.emit(StorePack(self._home(slot), loaded[operand.packable[0]]))
+            return
+        along = (self._depth_axes if operand.runs_along_depth else operand.lines)[-1].var
+        with self._filling(block, slot) as (each, lane, place):
+            moved = {**start, along: build.add(start[along], lane)}
+            each.emit(Assign(place, self._sizes.evaluate(each, operand.value, moved, access.lane_of(loaded, lane))))
+
+    def _load_elements(self, block: Block, step: Step, slot: _Slot) -> None:
+        with self._filling(block, slot) as (each, lane, place):
+            point = self._element(each, step, slot, lane)
+            each.emit(Assign(place, self._sizes.evaluate(each, self._operand.value, point)))
+
+    def _pack_start(self, block: Block, step: Step, slot: _Slot) -> Point:
+        return self._element(block, step, slot, int32(0), room=self._lanes)
+
+    def _element(self, block: Block, step: Step, slot: _Slot, lane: Expr, room: int = 1) -> Point:
+        """Moved back into the operand, until `room` elements fit in the pack's direction."""
+        lines, k = self._line_at(slot), build.add(step.first, slot.k)
+        first, last = self._operand.lines[0].var, self._operand.lines[-1].var
+        if self._operand.packs_along_depth:
+            k, depth_room, line_room = build.add(k, lane), room, 1
+        else:
+            lines[last], depth_room, line_room = build.add(lines[last], lane), 1, room
+        # Only the first axis, and the padded last, can be past their ends.
+        for var, needed in {first: 1, last: line_room}.items():
+            lines[var] = build.minimum(lines[var], self._last_start(self._sizes.extents[var], needed))
+        k = build.minimum(k, self._last_start(self._sizes.depth, depth_room))
+        if len(self._depth_axes) > 1:
+            k = block.let("number", k)
+        return {**step.around, **lines, **point_at(block, k, self._depth_axes, self._sizes.extents)}
+
+    def _last_start(self, extent: Expr, room: int) -> Expr:
+        """A kernel for packs alone may be given a padded copy, whose rows end within their last pack."""
+        if self._shape.packed and room > 1:
+            return build.op("bit_and", build.sub(extent, 1), -room)
+        return build.sub(extent, room)
+
+    def _line_at(self, slot: _Slot) -> Point:
+        if self._coordinates:
+            return {var: Load(array, slot.number) for var, array in self._coordinates.items()}
+        return {self._operand.lines[0].var: build.add(self._first_line, slot.line)}
+
+    @contextlib.contextmanager
+    def _each_slot(self, outer: Block) -> Iterator[tuple[Block, _Slot]]:
+        """Neighbouring threads take neighbouring memory."""
+        operand, threads = self._operand, self._shape.threads
+        line_step, k_step = (1, self._lanes) if operand.packs_along_depth else (self._lanes, 1)
+        width = self._shape.depth // k_step if operand.runs_along_depth else self._lines // line_step
+        with register_loop(outer, "slot", self._slots) as (block, number):
+            if width <= threads:
+                near = build.remainder(THREAD_ID, width)
+                far = build.add(build.quotient(THREAD_ID, width), build.mul(number, threads // width))
+            else:
+                near = build.add(THREAD_ID, build.mul(build.remainder(number, width // threads), threads))
+                far = build.quotient(number, width // threads)
+            line, k = (far, near) if operand.runs_along_depth else (near, far)
+            line, k = block.let("line", build.mul(line, line_step)), block.let("deep", build.mul(k, k_step))
+            yield block, _Slot(number, line, k)
+
+    @contextlib.contextmanager
+    def _filling(self, outer: Block, slot: _Slot) -> Iterator[tuple[Block, Expr, Load]]:
+        """Each element of a slot. Slots are only ever written whole, or compilers would split them for good."""
+        pack = Buffer("pack", self._fetched.dtype)
+        outer.emit(Allocate(pack, self._lanes))
+        with register_loop(outer, "lane", self._lanes) as (each, lane):
+            yield each, lane, Load(pack, lane)
+        outer.emit(StorePack(self._home(slot), pack))
+
+    def _home(self, slot: _Slot) -> Load:
+        return Load(self._fetched, build.mul(slot.number, self._lanes))

@@ -1,0 +1,122 @@
+"""Counts and addresses in 32 bits, for the calls in which the plan finds that they fit."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from aotpack.compiler.ir import build
+from aotpack.compiler.ir.build import int32, int64
+from aotpack.compiler.ir.expr import Axis, Expr, Load, Tensor, Var, reads, variables
+from aotpack.compiler.ir.intervals import Intervals
+from aotpack.compiler.ir.loops import For
+from aotpack.compiler.lowering.block import Block
+from aotpack.compiler.lowering.grid import Job, divide
+from aotpack.compiler.lowering.memory import Memory
+from aotpack.compiler.schedules.contractions.pattern import Contraction
+from aotpack.compiler.schedules.contractions.shapes import Counts, Shape
+from aotpack.interface.dtypes import DType
+
+_MAX_COUNT = 1 << 29  # the sum of a few still fits
+_MAX_TILES = 1 << 25  # and so does the count of blocks, for any other shape of tile
+MAX_OFFSET = (1 << 31) - 1
+
+Point = dict[Var, Expr]  # each axis's distance from its start, as an int32
+
+
+def fits(job: Job, contraction: Contraction, counts: Counts, shape: Shape) -> Expr:
+    """Outputs keep 64-bit addresses, so only the operands' memory is limited."""
+    small = [counts.batch, counts.rows, counts.columns, counts.depth, counts.taps, *_sizes(job, contraction)]
+    conditions = [build.at_most(count, _MAX_COUNT) for count in (*small, build.mul(counts.depth, counts.taps))]
+    for tensor in _tensors(contraction):
+        span: Expr = build.const(0)
+        for size, stride in zip(tensor.shape, job.host.memory.layout(tensor).strides, strict=True):
+            span = build.add(span, build.mul(size, build.op("abs", stride)))
+        conditions.append(build.at_most(span, MAX_OFFSET))
+    return build.all_of(*conditions, build.at_most(counts.tiles(shape), _MAX_TILES))
+
+
+def _sizes(job: Job, contraction: Contraction) -> list[Var]:
+    used = variables(contraction.reduction.term)
+    return [size for size in job.program.sizes if size in used]
+
+
+def _tensors(contraction: Contraction) -> list[Tensor]:
+    parts = [part for operand in (contraction.left, contraction.right) for part in (operand.guard, operand.value)]
+    return list(dict.fromkeys(read.tensor for read in reads(*parts)))
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The host's 32-bit copies of a call's counts, and of the sizes and strides that the operands use."""
+
+    extents: Mapping[Var, Expr]
+    padded: Mapping[Var, Expr]
+    depth: Expr
+    _sizes: Mapping[Var, Expr]
+    _starts: Mapping[Var, Expr]
+    _memory: Memory
+
+    @staticmethod
+    def define(job: Job, contraction: Contraction, counts: Counts) -> "Sizes":
+        copies: dict[Expr, Expr] = {}
+
+        def copy(value: Expr) -> Expr:
+            if value not in copies:
+                copies[value] = job.host.let(f"{value.name}_32" if isinstance(value, Var) else "", int32(value))
+            return copies[value]
+
+        memory = job.host.memory
+        return Sizes(
+            {var: copy(extent) for var, extent in counts.extents.items()},
+            {var: copy(extent) for var, extent in counts.padded.items()},
+            copy(counts.depth),
+            {size: copy(size) for size in _sizes(job, contraction)},
+            {axis.var: axis.start for axis in (*job.equation.axes, *contraction.reduction.axes)},
+            _NarrowMemory(memory, {each: [*map(copy, memory.layout(each).strides)] for each in _tensors(contraction)}),
+        )
+
+    def evaluate(self, block: Block, expr: Expr, point: Point, given: Mapping[Expr, Expr] | None = None) -> Expr:
+        """Part of an operand, at a point within its axes."""
+        counts = {var: block.let(var.name, value) for var, value in point.items()}
+        places: dict[Expr, Expr] = {var: build.add(int64(count), self._starts[var]) for var, count in counts.items()}
+        places.update({size: int64(small) for size, small in self._sizes.items()})
+        small = {var: (0, _MAX_COUNT) for var in (*counts.values(), *self._sizes.values()) if isinstance(var, Var)}
+        inner = block.nested()
+        inner.memory, inner.intervals = self._memory, Intervals({**block.intervals.known, **small})
+        value = inner.evaluate(build.substitute(build.substitute(expr, given or {}), places))
+        block.emit(*inner.body)
+        return value
+
+
+class _NarrowMemory(Memory):
+    def __init__(self, memory: Memory, strides: Mapping[Tensor, Sequence[Expr]]) -> None:
+        self._wide, self._strides = memory, strides
+
+    def element(self, tensor: Tensor, indices: Sequence[Expr]) -> Load:
+        offset = int32(0)
+        for index, stride in zip(indices, self._strides[tensor], strict=True):
+            offset = build.add(offset, build.mul(int32(index), stride))
+        return Load(self._wide.layout(tensor).buffer, int64(offset))
+
+
+def point_at(block: Block, number: Expr, axes: Sequence[Axis], extents: Mapping[Var, Expr]) -> Point:
+    """The `number`th point in row-major order. Past the last, the first axis is past its end."""
+    point: Point = {}
+    for position, axis in reversed(list(enumerate(axes))[1:]):
+        step, rest = divide(number, extents[axis.var])
+        point[axis.var] = block.let(axis.var.name, step)
+        number = block.let("_".join(outer.var.name for outer in axes[:position]), rest)
+    return {axes[0].var: number, **point} if axes else {}
+
+
+@contextlib.contextmanager
+def register_loop(
+    outer: Block, name: str, stop: Expr | int, step: int = 1, *, unroll: bool = True
+) -> Iterator[tuple[Block, Expr]]:
+    """Unrolled however long it is, or else not at all."""
+    if stop == 1:
+        yield outer, int32(0)
+        return
+    var, block = Var(name, DType.INT32), outer.nested()
+    yield block, var
+    outer.emit(For(var, int32(0), int32(stop), build.add(var, step), block.body, unroll, keep_rolled=not unroll))

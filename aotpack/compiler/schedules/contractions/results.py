@@ -1,0 +1,157 @@
+"""Writes a tile's totals: through the rest of the equation's value, or as one part of a sum that blocks have split."""
+
+from dataclasses import dataclass, replace
+
+from aotpack.compiler.ir import build
+from aotpack.compiler.ir.build import int32, int64
+from aotpack.compiler.ir.expr import Buffer, Expr, Load, Read, Tensor, Var
+from aotpack.compiler.ir.loops import THREAD_ID, Allocate, Assign, Invoke, Let, StorePack, member
+from aotpack.compiler.lowering import access
+from aotpack.compiler.lowering.block import Block
+from aotpack.compiler.lowering.grid import BLOCK_NUMBER, Job, divide, locate, store
+from aotpack.compiler.lowering.totals import Totals, floor_log2, low_bits, power_of_two
+from aotpack.compiler.schedules.contractions.indexing import Point, Sizes, point_at, register_loop
+from aotpack.compiler.schedules.contractions.pattern import Contraction
+from aotpack.compiler.schedules.contractions.shapes import PACK_BYTES, Counts
+
+_JOIN_THREADS = 256
+_PARTS_PER_THREAD = 8
+_MIN_ACROSS_BITS = 3  # a block reads at least this far along the outputs
+
+
+def run_length(contraction: Contraction) -> int:
+    """How many neighbouring columns a thread is sure to have, on every target."""
+    return min(PACK_BYTES // contraction.element.size, 4)
+
+
+def _stores_anywhere(job: Job, contraction: Contraction) -> bool:
+    """An unaligned run of small elements takes fewer stores as words than one by one."""
+    size = job.equation.target.dtype.size
+    return size < 4 and size * run_length(contraction) % 4 == 0
+
+
+@dataclass(frozen=True)
+class Corner:
+    """Where a block's tile starts."""
+
+    batch: Expr
+    batch_point: Point
+    row: Expr
+    column: Expr
+
+
+@dataclass(frozen=True)
+class Results:
+    job: Job
+    contraction: Contraction
+    counts: Counts
+    splits: Expr
+    partials: Tensor  # by split, batch, row and column, with each row padded to whole runs
+    aligned: Expr  # whether a run of the output can be stored at once
+
+    @staticmethod
+    def allocate(job: Job, contraction: Contraction, counts: Counts, splits: Expr) -> "Results":
+        host, equation, run = job.host, job.equation, run_length(contraction)
+        width = host.let("width", build.mul(build.ceil_div(counts.columns, run), run))
+        partials = Tensor("partials", contraction.reduction.dtype, (splits, counts.batch, counts.rows, width))
+        host.emit(*host.memory.allocate(partials, needed=build.less(1, splits)))
+        aligned: Expr = build.FALSE
+        if contraction.right.lines[-1] is equation.axes[-1]:
+            aligned = access.is_aligned(host, [Read(equation.target, equation.indices)], run, dict(counts.extents))
+            aligned = build.TRUE if _stores_anywhere(job, contraction) else aligned
+        return Results(job, contraction, counts, splits, partials, host.let("aligned", aligned))
+
+    def write(self, kernel: Block, tile: Var, sizes: Sizes, corner: Corner, split: Expr | None) -> None:
+        """`split` is None in a kernel that never splits its sum."""
+        left, right, run = self.contraction.left, self.contraction.right, run_length(self.contraction)
+        kernel.emit(Invoke(tile, "finish"))
+        with register_loop(kernel, "own_row", member(tile, "rows"), unroll=False) as (each_row, own_row):
+            row = each_row.let("row", build.add(corner.row, member(tile, "row", own_row)))
+            down = point_at(each_row, row, left.lines, sizes.padded)
+            with register_loop(each_row, "own_column", member(tile, "columns"), run) as (each_run, own_column):
+                column = each_run.let("column", build.add(corner.column, member(tile, "column", own_column)))
+                point = {**down, **point_at(each_run, column, right.lines, sizes.padded)}
+                ends = dict.fromkeys(axis.var for lines in (left.lines, right.lines) for axis in (lines[0], lines[-1]))
+                wanted = build.all_of(*(build.less(point[var], sizes.extents[var]) for var in ends))
+                with each_run.when(wanted) as inside:
+                    complete, partial = inside.nested(), inside.nested()
+                    self._write_run(complete, tile, own_column, {**corner.batch_point, **point}, sizes)
+                    if split is not None:
+                        self._write_part(partial, tile, own_column, [split, corner.batch, row, column])
+                    inside.branch(build.TRUE if split is None else build.equal(self.splits, 1), complete, partial)
+            each_row.emit(Invoke(tile, "next_row"))
+
+    def _total(self, tile: Var, own_column: Expr, lane: Expr) -> Expr:
+        return member(tile, "total", build.add(own_column, lane), dtype=self.contraction.reduction.dtype)
+
+    def _write_part(self, block: Block, tile: Var, own_column: Expr, place: list[Expr]) -> None:
+        pack, run = Buffer("part", self.partials.dtype), run_length(self.contraction)
+        block.emit(Allocate(pack, run))
+        with register_loop(block, "lane", run) as (each, lane):
+            each.emit(Assign(Load(pack, lane), self._total(tile, own_column, lane)))
+        block.emit(StorePack(block.memory.element(self.partials, [*map(int64, place)]), pack))
+
+    def _write_run(self, block: Block, tile: Var, own_column: Expr, point: Point, sizes: Sizes) -> None:
+        """A run that passes the end of its axis computes the last element again, so the value's code stands once."""
+        equation, run = self.job.equation, run_length(self.contraction)
+        along = self.contraction.right.lines[-1].var
+        first, width = point[along], sizes.extents[along]
+        block.emit(*(Let(var, int64(value)) for var, value in point.items() if var is not along))
+        pack = Buffer(f"{equation.target.name}_pack", equation.target.dtype)
+        block.emit(Allocate(pack, run))
+        with register_loop(block, "lane", run) as (each, lane):
+            each.emit(Let(along, int64(build.minimum(build.add(first, lane), build.sub(width, 1)))))
+            total = self._total(tile, own_column, lane)
+            each.emit(Assign(Load(pack, lane), each.evaluate(equation.value, {self.contraction.reduction: total})))
+
+        def place(lane: Expr) -> Load:
+            indices = [build.add(int64(first), int64(lane)) if index is along else index for index in equation.indices]
+            return block.memory.element(equation.target, indices)
+
+        whole, single = block.nested(), block.nested()
+        whole.emit(StorePack(place(int32(0)), pack, aligned=not _stores_anywhere(self.job, self.contraction)))
+        with (
+            register_loop(single, "lane", run) as (each, lane),
+            each.when(build.less(build.add(first, lane), width)) as one,
+        ):
+            one.emit(Assign(place(lane), Load(pack, lane)))
+        block.branch(build.all_of(self.aligned, build.at_most(build.add(first, run), width)), whole, single)
+
+    def join(self) -> None:
+        """Adds up the parts, in a fixed order. With many of them, a team of threads shares each output."""
+        with self.job.host.when(build.less(1, self.splits)) as host:
+            self._launch_join(replace(self.job, host=host))
+
+    def _launch_join(self, job: Job) -> None:
+        host, contraction, counts = job.host, self.contraction, self.counts
+        items = host.let("items", build.product(self.partials.shape[1:]))
+        spare_bits = build.sub(
+            _JOIN_THREADS.bit_length() - 1, floor_log2(build.quotient(self.splits, _PARTS_PER_THREAD))
+        )
+        across_bits = host.let("across_bits", build.maximum(spare_bits, _MIN_ACROSS_BITS))
+
+        kernel, thread = job.new_kernel(), int64(THREAD_ID)
+        item = kernel.let("item", build.add(build.op("shl", BLOCK_NUMBER, across_bits), low_bits(thread, across_bits)))
+        column, rest = divide(int32(item), int32(self.partials.shape[3]))
+        row, batch = divide(kernel.let("rest", rest), int32(counts.rows))
+        for number, axes in (
+            (batch, contraction.batch),
+            (row, contraction.left.lines),
+            (column, contraction.right.lines),
+        ):
+            locate(kernel, int64(number), axes, dict(counts.padded))
+        ends = [build.less(axis.var, counts.extents[axis.var]) for axis in job.equation.axes]
+        wanted = kernel.let("wanted", build.all_of(build.less(item, items), *ends))
+
+        totals, split = Totals.start(kernel, [contraction.reduction]), Var("split")
+        total = totals.at()[contraction.reduction]
+        first, team = build.op("shr", thread, across_bits), build.op("shr", _JOIN_THREADS, across_bits)
+        with kernel.when(wanted) as active, active.loop(split, first, self.splits, team) as each:
+            part = Load(host.memory.layout(self.partials).buffer, build.add(build.mul(split, items), item))
+            each.emit(Assign(total, build.combine(contraction.reduction.fold, total, part)))
+        across = kernel.let("across", power_of_two(across_bits))
+        leads = totals.combine(kernel, across, build.const(_JOIN_THREADS), _JOIN_THREADS)
+        with kernel.when(build.all_of(leads, wanted)) as leader:
+            store(leader, job.equation, {contraction.reduction: total})
+        blocks = build.ceil_div(items, power_of_two(across_bits))
+        job.launch(kernel, blocks, "join", "Joins the parts of a split sum.", _JOIN_THREADS)

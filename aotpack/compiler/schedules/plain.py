@@ -1,0 +1,14 @@
+"""The schedule that is right for every equation: a thread for each point, with reductions as loops."""
+
+from aotpack.compiler.ir import build
+from aotpack.compiler.lowering.grid import Job, locate, store
+
+
+def schedule(job: Job) -> int:
+    extents = job.extents(job.equation.axes)
+    points = job.host.let("points", build.product(extents.values()))
+    kernel = job.new_kernel()
+    locate(kernel, job.own_item(kernel, points), job.equation.axes, extents)
+    store(kernel, job.equation)
+    job.launch(kernel, job.blocks_for(points), "plain", "One element per thread.")
+    return 1

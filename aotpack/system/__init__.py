@@ -1,0 +1,1 @@
+"""What we need of this machine: our data folders, the cache, processes, signals and files."""

@@ -1,0 +1,1 @@
+"""Users' text on its way into C++: read, quoted, made into identifiers, and set in templates."""

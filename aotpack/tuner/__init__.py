@@ -1,1 +1,0 @@
-"""`aotpack tune`. Python makes and compiles the candidates, and runtime/tuner/ searches among them."""

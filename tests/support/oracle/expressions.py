@@ -1,0 +1,213 @@
+"""Evaluates an expression at every point of its statement's axes at once."""
+
+import ast
+import functools
+import math
+import operator
+import re
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tests.support.oracle import operations
+from tests.support.oracle.rules import Rules
+from tests.support.oracle.values import Value, constant, convert, declared, limits, storage
+
+# What each does to Python's numbers, and to arrays.
+_ARITHMETIC = {
+    ast.Add: (operator.add, np.add),
+    ast.Sub: (operator.sub, np.subtract),
+    ast.Mult: (operator.mul, np.multiply),
+    ast.Div: (operator.truediv, np.divide),
+    ast.FloorDiv: (operator.floordiv, np.floor_divide),
+    ast.Mod: (operator.mod, np.remainder),
+    ast.Pow: (operator.pow, np.power),
+    ast.LShift: (operator.lshift, operations.left_shift),
+    ast.RShift: (operator.rshift, operations.right_shift),
+    ast.BitAnd: (operator.and_, np.bitwise_and),
+    ast.BitOr: (operator.or_, np.bitwise_or),
+    ast.BitXor: (operator.xor, np.bitwise_xor),
+    ast.USub: (operator.neg, np.negative),
+    ast.UAdd: (operator.pos, np.positive),
+    ast.Invert: (operator.invert, np.invert),
+}
+_COMPARISONS = {
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+    ast.Eq: np.equal,
+    ast.NotEq: np.not_equal,
+}
+_BUILT_IN = {"pi": math.pi, "inf": math.inf}
+
+
+@dataclass(frozen=True)
+class Scope:
+    values: dict[str, Value]
+    types: dict[str, str]  # each type's name, and each generic one
+    edges: dict[str, str]
+    params: set[str]
+    sizes: set[str]
+    rules: Rules
+    for_strays: str  # the rule that stands in where there is none, so that evaluation can go on
+    strays: set[str] = field(default_factory=set)  # gathers the tensors that may have been accessed out of range
+    evaluated: np.ndarray = np.True_  # the points that may get here
+
+    @property
+    def enclosed(self):
+        return replace(self, rules=self.rules.enclosed)
+
+    def where(self, condition, truth=True):
+        return replace(self, evaluated=self.evaluated & ((condition.data == truth) | (condition.doubt > 0)))
+
+    def rule_for(self, name, indices, shape, writes=False):
+        rule = self.edges.get(name)
+        if rule == "drop":
+            rule = "zero" if writes else None
+        doubtful = functools.reduce(np.logical_or, (index.doubt > 0 for index in indices), np.False_)
+        if rule is None and np.any(self.evaluated & (doubtful | ~inside(indices, shape))):
+            self.strays.add(name)
+        return rule or self.for_strays
+
+
+def parse(text):
+    text = re.sub(r"(?<=\w)\[\s*\]", "[()]", text).replace("`", '"')
+    return ast.parse(f"({text})", mode="eval").body
+
+
+def indices_of(subscript):
+    return subscript.slice.elts if isinstance(subscript.slice, ast.Tuple) else [subscript.slice]
+
+
+def value_of(node, scope):
+    def of(child):
+        return value_of(child, scope)
+
+    rules = scope.rules
+    match node:
+        case ast.Constant(number):
+            return constant(number)
+        case ast.Name(name):
+            value = scope.values[name] if name in scope.values else constant(_BUILT_IN[name])
+            return read(value, [], "clamp") if value.reach else value
+        case ast.Attribute(ast.Name(name), "min" | "max" as end):
+            type = scope.types[name]
+            return declared(Value(np.array(limits(type)[end == "max"], storage(type)), type))
+        case ast.Subscript(ast.Name(name)):
+            tensor, indices = scope.values[name], [value_of(index, scope.enclosed) for index in indices_of(node)]
+            return read(tensor, indices, scope.rule_for(name, indices, tensor.data.shape))
+        case ast.UnaryOp(ast.Not(), operand):
+            return operations.logical(rules, np.logical_not, value_of(operand, scope.enclosed))
+        case ast.UnaryOp(op, operand):
+            return _arithmetic(rules, op, of(operand))
+        case ast.BinOp(left, ast.Mult() as op, right) if ast.dump(left) == ast.dump(right):
+            return _arithmetic(rules, op, *[of(left)] * 2)
+        case ast.BinOp(left, op, right):
+            return _arithmetic(rules, op, of(left), of(right))
+        case ast.BoolOp(op, operands):
+            return _lazily(isinstance(op, ast.And), operands, scope)
+        case ast.Compare(left, [op], [right]):
+            sides = (value_of(side, scope.enclosed) for side in (left, right))
+            return operations.compare(rules.enclosed, _COMPARISONS[op.__class__], *sides)
+        case ast.Compare(first, ops, others):
+            links = zip([first, *others], ops, others, strict=False)
+            return _lazily(True, [ast.Compare(left, [op], [right]) for left, op, right in links], scope)
+        case ast.IfExp(condition, chosen, other):
+            return _choose([condition], chosen, other, scope)
+        case ast.Call(ast.Attribute(chosen, "when"), [conditions, other]):
+            return _choose(conditions.elts if isinstance(conditions, ast.List) else [conditions], chosen, other, scope)
+        case ast.Call(ast.Attribute(operand, "val"), []):  # an axis's extent, or a size itself
+            value = of(operand)
+            return Value(np.array(value.data.size, np.int64), "int64") if value.data.ndim else value
+        case ast.Call(ast.Name("const"), [operand]):
+            return of(operand)
+        case ast.Call(ast.Attribute(operand, "cast" | "call"), [ast.Constant(name), *more]):
+            return _call(name, [operand, *(other for group in more for other in group.elts)], scope)
+        case ast.Call(ast.Name(name), operands):
+            return _call(name, operands, scope)
+    raise NotImplementedError(ast.unparse(node))
+
+
+def stored_names(node, types):
+    """The names whose values are part of an expression's: those outside indices, conditions and conversions."""
+    match node:
+        case ast.Name(name) | ast.Subscript(ast.Name(name)):
+            return {name}
+        case ast.UnaryOp(ast.Not()) | ast.BoolOp() | ast.Compare() | ast.Call(ast.Attribute(_, "cast")):
+            return set()
+        case ast.Call(ast.Name(name)) if name in (*types, "isnan"):
+            return set()
+        case ast.IfExp(_, chosen, other) | ast.Call(ast.Attribute(chosen, "when"), [_, other]):
+            return stored_names(chosen, types) | stored_names(other, types)
+    return {name for child in ast.iter_child_nodes(node) for name in stored_names(child, types)}
+
+
+def _lazily(is_and, conditions, scope):
+    result = constant(is_and)
+    for condition in conditions:
+        value = value_of(condition, scope.enclosed.where(result, is_and))
+        result = operations.logical(scope.rules, np.logical_and if is_and else np.logical_or, result, value)
+    return result
+
+
+def _choose(conditions, chosen, other, scope):
+    test = _lazily(True, conditions, scope)
+    sides = value_of(chosen, scope.where(test)), value_of(other, scope.where(test, False))
+    return operations.choose(scope.rules, test, *sides)
+
+
+def _call(name, operands, scope):
+    scope = scope.enclosed if name in (*scope.types, "isnan") else scope
+    operands = [value_of(operand, scope) for operand in operands]
+    if name not in scope.types:
+        return operations.call(scope.rules, name, *operands)
+    result = declared(cast(*operands, scope.types[name], scope.rules))
+    keeps_source = not result.is_float and result.data.itemsize >= 4
+    return replace(result, source_bits=operands[0].source_bits * keeps_source)
+
+
+def cast(value, type, rules, rounding=np.trunc):
+    is_exact = value.number() is not None or type == "float64"
+    return convert(value if is_exact else rules.settled(value), type, rounding)
+
+
+def _arithmetic(rules, op, *operands):
+    exact, function = _ARITHMETIC[op.__class__]
+    numbers = [operand.number() for operand in operands]
+    if None not in numbers and not (isinstance(op, ast.Div | ast.FloorDiv | ast.Mod) and numbers[1] == 0):
+        return constant(exact(*numbers))
+    return (
+        operations.power(rules, *operands)
+        if function is np.power
+        else operations.arithmetic(rules, function, *operands)
+    )
+
+
+def read(tensor, indices, rule):
+    if tensor.reach:  # an edge rule may give 0
+        tensor = replace(tensor, reach=(min(tensor.reach[0], 0), max(tensor.reach[1], 0)))
+    if tensor.data.size == 0:
+        return replace(tensor, data=np.zeros((), tensor.data.dtype), doubt=0.0)
+    places = tuple(place(index.data, n, rule) for index, n in zip(indices, tensor.data.shape, strict=True))
+    data = np.asarray(tensor.data[places])
+    doubt = np.broadcast_to(tensor.doubt, tensor.data.shape)[places] if np.any(tensor.doubt) else 0.0
+    if rule in ("zero", "constant"):
+        data = np.where(inside(indices, tensor.data.shape), data, np.zeros((), data.dtype))
+    for index in indices:
+        doubt = doubt + np.where(index.doubt > 0, np.inf, 0)
+    return replace(tensor, data=data, doubt=doubt)
+
+
+def inside(indices, shape):
+    tests = ((index.data >= 0) & (index.data < n) for index, n in zip(indices, shape, strict=True))
+    return functools.reduce(np.logical_and, tests, np.True_)
+
+
+def place(index, extent, rule):
+    index = index.astype(np.uint64 if index.dtype == np.uint64 else np.int64)
+    if rule not in ("wrap", "symmetric", "reflect"):
+        return np.clip(index, 0, extent - 1).astype(np.int64)
+    padding = {"wrap": 0, "symmetric": extent, "reflect": max(extent - 2, 0)}[rule]
+    period = np.pad(np.arange(extent), (0, padding), rule)
+    return period[(index % index.dtype.type(len(period))).astype(np.int64)]

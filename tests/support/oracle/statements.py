@@ -1,0 +1,241 @@
+"""Reads a spec, and runs its statements in order."""
+
+import ast
+import contextlib
+import functools
+import itertools
+import math
+import re
+from dataclasses import replace
+
+import numpy as np
+import yaml
+
+from tests.support.oracle import operations
+from tests.support.oracle.expressions import Scope, cast, indices_of, inside, parse, place, stored_names, value_of
+from tests.support.oracle.rules import Rules
+from tests.support.oracle.values import (
+    TYPES,
+    Value,
+    as_tensor,
+    constant,
+    convert,
+    declared,
+    distance,
+    from_array,
+    storage,
+)
+
+# An index holds no lone `=`, so the first `]` that an assignment follows ends the target.
+_STATEMENT = re.compile(r"(.+?\])\s*([-+*<>&|]?)=(?!=)(!|\.(?=\s))?(.+?)(?:\bwhere\b(.+))?")
+
+
+class Prediction(dict):
+    """The outputs as Values, by name and in order."""
+
+    strays = frozenset()  # the tensors with no rule that may have been accessed out of range
+    may_round = False  # whether a bare param met an integer that no float holds
+    must_fail = False  # whether a stray access shows in an output
+
+
+@np.errstate(all="ignore")
+def predict(spec_text, inputs, params=None, sizes=None, types=None):
+    """`sizes` and `types` give those that no input decides."""
+    run = functools.partial(_run, yaml.safe_load(spec_text), inputs, params or {}, sizes or {}, types or {})
+    usual_float, found = "float32", run("float32", "clamp")
+    if any(value.type == "float64" for value in found.values()) or any(
+        np.asarray(a).dtype == float for a in inputs.values()
+    ):
+        usual_float, found = "float64", run("float64", "clamp")
+    if found.strays:
+        others = run(usual_float, "wrap").values()
+        pairs = zip(found.values(), others, strict=True)
+        found.must_fail = any(np.any(distance(a.data, b.data) > a.doubt + b.doubt) for a, b in pairs)
+    return found
+
+
+def _run(spec, inputs, params, sizes, types, usual_float, for_strays):
+    scope = _bind(spec, inputs, params, sizes, types, Rules(usual_float), for_strays)
+    statements = [_STATEMENT.fullmatch(text).groups() for text in _split(spec["compute"])]
+    statements = [(parse(target), *how, parse(expression), where) for target, *how, expression, where in statements]
+    outputs = spec.get("outputs") or [statements[-1][0].value.id]
+    outputs = {name: _declaration(outputs[name] if isinstance(outputs, dict) else None) for name in outputs}
+    stored_in = _destinations(statements, outputs, scope.types)
+    fixed_shapes = {name: [*map(str.isdigit, _declaration(each)[1])] for name, each in spec.get("inputs", {}).items()}
+    for target, operator, mark, expression, where in statements:
+        name = target.value.id
+        type, shape = outputs.get(name, (None, None))
+        fixed = _fixed_axes(target, shape, expression, where, fixed_shapes, {*scope.params, *scope.sizes})
+        shape = shape and [max(_integer(parse(dimension), scope), 0) for dimension in shape]
+        ranges = _ranges(target, shape, expression, where, scope)
+        axes = {axis: Value(grid, "int64") for axis, grid in zip(ranges, np.ix_(*ranges.values()), strict=True)}
+        domain = [len(points) for points in ranges.values()]
+        rules = replace(scope.rules, stored_in=frozenset(stored_in[name]))
+        inner = replace(scope, values=scope.values | axes, evaluated=np.ones(domain, bool))
+        inner = replace(inner, rules=rules.enclosed if operator in ("&", "|") else rules)
+        reduces = operator and mark != "."
+        if type and not reduces:
+            value = _spread(_stored(expression, scope.types[type], inner), domain)
+        else:
+            value = _spread(rules.settled(value_of(expression, inner)), domain)
+        if mark == ".":
+            indices = [_spread(value_of(index, inner.enclosed), domain) for index in indices_of(target)]
+            value = _scatter(operator, value, indices, shape, inner.rule_for(name, indices, shape, writes=True))
+        elif reduces:
+            rank = len(indices_of(target))
+            rows = [*domain[:rank], math.prod(domain[rank:])]
+            terms = replace(value, data=value.data.reshape(rows), doubt=value.doubt.reshape(rows))
+            is_fixed = all(fixed[axis] for axis in list(ranges)[rank:])
+            value = operations.reduce(rules, operator, terms, rows[-1] if is_fixed else None)
+        scope.values[name] = as_tensor(convert(value, scope.types[type], np.rint)) if type else value
+    found = Prediction({name: scope.values[name] for name in outputs})
+    found.strays, found.may_round = scope.strays, any(scope.rules.roundings)
+    return found
+
+
+def _destinations(statements, outputs, types):
+    found = {name: {types[type]} if type else set() for name, (type, _) in outputs.items()}
+    for target, operator, _, expression, _ in reversed(statements):
+        own = found.setdefault(target.value.id, set())
+        for name in stored_names(expression, types) - outputs.keys() if operator not in ("&", "|") else ():
+            found.setdefault(name, set()).update(own)
+    return found
+
+
+def _stored(expression, type, scope):
+    """In integers, if bare params meet 64-bit ones and all are whole."""
+    earlier = len(scope.rules.roundings)
+    value = cast(value_of(expression, scope), type, scope.rules, np.rint)
+    names = {node.id for node in ast.walk(expression) if isinstance(node, ast.Name)}
+    bare = {name: each for name in names if (each := scope.values.get(name)) and each.bare and name in scope.params}
+    numbers = {name: float(convert(each, "float64").data) for name, each in bare.items()}
+    if (
+        "int" in type
+        and scope.rules.roundings[earlier:]
+        and all(n.is_integer() and abs(n) <= 2**63 for n in numbers.values())
+    ):
+        whole = {name: replace(convert(constant(number), "int64"), chosen=True) for name, number in numbers.items()}
+        with contextlib.suppress(TypeError):
+            exact = value_of(expression, replace(scope, values=scope.values | whole))
+            return value if exact.is_float else cast(exact, type, scope.rules)
+    return value
+
+
+def _bind(spec, inputs, params, sizes, types, rules, for_strays):
+    types = {type: type for type in TYPES} | types
+    sizes = spec.get("sizes", {}) | sizes
+    values = {}
+    for name, declaration in spec.get("inputs", {}).items():
+        type, shape = _declaration(declaration)
+        array = np.asarray(inputs[name])
+        if type not in types:
+            types[type] = array.dtype.name if array.dtype.name in spec["types"][type] else "bfloat16"
+        sizes |= {size: extent for size, extent in zip(shape, array.shape, strict=True) if size.isidentifier()}
+        values[name] = from_array(array, types[type])
+    for name, param in spec.get("params", {}).items():
+        param = param if isinstance(param, dict) else {"default": param}
+        number = params.get(name, param.get("default"))
+        if "dtype" in param:
+            values[name] = declared(convert(constant(number), types[param["dtype"]]))
+        else:
+            values[name] = constant(number) if isinstance(number, bool) else _bare(number, rules.usual_float)
+    values |= {name: constant(numbers) for name, numbers in spec.get("constants", {}).items()}
+    values |= {name: Value(np.array(extent, np.int64), "int64") for name, extent in sizes.items()}
+    edges = spec.get("edges", {})
+    if isinstance(edges, str):
+        edges = dict.fromkeys(re.findall(r"\w+", spec["compute"]), edges)
+    return Scope(values, types, edges, set(spec.get("params", {})), set(sizes), rules, for_strays)
+
+
+def _bare(number, usual_float):
+    at = functools.partial(convert, constant(float(number)))
+    return replace(at(usual_float), chosen=True, bare=True, loose=at if usual_float == "float32" else None)
+
+
+def _declaration(declaration):
+    """A type's name and the dimensions' text, each None where it's left out."""
+    if isinstance(declaration, dict):
+        shape = declaration.get("shape")
+        return declaration["dtype"], shape and [str(dimension) for dimension in shape]
+    if declaration is None or "[" not in declaration:
+        return declaration, None
+    type, _, dimensions = declaration.partition("[")
+    return type, [ast.unparse(dimension) for dimension in parse(f"[{dimensions}").elts]
+
+
+def _split(compute):
+    statements = []
+    for piece in filter(str.strip, re.split(r"[;\n]", re.sub(r"#.*", "", compute))):
+        before = statements[-1] if statements else ""
+        if sum(map(before.count, "([")) > sum(map(before.count, ")]")) or piece.split()[0] == "where":
+            statements[-1] += f" {piece}"
+        else:
+            statements.append(piece.strip())
+    return statements
+
+
+def _integer(node, scope):
+    return int(value_of(node, scope).data)
+
+
+def _ranges(target, shape, expression, where, scope):
+    """Each axis and its points, with those of the left side first."""
+    left = [index.id if isinstance(index, ast.Name) else None for index in indices_of(target)]
+    ranges = {}
+    reads = (node for side in (*indices_of(target), expression) for node in ast.walk(side))
+    for read in (node for node in reads if isinstance(node, ast.Subscript)):
+        for index, extent in zip(indices_of(read), scope.values[read.value.id].data.shape, strict=True):
+            if isinstance(index, ast.Name) and index.id not in scope.values:
+                ranges[index.id] = [extent]
+    if shape:
+        ranges |= {axis: [n] for axis, n in zip(left, shape, strict=True) if axis and axis not in scope.values}
+    for clause in parse(f"{where},").elts if where else ():
+        (span,) = clause.comparators
+        is_range = isinstance(span, ast.Call) and ast.unparse(span.func) == "range"
+        ranges[clause.left.id] = [_integer(bound, scope) for bound in (span.args if is_range else [span])]
+    return {axis: np.arange(*ranges[axis], dtype=np.int64) for axis in (*left, *ranges) if axis in ranges}
+
+
+def _fixed_axes(target, shape, expression, where, fixed_shapes, variables):
+    """Whether each axis has the same extent in every call. Notes the same of the target's dimensions."""
+
+    def is_fixed(node):
+        return variables.isdisjoint(part.id for part in ast.walk(node) if isinstance(part, ast.Name))
+
+    fixed = {}
+    for read in (node for node in ast.walk(expression) if isinstance(node, ast.Subscript)):
+        dimensions = fixed_shapes.get(read.value.id, itertools.repeat(True))
+        fixed |= dict(zip(map(ast.unparse, indices_of(read)), dimensions, strict=False))
+    fixed |= {clause.left.id: is_fixed(*clause.comparators) for clause in (parse(f"{where},").elts if where else ())}
+    left = [is_fixed(parse(each)) for each in shape] if shape else [fixed[index.id] for index in indices_of(target)]
+    fixed_shapes[target.value.id] = left
+    return fixed
+
+
+def _spread(value, domain):
+    return replace(value, data=np.broadcast_to(value.data, domain), doubt=np.broadcast_to(value.doubt, domain))
+
+
+def _scatter(operator, value, indices, shape, rule):
+    drops = rule in ("zero", "constant") or 0 in shape
+    kept = np.broadcast_to(inside(indices, shape) if drops else True, value.data.shape)
+    places = np.zeros(np.count_nonzero(kept), np.int64)
+    for index, extent in zip(indices, shape, strict=True):
+        places = places * extent + place(index.data[kept], max(extent, 1), rule)
+    terms = Value(value.data[kept], value.type, np.broadcast_to(value.doubt, kept.shape)[kept])
+
+    def fold(function, data, initial):
+        cells = np.full(math.prod(shape), initial, data.dtype)
+        function.at(cells, places, data)
+        return cells.reshape(shape)
+
+    if operator and terms.is_float:
+        result = operations.float_sum(terms, fold)
+    elif operator:
+        result = Value(fold(np.add, terms.data, 0), terms.type, fold(np.add, terms.doubt, 0))
+    else:
+        cells = np.zeros(math.prod(shape), storage(terms.type))
+        cells[places] = terms.data
+        rivals = fold(np.maximum, distance(cells[places], terms.data) + terms.doubt, 0)  # any one writer wins
+        result = Value(cells.reshape(shape), terms.type, rivals)
+    return replace(result, doubt=np.inf) if any(np.any(index.doubt) for index in indices) else result

@@ -1,12 +1,11 @@
 """Programs on which a pass that isn't linear takes minutes. benchmarks/scaling.py has the figures."""
 
-import os
-
 import pytest
 
 from aotpack.building.pipeline import Options, compile_package
 from aotpack.building.saving import save
 from benchmarks import scaling
+from tests.support.work import Work
 
 pytestmark = pytest.mark.slow
 
@@ -24,14 +23,22 @@ sizes: {H: 1080, W: 1920}
 """
 
 
-@pytest.mark.parametrize(
-    "text",
-    [scaling.blurs(24), scaling.terms(240), scaling.table(8192), NESTED_WINDOWS],
-    ids=["blurs", "terms", "table", "nested_windows"],
-)
-def test_a_large_program_is_saved_and_compiled_in_seconds(tmp_path, text):
-    (tmp_path / "f.yaml").write_text(text)
-    before = sum(os.times()[:4])
-    save([tmp_path / "f.yaml"], tmp_path / "f.cpp")
-    compile_package(tmp_path / "f.cpp", tmp_path / "out", Options(gfx="gfx1031", compiler="embedded"))
-    assert sum(os.times()[:4]) - before < 8
+def cost(folder, text):
+    """The calls that saving makes, and the bytes of source and of machine code, which are the C++ compiler's work."""
+    folder.mkdir()
+    (folder / "f.yaml").write_text(text)
+    with Work() as work:
+        save([folder / "f.yaml"], folder / "f.cpp")
+    compile_package(folder / "f.cpp", folder / "out", Options(gfx="gfx1031", compiler="embedded"))
+    return work.calls, (folder / "f.cpp").stat().st_size, (folder / "out/kernels.bin").stat().st_size
+
+
+@pytest.mark.parametrize(("spec", "size"), [(scaling.blurs, 8), (scaling.terms, 60), (scaling.table, 1024)])
+def test_twice_the_program_is_about_twice_the_work(tmp_path, spec, size):
+    small, large = cost(tmp_path / "small", spec(size)), cost(tmp_path / "large", spec(2 * size))
+    assert max(more / less for less, more in zip(small, large, strict=True)) < 2.6
+
+
+def test_nested_windows_are_not_written_out_inside_one_another(tmp_path):
+    calls, source, code = cost(tmp_path / "nested", NESTED_WINDOWS)
+    assert calls < 4_000_000 and source < 60_000 and code < 150_000

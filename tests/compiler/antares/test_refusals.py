@@ -132,17 +132,18 @@ def test_a_macro_that_is_no_expression_is_refused():
 
 
 MEASURE = """
-import json, pathlib, re, sys, time
+import json, pathlib, re, sys
 from aotpack import Error
 from aotpack.compiler.translating import read_function
+from tests.support.work import Work
 
 def refusal_of(text, path=pathlib.Path(sys.argv[1]).with_suffix(".antares")):
     path.write_text(text)
-    start = time.process_time()
     try:
-        read_function(path)
+        with Work() as work:
+            read_function(path)
     except Error as error:
-        return str(error), time.process_time() - start
+        return str(error), work.calls
 
 results = list(map(refusal_of, json.load(open(sys.argv[1]))))
 print(json.dumps([*results, 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])]))
@@ -184,7 +185,8 @@ PAST_A_LIMIT = {
 def test_past_a_limit_the_refusal_is_clear_quick_and_small(tmp_path):
     """In a process of their own, whose peak is that of the hungriest."""
     (tmp_path / "texts.json").write_text(json.dumps([text for text, _ in PAST_A_LIMIT.values()]))
-    *results, peak = json.loads(run(sys.executable, "-c", MEASURE, tmp_path / "texts.json").stdout)
-    for (name, (_, words)), (refusal, seconds) in zip(PAST_A_LIMIT.items(), results, strict=True):
-        assert words in refusal and len(refusal) < 600 and seconds < 2, name
+    measured = run(sys.executable, "-c", MEASURE, tmp_path / "texts.json", cwd=Path(__file__).parents[3])
+    *results, peak = json.loads(measured.stdout)
+    for (name, (_, words)), (refusal, calls) in zip(PAST_A_LIMIT.items(), results, strict=True):
+        assert words in refusal and len(refusal) < 600 and calls < 5_000_000, name
     assert peak < 200e6

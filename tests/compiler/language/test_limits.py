@@ -1,6 +1,5 @@
 """Each limit of docs/limits.md: a spec at it is taken, and one past it is refused at once."""
 
-import os
 import re
 import sys
 from pathlib import Path
@@ -13,13 +12,19 @@ from aotpack.compiler.language import limits
 from aotpack.compiler.translating import generate, read_function
 from tests.support.tools import run
 
+ROOT = Path(__file__).parents[3]
 HEAD = "inputs:\n  a: float32[N]\n"
 COPY = HEAD + "compute: b[i] = a[i]\n"
 IN_200_MB = """
 import resource
 resource.setrlimit(resource.RLIMIT_AS, (200_000_000, 200_000_000))
 from aotpack.commands import main
-main()
+from tests.support.work import Work
+try:
+    with Work() as work:
+        main()
+finally:
+    print(work.calls)
 """
 
 
@@ -109,14 +114,13 @@ def test_the_limit_is_where_the_manual_says(tmp_path, limit):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("limit", LIMITS)
-def test_far_past_it_the_refusal_takes_under_2_s_and_200_mb(tmp_path, limit):
+def test_far_past_it_the_refusal_takes_little_work_and_under_200_mb(tmp_path, limit):
     spec, _, huge, message = LIMITS[limit]
     path = written(tmp_path, spec(huge))
-    before = sum(os.times()[2:4])
-    said = run(sys.executable, "-c", IN_200_MB, "save", path, cwd=tmp_path, status=1).stderr
-    assert sum(os.times()[2:4]) - before < 2
-    assert message in said
-    assert len(said) < len(str(path)) + 500
+    done = run(sys.executable, "-c", IN_200_MB, "save", path, cwd=tmp_path, env={"PYTHONPATH": ROOT}, status=1)
+    assert int(done.stdout) < 5_000_000
+    assert message in done.stderr
+    assert len(done.stderr) < len(str(path)) + 500
     path.unlink()
 
 
@@ -136,8 +140,7 @@ def test_the_refusal_is_the_same_without_libyaml(tmp_path, monkeypatch, limit):
 
 
 def test_the_manual_states_each_limit():
-    root = Path(__file__).parents[3]
-    stated = set(re.findall(r"\d[\d,]*\d", (root / "docs/limits.md").read_text(encoding="utf-8")))
+    stated = set(re.findall(r"\d[\d,]*\d", (ROOT / "docs/limits.md").read_text(encoding="utf-8")))
     assert {f"{value:,}" for name, value in vars(limits).items() if name.startswith("MAX_")} <= stated
 
 

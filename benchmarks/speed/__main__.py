@@ -45,11 +45,11 @@ def build(package: Path, names: tuple[str, ...], gfx: str) -> None:
 @click.argument("package", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("names", nargs=-1, callback=_known_names)
 @click.option("--out", type=click.Path(path_type=Path), default="build/speed", show_default=True, help="For results.")
-@click.option("--stated-only", is_flag=True, help="Leave out the off sizes.")
+@click.option("--stated-only", is_flag=True, help="Time only each spec's own sizes.")
 @click.option("--jobs", type=click.IntRange(1), default=min(os.cpu_count() or 1, 16), help="Processes that compile.")
 @click.option("--rehearse", is_flag=True, help="Go through it all on the CPU, at tiny sizes. The times mean nothing.")
 def run(package: Path, names: tuple[str, ...], out: Path, stated_only: bool, jobs: int, rehearse: bool) -> None:
-    """Writes speed.md, speed.json and speed.svg, and fails if a result is wrong."""
+    """Writes the tables and the chart of docs/speed.md, and fails if a result is wrong."""
     from .workers import Workers
     from .workloads import cases_of
 

@@ -194,7 +194,7 @@ def conv3(src: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
     return functional.conv2d(src, weights, bias, padding=1).relu_()
 
 
-# These, in benchmarks/others/, were written once the schedules were tuned, to show whether the tuning is general.
+# These are in benchmarks/others/.
 
 
 @workload()

@@ -6,8 +6,6 @@ NOT_RUN = {
     ("docs/python.md", "import torch"): "needs a GPU, and PyTorch",
     ("docs/shipping.md", "aotpack: error:"): "is shown output, from a copy of ROCm that lacks a file",
     ("docs/sim.md", "kernel poke"): "is shown output, from a faulty kernel",
-    ("docs/speed.md", "python -m benchmarks.speed run"): "needs a GPU, and PyTorch",
-    ("docs/speed.md", "@workload"): "needs a GPU, and PyTorch",
     ("docs/troubleshooting.md", "device compilers"): "is shown output, which depends on the machine",
     ("docs/troubleshooting.md", "runtimes and GPUs"): "is shown output, which depends on the machine",
     ("docs/tutorial.md", "python3 -m venv"): "needs the reader's own path; the page gets such an environment instead",

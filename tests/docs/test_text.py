@@ -9,6 +9,7 @@ import pytest
 
 import aotpack
 from aotpack import commands
+from aotpack.toolchains import embedded
 from tests.docs.pages import PAGES, block, tokens
 from tests.support.devices import ROOT
 from tests.test_layers import MAY_IMPORT
@@ -33,13 +34,19 @@ def leads_somewhere(page, link):
     return target.exists() and (not anchor or anchor in anchors(target.resolve()))
 
 
-@pytest.mark.parametrize("page", [*PAGES, "examples/calling/README.md"])
+@pytest.mark.parametrize("page", [*PAGES, "CONTRIBUTING.md", "CHANGELOG.md", "examples/calling/README.md"])
 def test_links_lead_to_files_and_headings(page):
     assert [link for link in links(page) if not leads_somewhere(page, link)] == []
 
 
 def test_the_readme_links_to_every_page():
     assert set(PAGES) - set(links("README.md")) == {"README.md"}
+
+
+def test_the_licence_texts_are_where_the_manual_says():
+    paths = re.findall(r"`(lib/[\w/]+)`", (ROOT / "docs/third-party.md").read_text(encoding="utf-8"))
+    assert len(paths) > 5
+    assert [path for path in paths if not (embedded.library_folder().parent / path).exists()] == []
 
 
 def test_every_command_and_option_is_in_the_manual():

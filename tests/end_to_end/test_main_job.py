@@ -71,13 +71,31 @@ def test_the_readmes_first_command_works_in_a_fresh_clone(tmp_path):
     assert "check: passed" in checked.stdout
 
 
+def assert_builds_once_installed(requirement, folder):
+    """Only the dependencies are the tests' own."""
+    site = folder / "site"
+    run(sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile", "--target", site, requirement)
+    outside = {"cwd": folder, "env": {"PYTHONPATH": site}}
+    where = "from aotpack.system.resources import data_folder; print(data_folder('runtime'))"
+    assert run(sys.executable, "-c", where, **outside).stdout.startswith(str(site))
+    shutil.copy(UNSHARP, folder)
+    run(site / "bin/aotpack", "build", UNSHARP.name, "out", "--gfx", "gfx1031", "--compiler", "embedded", **outside)
+    assert_exe_sharpens_under_wine(folder / "out", folder)
+
+
 @pytest.mark.slow
-def test_the_wheel_from_the_source_archive_has_every_file(tmp_path):
+def test_it_builds_when_installed_from_a_git_url(tmp_path):
+    assert_builds_once_installed(f"git+{ROOT.as_uri()}", tmp_path)
+
+
+@pytest.mark.slow
+def test_the_wheel_from_the_source_archive_has_every_file_and_builds(tmp_path):
     run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
     (wheel,) = tmp_path.glob("*.whl")
     tracked = run(tool("git"), "ls-files", "aotpack", "backends", "runtime", "templates", cwd=ROOT).stdout.splitlines()
     wanted = {name if name.startswith("aotpack/") else f"aotpack/data/{name}" for name in tracked}
     assert wanted - set(zipfile.ZipFile(wheel).namelist()) == set()
+    assert_builds_once_installed(wheel, tmp_path)
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])

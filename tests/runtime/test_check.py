@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from aotpack.compiler.translating import generate
+from tests.support.clock import counting_clock
 from tests.support.tools import run
 
 pytestmark = pytest.mark.slow
@@ -80,8 +81,8 @@ def test_cancellation_does_not_excuse_a_real_error(check, close_inputs):
 
 
 @pytest.mark.parametrize("device", ["cpu", "sim"])
-def test_bench_prints_a_time_and_the_rate_that_follows_from_it(by_hand, device):
-    output = run(by_hand.exe, "--device", device, "--bench", "--size", "R=100", "--size", "C=999").stdout
-    line = re.search(r"^bench: ([\d.]+) us, ([\d.]+) GB/s, median of \d+ batches of \d+ calls$", output, re.M)
-    assert float(line[2]) == pytest.approx(400_000 / float(line[1]) / 1e3, abs=0.011)
-    assert float(line[1]) > 5  # no CPU makes 100,000 dependent additions faster
+def test_bench_prints_a_time_and_the_rate_that_follows_from_it(by_hand, device, tmp_path):
+    clock = counting_clock(tmp_path, step_ms=10)
+    output = run(by_hand.exe, "--device", device, "--bench", "--size", "R=100", "--size", "C=999", env=clock).stdout
+    # 400,000 bytes in one step of the clock.
+    assert "bench: 10000.000 us, 0.04 GB/s, median of 21 batches of 1 calls\n" in output

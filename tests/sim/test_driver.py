@@ -200,7 +200,7 @@ def test_waiting_for_the_device_shows_any_streams_fault(hip, destroyed):
         hip.call("hipDeviceSynchronize")
 
 
-def test_events_time_the_work_between_them(hip):
+def test_events_are_stamped_in_the_order_of_their_stream(hip):
     start, stop, elapsed = (
         hip.get("hipEventCreateWithFlags", 0),
         hip.get("hipEventCreateWithFlags", 0),
@@ -209,11 +209,13 @@ def test_events_time_the_work_between_them(hip):
     hip.call("hipEventRecord", start, 0)
     with pytest.raises(HipError, match="must be recorded"):
         hip.call("hipEventElapsedTime", ctypes.byref(elapsed), start, stop)
-    hip.launch("count", 10_000, 64, hip.zeros(1), hip.zeros(1))
+    hip.launch("count", 10, 64, hip.zeros(1), hip.zeros(1))
     hip.call("hipEventRecord", stop, 0)
     hip.call("hipEventSynchronize", stop)
     hip.call("hipEventElapsedTime", ctypes.byref(elapsed), start, stop)
-    assert 0.1 < elapsed.value < 10_000
+    forwards = elapsed.value
+    hip.call("hipEventElapsedTime", ctypes.byref(elapsed), stop, start)
+    assert forwards == -elapsed.value > 0
 
 
 def test_a_package_with_no_amd_code_has_no_stand_in():

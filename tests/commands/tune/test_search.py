@@ -10,13 +10,13 @@ from aotpack.commands.tune.packing import Build, pack
 from aotpack.commands.tune.rounds import subject_of
 from aotpack.targets import select_targets
 from tests.compiler.tuning.sample import write_spec
+from tests.support.clock import counting_clock, steps
 from tests.support.tools import run
 from tests.support.wine import wine
 
 pytestmark = pytest.mark.slow
 
 # What the edited plans do before they launch. The typical N is 20000, and that of --check is far less.
-WASTE_TIME = "for (volatile int i = 0; i < {}; i = i + 1) {{}}"
 FAULTS = {
     "wrong": "return;",
     "wrong_when_large": "if (call.size(0) == 20000) return;",
@@ -34,12 +34,12 @@ def edited(subject, settings, code, slowness=0):
     if code is None:
         return replace(subject.space.default, settings=settings, source=source + "#error\n")
     bound = r"(?s)(void plan\(.*?call\.tensor<int32>\(1\);)"
-    source, count = re.subn(bound, rf"\1 {code} {WASTE_TIME.format(slowness)}", source)
+    source, count = re.subn(bound, rf"\1 {code} {steps(slowness)}", source)
     assert count == 1
     return replace(subject.space.default, settings=settings, source=source)
 
 
-def build_tuner(folder, os, others, notes=None, slowness=20_000_000):
+def build_tuner(folder, os, others, notes=None, slowness=20):
     subject = subject_of(write_spec(folder), {}, None, print)
     default = edited(subject, {}, "", slowness)
     build = Build(select_targets("gfx1031"), os, "embedded", sim=True)
@@ -60,8 +60,8 @@ def verdicts(output):
 def tuner(tmp_path_factory):
     notes = []
     others = [({name: 1}, code) for name, code in FAULTS.items()]
-    others += [({"slow": 1}, "", 200_000_000), ({"fast": 1}, ""), ({"far": 1, "away": 1}, "", 20_000_000)]
-    others += [({"fast": 1, "near": 1}, "", 20_000_000)]
+    others += [({"slow": 1}, "", 200), ({"fast": 1}, "", 5), ({"far": 1, "away": 1}, "", 20)]
+    others += [({"fast": 1, "near": 1}, "", 20)]
     exe = build_tuner(tmp_path_factory.mktemp("tuner"), "linux", others, notes)
     assert notes == ["  does_not_compile=1: failed: kernel.cpp can't be compiled for gfx1031"]
     return exe
@@ -69,7 +69,7 @@ def tuner(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def searched(tuner):
-    return run(tuner, "--device", "sim", cwd=tuner.parent).stdout
+    return run(tuner, "--device", "sim", cwd=tuner.parent, env=counting_clock(tuner.parent, step_ms=1)).stdout
 
 
 @pytest.mark.parametrize(
@@ -80,8 +80,8 @@ def searched(tuner):
         ("out_of_bounds", "failed: .*out-of-bounds read"),
         ("refuses", "failed: not today"),
         ("crashes", "failed: it crashed, with signal 4"),
-        ("slow", r"[\d.]+ us$"),
-        ("fast", r"[\d.]+ us, the best so far"),
+        ("slow", "201000.00 us$"),
+        ("fast", "6000.00 us, the best so far"),
     ],
 )
 def test_each_candidate_gets_its_verdict_and_the_search_goes_on(searched, name, verdict):
@@ -91,7 +91,8 @@ def test_each_candidate_gets_its_verdict_and_the_search_goes_on(searched, name, 
 def test_the_fastest_right_candidate_is_written(searched, tuner):
     fields = json.loads((tuner.parent / "triple.gfx1031.tuning.json").read_text())
     assert (fields["settings"], fields["target"], fields["sizes"]) == ({"fast": 1}, "gfx1031", "N=20000")
-    assert fields["microseconds"] < fields["default_microseconds"] / 2
+    # Each plan's steps, and one for the event that follows it.
+    assert (fields["microseconds"], fields["default_microseconds"]) == (6_000, 21_000)
     assert "tried 10 of 10 candidates\nwrote triple.gfx1031.tuning.json" in searched
 
 

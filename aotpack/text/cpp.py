@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from aotpack.errors import Error
 from aotpack.text.reading import CURLY_QUOTES, decode, plain
 
 _COMMENT_OR_LITERAL = r"""
@@ -17,7 +16,6 @@ _FLAGS = re.VERBOSE | re.DOTALL | re.ASCII
 _PIECE = re.compile(_COMMENT_OR_LITERAL, _FLAGS)
 _TYPOGRAPHY = rf"""(?P<curly> [{CURLY_QUOTES}](?:[^{CURLY_QUOTES}"\\\n]|\\.)*+[{CURLY_QUOTES}"]? ) | [^\x00-\x7f]"""
 _INCLUDE = re.compile(r'^[ \t]*+#[ \t]*+include[ \t]*+["<][^">\n]++[">]', re.MULTILINE)
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def comment_starts(text: str) -> Iterator[int]:
@@ -35,25 +33,15 @@ def code_alone(text: str, with_literals: bool = False) -> str:
 
 
 def cpp_source(data: bytes, origin: Path | str) -> bytes:
-    """A C++ file as a compiler on any OS needs it. Lines keep their numbers, and strings and comments their bytes."""
+    """A C++ file as a compiler on any OS needs it. Lines keep their numbers, and strings and comments their text."""
     text = decode(data, origin)
-    if "\0" in text:
-        hint = "if PowerShell's >> added to the file, that part is UTF-16: save all of it as UTF-8"
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise Error(f"{origin} is not text from line {line} on, where it has a zero byte", hint)
     if not text.isascii():
-        has_code_page = _STRAY_BYTE.search(text) is not None
-        pieces = re.compile(f"{_COMMENT_OR_LITERAL}|{_TYPOGRAPHY}", _FLAGS)
-        text = pieces.sub(lambda piece: _plain_piece(piece, has_code_page), text)
-    text = _INCLUDE.sub(lambda line: re.sub(r"\\+", "/", line[0]), text)
-    return text.encode("utf-8", "surrogateescape")
+        text = re.sub(f"{_COMMENT_OR_LITERAL}|{_TYPOGRAPHY}", _plain_piece, text, flags=_FLAGS)
+    return _INCLUDE.sub(lambda line: re.sub(r"\\+", "/", line[0]), text).encode()
 
 
-def _plain_piece(piece: re.Match[str], has_code_page: bool) -> str:
+def _plain_piece(piece: re.Match[str]) -> str:
     text = piece[0]
-    if has_code_page and text.startswith("//"):
-        # In Shift JIS, GBK and Big5 a letter's second byte can be a backslash, which would swallow the next line.
-        return re.sub(r"(?<=[^\x00-\x7f])\\\n", "\\.\n", text)
     if piece["curly"]:
         return f'"{text[1:-1]}{plain(text[-1])}' if len(text) > 1 else '"'
     return text if piece["comment"] or piece["literal"] else plain(text)

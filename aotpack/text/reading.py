@@ -1,18 +1,19 @@
-"""Turns a user's text file into text, however it was saved."""
+"""Turns a user's file into text."""
 
-import json
+import codecs
 from pathlib import Path
 
 from aotpack.errors import Error
 
 MAX_SOURCE_BYTES = 64 << 20
 _USUAL_BYTES = 1 << 16
+# UTF-32's mark starts as UTF-16's does, so it comes first.
+_MARKED = {"utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)}
 
-# What web pages and word processors put in place of spaces and quotes: in Unicode, and as `decode` leaves the bytes
-# that every Windows-125x code page has for them.
-CURLY_APOSTROPHES = "\u2018\u2019\udc91\udc92"
-CURLY_QUOTES = "\u201c\u201d\udc93\udc94"
-_SPACES = dict.fromkeys("\u00a0\u2002\u2003\u2007\u2009\u202f\u3000\udca0", " ")
+# What web pages and word processors put in place of spaces and quotes.
+CURLY_APOSTROPHES = "\u2018\u2019"
+CURLY_QUOTES = "\u201c\u201d"
+_SPACES = dict.fromkeys("\u00a0\u2002\u2003\u2007\u2009\u202f\u3000", " ")
 _INVISIBLE = dict.fromkeys("\u200b\u2060\ufeff", "")
 _PLAIN_SPACES = str.maketrans(_SPACES | _INVISIBLE)
 _PLAIN_QUOTES = str.maketrans(dict.fromkeys(CURLY_APOSTROPHES, "'") | dict.fromkeys(CURLY_QUOTES, '"'))
@@ -36,15 +37,18 @@ def read_text(path: Path, limit: int = MAX_SOURCE_BYTES) -> str:
 
 
 def decode(data: bytes, origin: Path | str) -> str:
-    """From UTF-8, UTF-16 or UTF-32, to text with no byte-order mark and with `\\n` for line ends.
-
-    No code page is guessed. A byte that isn't UTF-8 becomes a lone surrogate, which "surrogateescape" turns back.
-    """
+    """From UTF-8, or from what a byte-order mark states. Lines then end in `\\n`."""
+    encoding = next((name for name, marks in _MARKED.items() if data.startswith(marks)), "utf-8-sig")
     try:
-        text = data.decode(json.detect_encoding(data), "surrogateescape")
+        text = data.decode(encoding)
     except UnicodeDecodeError as problem:
-        found = f"{origin} starts as {problem.encoding.upper()} text, and stops being that at byte {problem.start}"
-        raise Error(found, "save it as UTF-8") from None
+        line = problem.object[: problem.start].count(b"\n") + 1
+        found = f"{origin}:{line}: this is not {problem.encoding.upper()} text"
+        raise Error(found, "save the file as UTF-8: a code page isn't guessed") from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        hint = "it may be UTF-16 with no byte-order mark, which PowerShell's >> adds to a file: save all of it as UTF-8"
+        raise Error(f"{origin}:{line}: this is not text, since it has a zero byte", hint)
     # DOS tools end a file with Ctrl+Z.
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
 

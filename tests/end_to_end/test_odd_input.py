@@ -95,7 +95,7 @@ def aotpack(folder, *words, status=0):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("odd") / f"{ODD};"
     (folder / f"{ODD} sdk/my lib").mkdir(parents=True)
-    (folder / f"{ODD} sdk/my lib/step $#%.h").write_bytes(HEADER.encode("shift_jis"))
+    (folder / f"{ODD} sdk/my lib/step $#%.h").write_bytes(HEADER.encode("utf-8-sig"))
     return folder
 
 

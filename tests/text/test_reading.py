@@ -14,7 +14,7 @@ CLEAN = '#include "lib/a.h"\nconst char* s = "é"; // note\nchar c = \'x\';\nint
 SAME = {
     "byte_order_mark": CLEAN.encode("utf-8-sig"),
     "utf_16_from_powershell": CLEAN.replace("\n", "\r\n").encode("utf-16"),
-    "utf_16_big_endian": CLEAN.encode("utf-16-be"),
+    "utf_16_big_endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "utf_32": CLEAN.encode("utf-32"),
     "backslashes_in_an_include": CLEAN.replace("lib/", "lib\\").encode(),
     "non_breaking_spaces": CLEAN.replace(" = ", "\u00a0=\u00a0").encode(),
@@ -36,24 +36,25 @@ def test_form_gives_the_clean_source(form):
     [
         'puts("\u201cquoted\u201d\u00a0it\u2019s");'.encode(),
         'auto s = u8R"x(\u201ca)"\u00a0\n)x"; /* \u201c */ // \u2018\n'.encode(),
-        'puts("caf\u00e9"); // \u201cd\u00e9j\u00e0\u201d\n'.encode("cp1252"),
-        '#define A "\u00e9" \\\n  "b"\n'.encode("cp1252"),
     ],
 )
 def test_strings_and_comments_keep_their_bytes(source):
     assert cpp_source(source, "f.cpp") == source
 
 
-def test_a_shift_jis_comment_does_not_swallow_the_next_line(tmp_path):
-    source = "// \u8868\nint kept;\n".encode("shift_jis")
-    assert b"\\\n" in source
-    (tmp_path / "f.cpp").write_bytes(cpp_source(source, "f.cpp"))
-    assert "int kept;" in run(tool("g++"), "-E", tmp_path / "f.cpp").stdout
-
-
-def test_utf_16_added_to_a_source_is_refused():
-    with pytest.raises(Error, match=r"f.cpp is not text from line 5 on(?s:.*)PowerShell"):
-        cpp_source(CLEAN.encode() + "int more;".encode("utf-16-le"), "f.cpp")
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (CLEAN.encode("cp1252"), "f.cpp:2: this is not UTF-8 text"),
+        ("// \u8868\nint kept;\n".encode("shift_jis"), "f.cpp:1: this is not UTF-8 text"),
+        (CLEAN.encode("utf-8-sig") + b"\xe9", "f.cpp:5: this is not UTF-8 text"),
+        ("int a;".encode("utf-16-be"), "f.cpp:1: .*zero byte\n.*UTF-16 with no byte-order mark"),
+        (CLEAN.encode() + "int more;".encode("utf-16-le"), "f.cpp:5: .*zero byte\n.*PowerShell"),
+    ],
+)
+def test_an_encoding_that_could_only_be_guessed_is_refused(source, cause):
+    with pytest.raises(Error, match=cause):
+        cpp_source(source, "f.cpp")
 
 
 def test_a_source_past_64_mib_is_refused(tmp_path):

@@ -1,13 +1,12 @@
 """YAML as a tree of text with positions. No scalar is interpreted here, so `no`, `y` and `1e-3` stay as written."""
 
-import contextlib
 import re
 from dataclasses import dataclass
 from typing import Any
 
 import yaml
 
-from aotpack.compiler.language.source import UNREADABLE, Source, Span, SpecError, Text
+from aotpack.compiler.language.source import Source, Span, SpecError, Text
 from aotpack.compiler.language.tally import Tally
 
 _ESCAPE = re.compile(r"\\(x..|u....|U........|.)", re.S)
@@ -35,7 +34,6 @@ Node = Text | Items | Table
 
 
 def read_document(source: Source) -> Node:
-    _refuse_large_quickly(source)
     try:
         root = _Composer(source).get_single_node()
     except yaml.MarkedYAMLError as problem:
@@ -44,11 +42,7 @@ def read_document(source: Source) -> Node:
         raise SpecError(Span(source, at, at + 1), f"this is not valid YAML: {reason}", _hint(source, at)) from None
     except yaml.reader.ReaderError as problem:
         span = Span(source, problem.position, problem.position + 1)
-        if problem.character == 0 and source.text.isascii():
-            hint = "if PowerShell's >> added to the file, that part is UTF-16: save all of it as UTF-8"
-        else:
-            hint = "save the file as UTF-8 text"
-        raise SpecError(span, f"the character U+{problem.character:04X} can't be in a spec", hint) from None
+        raise SpecError(span, f"the character U+{problem.character:04X} can't be in a spec", "remove it") from None
     return Table((), Span(source, 0, 0)) if root is None else _convert(root, source)
 
 
@@ -71,16 +65,9 @@ def _hint(source: Source, at: int) -> str:
     return "check the indentation, and write several lines of statements as a block, after `compute: |`"
 
 
-def _refuse_large_quickly(source: Source) -> None:
-    """libyaml is many times as fast as PyYAML's parser. It differs in corners and may be missing, so it only counts."""
-    if yaml.__with_libyaml__:
-        tally = Tally(source)
-        with contextlib.suppress(yaml.YAMLError, UnicodeError):
-            for event in yaml.parse(source.text, yaml.CBaseLoader):
-                tally.add(event)
-
-
 class _Composer(yaml.BaseLoader):
+    """Counts as it reads. libyaml would be faster, but it refuses JSON's escapes for characters past U+FFFF."""
+
     def __init__(self, source: Source) -> None:
         super().__init__(source.text)
         self._source = source
@@ -122,11 +109,7 @@ def _convert(node: yaml.Node, source: Source) -> Node:
 def _scalar(node: yaml.ScalarNode, span: Span) -> Text:
     # JSON writes a character past U+FFFF as two escapes.
     value = node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    text = Text(value, span, _locate(value, span, node.style))
-    if stray := re.search(rf"^[^#\n{UNREADABLE}]*+{UNREADABLE}", value, re.MULTILINE):
-        hint = "only comments may be in a Windows code page: save the file as UTF-8"
-        raise SpecError(text.part(stray.end() - 1, stray.end()), "this is not UTF-8 text", hint)
-    return text
+    return Text(value, span, _locate(value, span, node.style))
 
 
 def _locate(value: str, span: Span, style: str | None) -> tuple[int, ...]:

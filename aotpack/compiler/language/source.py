@@ -9,9 +9,6 @@ from aotpack.compiler.language.limits import MAX_SPEC_BYTES
 from aotpack.errors import Error
 from aotpack.text.reading import CURLY_APOSTROPHES, CURLY_QUOTES, plain, plain_spaces, read_text
 
-UNREADABLE = "\ufffd"  # stands for a byte of some code page
-
-_STRAY = re.compile("[\udc80-\udcff\x80-\x9f\ufffe\uffff]")
 # Curly quotes are quotes where they go round a whole key or value. Inside a description, they're its text.
 _QUOTED = re.compile(
     rf"""(?: ^ | (?<=[:,\[{{-]) ) [ ]*+
@@ -39,7 +36,7 @@ class Source:
     def as_yaml(path: Path, saved: str) -> "Source":
         """Without what an editor or a web page left in it, and YAML would stumble over."""
         saved = plain_spaces(saved)
-        text = _STRAY.sub(UNREADABLE, _QUOTED.sub(_straightened, saved)).replace("\u2028", "\n")
+        text = _QUOTED.sub(_straightened, saved).replace("\u2028", "\n")
         return Source(path, text.expandtabs(_TAB_WIDTH), has_tabs=re.search("^ *\t", saved, re.MULTILINE) is not None)
 
 

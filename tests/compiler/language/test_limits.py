@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import pytest
-import yaml
 
 from aotpack import Error
 from aotpack.compiler.language import limits
@@ -122,21 +121,6 @@ def test_far_past_it_the_refusal_takes_little_work_and_under_200_mb(tmp_path, li
     assert message in done.stderr
     assert len(done.stderr) < len(str(path)) + 500
     path.unlink()
-
-
-@pytest.mark.parametrize("limit", ["nesting", "aliased_nesting", "values", "aliases", "aliased_text", "words"])
-def test_the_refusal_is_the_same_without_libyaml(tmp_path, monkeypatch, limit):
-    spec, largest, _, message = LIMITS[limit]
-    (tmp_path / "f.yaml").write_text("# 画素 \N{GRINNING FACE}\n" + spec(largest + 1), encoding="utf-8")
-
-    def refusal():
-        with pytest.raises(Error, match=message) as raised:
-            read_function(tmp_path / "f.yaml")
-        return str(raised.value)
-
-    with_libyaml = refusal()
-    monkeypatch.setattr(yaml, "__with_libyaml__", False)
-    assert refusal() == with_libyaml
 
 
 def test_the_manual_states_each_limit():

@@ -23,7 +23,6 @@ FROM_A_PAGE = CLEAN.replace("  src: uint8[H, W]", "\u00a0 {\u2018src\u2019: \u20
 SAME = {
     "byte_order_mark": CLEAN.encode("utf-8-sig"),
     "utf_16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
-    "code_page_in_comment": ("# é\n" + CLEAN).encode("cp1252"),
     "tabs": CLEAN.replace("  ", "\t").encode(),
     "non_breaking_spaces": CLEAN.replace(" ", "\u00a0").encode(),
     "capitals": CLEAN.replace("inputs", "Inputs").replace("uint8", "UInt8").replace("clamp", "CLAMP").encode(),
@@ -33,16 +32,12 @@ SAME = {
     .replace("0.001", "{dtype: float32, default: 0.001}")
     .encode(),
     "utf_16_big_endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
-    "utf_16_without_a_mark": CLEAN.encode("utf-16-le"),
     "utf_32": CLEAN.encode("utf-32"),
     "carriage_returns_alone": CLEAN.replace("\n", "\r").encode(),
     "dos_end_of_file": CLEAN.encode() + b"\x1a",
-    "shift_jis_in_comments": CLEAN.replace("\n", " # \u8868\n").encode("shift_jis"),
-    "gbk_that_reads_as_a_control": b"# \xc2\x85 more\n" + CLEAN.encode(),
     "tab_after_each_colon": CLEAN.replace(": ", ":\t").encode(),
     "zero_width_spaces": CLEAN.replace("src", "\u200bsrc").encode(),
     "curly_quotes": FROM_A_PAGE.encode(),
-    "curly_quotes_in_a_code_page": FROM_A_PAGE.encode("cp1252"),
     "document_markers": f"---\n{CLEAN}...\n".encode(),
     "aliases": CLEAN.replace("  gain:", "  &g gain:").encode() + b"$schema: *g\n",
     "json_from_powershell": json.dumps({"$schema": "s.json", **yaml.safe_load(CLEAN)}, indent="\t").encode("utf-16"),
@@ -53,9 +48,13 @@ SAME = {
 }
 # What can't be read with certainty, and the cause that its message names.
 REFUSED = {
-    "code_page_in_a_name": (CLEAN.replace("gain", "ga\u00efn").encode("cp1252"), "4:5: .*not UTF-8"),
-    "code_page_in_a_description": (f"{CLEAN}video: {{description: caf\u00e9}}".encode("cp1252"), "8:25: .*not UTF-8"),
-    "utf_16_cut_short": (CLEAN.encode("utf-16")[:-1], "starts as UTF-16"),
+    "code_page_in_a_name": (CLEAN.replace("gain", "ga\u00efn").encode("cp1252"), "f.yaml:4: .*not UTF-8"),
+    "code_page_in_a_description": (f"{CLEAN}video: {{description: caf\u00e9}}".encode("cp1252"), "f.yaml:8: .*not UTF-8"),
+    "utf_16_cut_short": (CLEAN.encode("utf-16")[:-1], "not UTF-16"),
+    "code_page_in_a_comment": (("# é\n" + CLEAN).encode("cp1252"), "f.yaml:1: .*not UTF-8"),
+    "utf_16_without_a_mark": (CLEAN.encode("utf-16-le"), "UTF-16 with no byte-order mark"),
+    "control_character": (f"{CLEAN}name: \x81".encode(), r"8:7: .*U\+0081 can't be in a spec"),
+    "picture": (b"\x89PNG\r\n\x1a\n\0\0", "not UTF-8"),
     "utf_16_added_to_utf_8": (CLEAN.encode() + "name: f\n".encode("utf-16-le"), "PowerShell's >>"),
     "tabs_among_spaces": (CLEAN.replace("params", "\tb: uint8[]\nparams").encode(), "a tab counts as 4 spaces"),
     "markdown_fence": (f"```yaml\n{CLEAN}```\n".encode(), "remove the lines with ```"),
@@ -148,7 +147,7 @@ def test_name_comes_from_the_files_stem(tmp_path, stem, name):
     assert f'"name": "{name}"' in generated(tmp_path, CLEAN.encode(), f"{stem}.yaml")
 
 
-@pytest.mark.parametrize("data", [b"", b"\x89PNG\r\n\x1a\n\0\0", b"[" * 100_000, b"- a\n- b"], ids=len)
+@pytest.mark.parametrize("data", [b"", b"[" * 100_000, b"- a\n- b"], ids=len)
 def test_file_that_is_no_spec_is_refused(tmp_path, data):
     with pytest.raises(aotpack.SpecError):
         generated(tmp_path, data)

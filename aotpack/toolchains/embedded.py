@@ -10,7 +10,7 @@ from aotpack.errors import BuildError
 from aotpack.system import process
 from aotpack.system.cache import digest
 
-Tool = Literal["clang", "ld.lld", "lld-link", "dlltool", "build-obj"]
+Tool = Literal["clang", "ld.lld", "lld-link", "dlltool", "build-obj", "build-lib"]
 
 DESCRIPTION = "embedded clang 22"
 

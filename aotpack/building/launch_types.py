@@ -5,14 +5,14 @@ No pass sees both, and a code object records only sizes, which can't tell an int
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from aotpack.building.output import STATE_FOLDER
 from aotpack.building.sources import Sources
 from aotpack.building.workshop import write_files
-from aotpack.handwritten import llvm
+from aotpack.handwritten import llvm, units
 from aotpack.handwritten.layouts import Layouts
 from aotpack.interface.dtypes import DTYPES
 from aotpack.interface.kernel_names import spelling
@@ -21,12 +21,10 @@ from aotpack.system.cache import cached, digest
 from aotpack.system.resources import data_folder
 from aotpack.targets import Target
 from aotpack.targets.systems import OS
-from aotpack.toolchains import embedded, host, includes
-from aotpack.toolchains.device import PTX_FEATURE, unit_text
+from aotpack.toolchains import host, includes
+from aotpack.toolchains.device import EMBEDDED
 
-_DESCRIBING = ("-emit-llvm", "-disable-llvm-passes", "-debug-info-kind=standalone", "-dwarf-version=5", "-w")
-_LAUNCH = re.compile(r"call void @(_ZN7aotpack4Call6launchI\w+)\(ptr [^,]+, ptr [^@%]*([@%][\w.]+),.*!dbg (!\d+)")
-_STRING = re.compile(r'^(@[\w.]+) = [^"\n]* c"(.*)\\00"', re.M)
+_LAUNCH = re.compile(r"call void @(_ZN7aotpack4Call6launchI\w+)\(ptr [^,]+, ptr [^@%]*([@%][\w.]+),(.*)")
 _CHOICE = re.compile(r"^ +(%[\w.]+) = (?:select i1 [^,]+,|phi ptr|getelementptr) (.*)", re.M)
 _BEFORE_ARGUMENTS = 4  # `this`, the name, the blocks and the threads
 
@@ -66,52 +64,37 @@ def launches_in(sources: Sources, folder: Path, os: OS, defines: Sequence[str]) 
     (compiled,) = host.compile_objects([host.Unit(folder / unit, folders, flags=flags)], os)
     ir = compiled.read_text("utf-8", "replace")
 
-    info, layouts, strings = llvm.DebugInfo(ir), Layouts(), dict(_STRING.findall(ir))
+    info, layouts, strings = llvm.DebugInfo(ir), Layouts(), llvm.strings(ir)
     functions = {symbol.name: symbol for symbol in llvm.symbols(ir)}
-    for body in ir.split("\ndefine "):
+    for body in (function.body for function in functions.values()):
         choices = {value: re.findall(r"[@%][\w.]+", text) for value, text in _CHOICE.findall(body)}
         for callee, name, location in _LAUNCH.findall(body):
-            place = info.node(location)
-            assert place is not None
-            file = _private_path(place.get("scope"), sources.files)
+            path, line = next(info.places(location))
+            file = max((each for each in sources.files if f"/{path}".endswith(f"/{each}")), key=len, default=path)
             arguments = _parameters(functions[callee], info, layouts)[_BEFORE_ARGUMENTS:]
             names = [name]
             for each in names:  # grows as it goes
                 names += (choice for choice in choices.get(each, ()) if choice not in names)
             for each in filter(strings.__contains__, names):
-                yield Launch(llvm.unquoted(strings[each]), file, place.number("line"), arguments, each != name)
+                yield Launch(strings[each], file, line, arguments, each != name)
 
 
 def kernels_in(
     sources: Sources, folder: Path, os: OS, defines: Sequence[str], target: Target
 ) -> dict[str, list[Passed]]:
     """Each one's parameters, by its name."""
-    paths, folders = ([folder / path for path in group] for group in (sources.paths, sources.include_dirs))
-    flags = ["-cc1", "-aux-triple", host.TRIPLES[os], "-fcuda-is-device", "-target-cpu", target.processor]
-    flags += ["-std=c++17", "-fgnuc-version=4.2.1", "-nostdsysteminc", *_DESCRIBING]
-    if target.vendor == "nvidia":
-        flags += ["-triple", "nvptx64-nvidia-cuda", "-target-feature", PTX_FEATURE, "-x", "cuda"]
-    else:
-        flags += ["-triple", "amdgcn-amd-amdhsa", "-x", "hip"]
+    paths = [folder / path for path in sources.paths]
+    settings = units.Settings(os, folder, tuple(folder / path for path in sources.include_dirs), tuple(defines))
 
-    def make(scratch: Path) -> bytes:
-        unit = includes.define_lines(defines) + unit_text(paths)
-        (scratch / "unit.hip").write_bytes(unit.encode("utf-8", "surrogateescape"))
-        places = ["-internal-isystem", str(embedded.library_folder() / "include"), *(f"-I{each}" for each in folders)]
-        embedded.run("clang", *flags, *places, "unit.hip", "-o", "unit.ll", folder=scratch, failure="no IR")
-        ir = (scratch / "unit.ll").read_text("utf-8", "replace")
+    def make(_: Path) -> bytes:
+        ir = units.saved_ir(paths, settings, target, EMBEDDED, "-w", *units.WITH_TYPES)
         info, layouts = llvm.DebugInfo(ir), Layouts()
         kernels = (symbol for symbol in llvm.symbols(ir) if symbol.is_kernel and info.describing(symbol))
         return json.dumps({symbol.name: _parameters(symbol, info, layouts) for symbol in kernels}).encode()
 
-    key = digest("kernels' types", embedded.identity(), includes.fingerprint(paths, folders, defines), *flags)
+    key = digest("kernels' types", units.fingerprint(paths, settings, EMBEDDED), target.name)
     found: Mapping[str, list[list[str]]] = json.loads(cached(key, make).read_bytes())
     return {name: list(map(Passed._make, parameters)) for name, parameters in found.items()}
-
-
-def _private_path(scope: llvm.Node | None, paths: Iterable[str]) -> str:
-    file = (scope and scope.file) or ""
-    return max((path for path in paths if f"/{file}".endswith(f"/{path}")), key=len, default=file)
 
 
 def _parameters(function: llvm.Symbol, info: llvm.DebugInfo, layouts: Layouts) -> list[Passed]:

@@ -8,13 +8,13 @@ from aotpack.building.host_sections import annotations_in
 from aotpack.building.sources import SourceOptions, Sources
 from aotpack.compiler.antares.files import is_kernel_file
 from aotpack.errors import Error
+from aotpack.handwritten.spinlocks import spinlock_warnings
 from aotpack.handwritten.survey import Survey, survey
 from aotpack.handwritten.units import DEFAULT_STANDARD, Settings
 from aotpack.targets import TYPICAL_AMD, Target, select_targets
 from aotpack.targets.systems import OS
 from aotpack.toolchains.device import Compiler
 from aotpack.toolchains.host import this_os
-from aotpack.toolchains.porting import spinlock_warnings
 
 
 def survey_sources(
@@ -27,11 +27,8 @@ def survey_sources(
     report: Callable[[str], None],
 ) -> Survey:
     found = survey_of(folder, sources.handwritten, sources.include_dirs, os, options, targets, compiler)
-    for warning in found.warnings:
+    for warning in (*found.warnings, *spinlock_warnings(found)):
         report(workshop.with_origins(warning, folder, sources))
-    for path in (path for path in sources.files if path not in sources.paths):
-        for warning in spinlock_warnings(str(sources.origins[path]), sources.files[path].decode("utf-8", "replace")):
-            report(warning)
 
     if found.is_program:
         _announce_program(sources, found, report)

@@ -1,7 +1,6 @@
 """Holds a program's two passes against each other. Where they disagree, a launch would fail or pass other bytes."""
 
 import re
-from collections.abc import Iterator
 
 from aotpack.errors import BuildError
 from aotpack.handwritten import llvm, units
@@ -18,7 +17,7 @@ _LAYOUT = re.compile(
 )
 _SPELLING = re.compile(r"\b(?:struct|class|union) |(?:\w+|\(anonymous namespace\))::|(?<=\d)[UL]+\b| ")
 _REGISTERED = re.compile(r"call i32 @__hipRegisterFunction\(ptr [^,]+, ptr [^,]+, ptr (@[\w.]+)")
-_STRING = re.compile(r'^(@[\w.]+) = private .* c"(.*)\\00"', re.M)
+_PASSED = re.compile(r"= getelementptr ptr, .*\n  store ptr (%\d+)")
 _SCALAR_BYTES = {"i8": 1, "i16": 2, "i32": 4, "i64": 8, "float": 4, "double": 8, "ptr": 8}
 
 
@@ -43,13 +42,15 @@ def unlike_struct(one: Interface, other: Interface) -> str | None:
 def check_passes(unit: Unit, interface: Interface, settings: Settings, target: Target) -> None:
     """`interface` is the unit's own, as the device's pass for the target has it."""
     host = units.host_ir(unit, settings, target, EMBEDDED, *_DUMP_LAYOUTS)
-    registered = _registered(host.ir)
+    strings, functions = llvm.strings(host.ir), {symbol.name: symbol.body for symbol in llvm.symbols(host.ir)}
+    registered = {strings[name] for name in _REGISTERED.findall(host.ir)}
     strays = registered - {kernel.mangled for kernel in interface.kernels}
     for kernel in interface.kernels:
         name = kernel.name.partition("<")[0].rpartition("::")[2]
         # One that only the host's pass has is no fault: a program may ask what the GPU can do before it launches it.
         is_renamed = kernel.mangled not in registered and any(f"{len(name)}{name}" in each for each in strays)
-        if is_renamed or any(ours != theirs for ours, theirs in _scalar_sizes(kernel, host.ir)):
+        stub = functions.get(f"__device_stub__{kernel.mangled}")
+        if is_renamed or (stub and not _passes_its_sizes(stub, kernel)):
             message = f"the kernel {kernel.name} has other parameters on {target.name} than on the host"
             raise BuildError(f"{unit.path.name}:{kernel.line}: {message}", HINT)
 
@@ -63,20 +64,12 @@ def check_passes(unit: Unit, interface: Interface, settings: Settings, target: T
                 raise BuildError(f"{unit.path.name}: {message}", HINT)
 
 
-def _registered(host_ir: str) -> set[str]:
-    strings = dict(_STRING.findall(host_ir))
-    return {llvm.unquoted(strings[name]) for name in _REGISTERED.findall(host_ir)}
-
-
-def _scalar_sizes(kernel: Kernel, host_ir: str) -> Iterator[tuple[int, int]]:
-    """On the device and on the host, for an extern "C" kernel, whose name doesn't tell its parameters."""
-    stub = re.search(rf"^define .*@__device_stub__{re.escape(kernel.mangled)}\(.*\n((?:.*\n)*?)}}", host_ir, re.M)
-    if stub:
-        types = dict(re.findall(r"(%\d+) = alloca (\w+), align", stub[1]))
-        passed = re.findall(r"= getelementptr ptr, .*\n  store ptr (%\d+)", stub[1])
-        yield len(kernel.parameters), len(passed)
-        for parameter, address in zip(kernel.parameters, passed, strict=False):
-            yield parameter.size, _SCALAR_BYTES.get(types.get(address, ""), parameter.size)
+def _passes_its_sizes(stub: str, kernel: Kernel) -> bool:
+    """For an extern "C" kernel, whose name doesn't tell its parameters. `stub` is the host's code that launches it."""
+    types = dict(re.findall(r"(%\d+) = alloca (\w+), align", stub))
+    passed = [_SCALAR_BYTES.get(types.get(each, "")) for each in _PASSED.findall(stub)]
+    sizes = [parameter.size for parameter in kernel.parameters]
+    return len(passed) == len(sizes) and all(theirs in (ours, None) for ours, theirs in zip(sizes, passed, strict=True))
 
 
 def _layouts(dump: str) -> dict[str, str]:

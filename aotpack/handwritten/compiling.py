@@ -16,6 +16,7 @@ from aotpack.targets import Target
 from aotpack.toolchains import device, embedded, porting
 from aotpack.toolchains.device import EMBEDDED, Compiler
 
+_FAILURE = "the device code can't be compiled for {}"
 _UNDEFINED = re.compile(r"undefined (?:\w+ )?symbol: (.+)")
 
 
@@ -57,6 +58,14 @@ def device_modules(survey: Survey, target: Target, compiler: Compiler = EMBEDDED
     return settled(in_parallel(translate, survey.units), {each.mangled for each in survey.interface.variables})
 
 
+def optimised_ir(survey: Survey, scratch: Path) -> str:
+    """Of the linked units, with their lines."""
+    modules = list(filter(None, device_modules(survey, survey.target, survey.compiler, "-gline-tables-only")))
+    return _link(modules, survey, survey.target, survey.compiler, scratch, "-S", "-emit-llvm").decode(
+        "utf-8", "replace"
+    )
+
+
 def _translate(survey: Survey, saved: Sequence[Path], target: Target, compiler: Compiler) -> list[str]:
     modules = list(filter(None, device_modules(survey, target, compiler)))
     if saved or not modules:  # a program with no kernels still loads a code object
@@ -70,8 +79,11 @@ def _translate(survey: Survey, saved: Sequence[Path], target: Target, compiler: 
     return modules
 
 
-def _generate(modules: Sequence[str], survey: Survey, target: Target, compiler: Compiler, scratch: Path) -> bytes:
-    failure = f"the device code can't be compiled for {target.name}"
+def _link(
+    modules: Sequence[str], survey: Survey, target: Target, compiler: Compiler, scratch: Path, *more_flags: str
+) -> bytes:
+    """Into code.o: PTX, or an AMD object."""
+    failure = _FAILURE.format(target.name)
     if target.vendor == "nvidia":
         flags = ["--target=nvptx64-nvidia-cuda", f"-march={target.name}", f"--cuda-feature={device.PTX_FEATURE}"]
         flags += ["--cuda-path=.", "-mllvm", "-enable-memcpyopt-without-libcalls", "-S"]
@@ -93,9 +105,13 @@ def _generate(modules: Sequence[str], survey: Survey, target: Target, compiler: 
         if index > 0:  # only bitcode can be linked in
             clang(f"{index}.ll", "-Xclang", "-emit-llvm-bc", "-Xclang", "-disable-llvm-passes", "-o", f"{index}.bc")
             linked += ["-Xclang", "-mlink-bitcode-file", "-Xclang", f"{index}.bc"]
-    clang("0.ll", *linked, "-o", "code.o")
+    clang("0.ll", *linked, *more_flags, "-o", "code.o")
+    return (scratch / "code.o").read_bytes()
+
+
+def _generate(modules: Sequence[str], survey: Survey, target: Target, compiler: Compiler, scratch: Path) -> bytes:
+    code, failure = _link(modules, survey, target, compiler, scratch), _FAILURE.format(target.name)
     if target.vendor == "nvidia":
-        code = (scratch / "code.o").read_bytes()
         if names := code_object.undefined_in_ptx(code):
             raise _undefined(names, survey)
         return ptx.with_explicit_truncation(code) + b"\0"

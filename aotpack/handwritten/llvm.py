@@ -1,5 +1,9 @@
-"""Reads the little that we need of LLVM IR's text: the symbols that it defines, and its debug information."""
+"""Reads the little that we need of LLVM IR's text: the symbols that it defines, its strings and its debug information.
 
+The embedded compiler has no `opt` and loads no passes, and llvmlite reads no debug information and edits no code.
+"""
+
+import functools
 import posixpath
 import re
 from collections.abc import Iterator
@@ -9,8 +13,9 @@ from dataclasses import dataclass
 UNIT_SUFFIX = re.compile(r"(?:\.(?:intern|static)\.|__(?:intern|static)__)[0-9a-f]+\b")
 NAME = r'[\w$.]+|"[^"]+"'
 
-_FUNCTION = re.compile(rf"^define (?P<traits>[^@\n]*)@(?P<name>{NAME})(?P<rest>\(.*)", re.M)
-_VARIABLE = re.compile(rf"^@(?P<name>{NAME}) = (?P<traits>(?:[\w()]+ )*?)(?:global|constant) (?P<rest>.*)", re.M)
+FUNCTION = re.compile(rf"^define (?P<traits>[^@\n]*)@(?P<name>{NAME})(?P<rest>\(.*)(?P<body>(?:\n(?!}}).*)*+)", re.M)
+_VARIABLE = re.compile(rf"^@(?P<name>{NAME}) = (?P<traits>(?:[\w()]+ )*?(?:global|constant)) (?P<rest>.*)", re.M)
+_STRING = re.compile(r'^(@[\w.]+) = [^"\n]* c"(.*)\\00"', re.M)
 _NODE = re.compile(r"^!(\d+) = (?:distinct )?!(\w*)[({](.*)[)}]$", re.M)
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,]*)')
 _ESCAPE = re.compile(rb"\\(\\|[0-9A-F]{2})")
@@ -25,6 +30,7 @@ class Symbol:
     spelling: str  # after the @
     traits: frozenset[str]  # its linkage, calling convention and the like
     rest: str  # of its line
+    body: str  # a function's further lines
     is_function: bool
 
     @property
@@ -55,11 +61,18 @@ class Symbol:
 
 
 def symbols(ir: str) -> Iterator[Symbol]:
-    for pattern in (_VARIABLE, _FUNCTION):
+    for pattern in (_VARIABLE, FUNCTION):
         for match in pattern.finditer(ir):
             traits = frozenset(match["traits"].split())
             if traits.isdisjoint(("external", "extern_weak")) and not match["name"].startswith(("llvm.", "__hip_cuid")):
-                yield Symbol(match["name"], traits, match["rest"], pattern is _FUNCTION)
+                yield Symbol(
+                    match["name"], traits, match["rest"], match.groupdict().get("body", ""), pattern is FUNCTION
+                )
+
+
+def strings(ir: str) -> dict[str, str]:
+    """The C strings, by their names with the @."""
+    return {name: unquoted(text) for name, text in _STRING.findall(ir)}
 
 
 def unquoted(text: str) -> str:
@@ -71,18 +84,30 @@ def unquoted(text: str) -> str:
 class DebugInfo:
     def __init__(self, ir: str) -> None:
         self._lines = {f"!{number}": (kind, text) for number, kind, text in _NODE.findall(ir)}
+        self.node = functools.cache(self._node)
 
-    def node(self, reference: str | None) -> "Node | None":
+    def _node(self, reference: str | None) -> "Node | None":
         if reference is None or reference not in self._lines:
             return None
         kind, text = self._lines[reference]
         fields = dict(_FIELD.findall(text)) if kind else {}
         return Node(self, reference, fields.get("tag", kind).removeprefix("DW_TAG_"), fields, text)
 
+    def attached(self, line: str) -> "Node | None":
+        found = re.search(r"!dbg (!\d+)", line)
+        return self.node(found[1]) if found else None
+
     def describing(self, symbol: Symbol) -> "Node | None":
-        attached = re.search(r"!dbg (!\d+)", symbol.rest)
-        node = self.node(attached[1]) if attached else None
+        node = self.attached(symbol.rest)
         return node.get("var") if node and not symbol.is_function else node
+
+    def places(self, line: str) -> Iterator[tuple[str, int]]:
+        """The file and line that an instruction or a function comes from, then those of the calls that inlined it."""
+        node = self.attached(line)
+        while node:
+            if node.number("line") and (file := node.file or (node.get("scope") or node).file):
+                yield file, node.number("line")
+            node = node.get("inlinedAt")
 
 
 @dataclass(frozen=True)
@@ -103,7 +128,7 @@ class Node:
         name = "::".join(filter(None, (scope.qualified_name if scope else "", self.name)))
         return name.replace("std::__1::", "std::")
 
-    @property
+    @functools.cached_property
     def file(self) -> str | None:
         """With forward slashes. It is relative where -ffile-prefix-map has made it so."""
         if (file := self.get("file")) is None:

@@ -19,8 +19,6 @@ from aotpack.system.process import in_parallel
 from aotpack.targets import Target
 from aotpack.toolchains.device import EMBEDDED, Compiler
 
-# The driver's -g gives no types for optimised PTX.
-_DEBUG_FLAGS = ("-O3", "-Xclang", "-debug-info-kind=standalone", "-Xclang", "-dwarf-version=5")
 _GLOBAL, _CONSTANT = 1, 4  # address spaces, on AMD and NVIDIA alike
 _OUR_NAMESPACE = "aotpack::"
 _ROOT = "\0"  # stands for the sources' folder in cached warnings
@@ -84,7 +82,7 @@ def survey(
 
 def _read(path: Path, settings: Settings, target: Target, compiler: Compiler) -> _Reading:
     unit = Unit(path, units.dialect_of(path, settings))
-    key = digest("reading", units.fingerprint([path], settings, compiler), target.name)
+    key = digest("unit's reading", units.fingerprint([path], settings, compiler), target.name)
     found = json.loads(cached(key, lambda _: _examine(unit, settings, target, compiler)).read_bytes())
     warnings = found["warnings"].replace(_ROOT, str(settings.root))
     return _Reading(
@@ -121,7 +119,7 @@ def _check_passes(reading: _Reading, settings: Settings) -> None:
 
 
 def _examine(unit: Unit, settings: Settings, target: Target, compiler: Compiler) -> bytes:
-    device = Translation("", "") if unit.is_c else units.device_ir(unit, settings, target, compiler, *_DEBUG_FLAGS)
+    device = Translation("", "") if unit.is_c else units.device_ir(unit, settings, target, compiler, *units.WITH_TYPES)
     defined, info, layouts = list(llvm.symbols(device.ir)), llvm.DebugInfo(device.ir), Layouts()
     interface = Interface(
         tuple(_kernel(symbol, info, layouts, settings.root) for symbol in defined if symbol.is_kernel),
@@ -129,8 +127,9 @@ def _examine(unit: Unit, settings: Settings, target: Target, compiler: Compiler)
     )
     host = _host_functions(units.host_ir(unit, settings, target, compiler).ir) - {symbol.name for symbol in defined}
     has_device_code = bool(interface.variables) or any(not each.is_private and not _is_ours(each) for each in defined)
+    traits = {"has_host_code": bool(host), "has_main": "main" in host, "has_device_code": has_device_code}
     found = {
-        "unit": {"has_host_code": bool(host), "has_main": "main" in host, "has_device_code": has_device_code},
+        "unit": traits | {"has_swaps": " cmpxchg " in device.ir or " xchg " in device.ir},
         "has_long_double": layouts.has_long_double,
         "warnings": device.warnings.replace(str(settings.root), _ROOT),
     }

@@ -21,6 +21,8 @@ DEFAULT_STANDARD = "c++20"
 _ALONE = ("--no-default-config", "-nostdinc", "-nogpuinc", "-nogpulib")
 _UNOPTIMISED_IR = ("-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes")
 _RUNTIME_INCLUDE = re.compile(rb"^[ \t]*#[ \t]*include[ \t]*[<\"](hip/|cuda|cooperative_groups)", re.M)
+# The driver's -g gives no types for optimised PTX.
+WITH_TYPES = ("-O3", "-Xclang", "-debug-info-kind=standalone", "-Xclang", "-dwarf-version=5")
 # Relocatable code gives a static kernel or variable a suffix. `symbols` has a rule of its own, which hosts can follow.
 _UNIT_ID = "-cuid=aotpack"
 
@@ -51,6 +53,7 @@ class Unit:
     has_host_code: bool = False
     has_main: bool = False
     has_device_code: bool = True
+    has_swaps: bool = False  # atomic ones, of which locks are made
 
     @property
     def is_c(self) -> bool:
@@ -123,9 +126,9 @@ def host_ir(unit: Unit, settings: Settings, target: Target, compiler: Compiler, 
     return Translation(_text(ir), printed)
 
 
-def saved_ir(paths: Sequence[Path], settings: Settings, target: Target, compiler: Compiler) -> str:
+def saved_ir(paths: Sequence[Path], settings: Settings, target: Target, compiler: Compiler, *more_flags: str) -> str:
     """Saved sources bring their own device header, and are written in C++17."""
-    flags = [*_device_flags(target, compiler), *_UNOPTIMISED_IR, "-std=c++17"]
+    flags = [*_device_flags(target, compiler), *_UNOPTIMISED_IR, "-std=c++17", *more_flags]
     flags.append(f"-isystem{embedded.library_folder() / 'include'}")
     if target.vendor == "amd" and not compiler.installed:
         flags.append("-mprintf-kind=buffered")  # as our headers have it: modules that differ don't link

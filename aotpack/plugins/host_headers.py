@@ -74,14 +74,13 @@ class _TryAgainError(Exception):
 
 
 def _download(header: HostHeader) -> bytes:
-    for pause in _PAUSES:
-        with contextlib.suppress(_TryAgainError):
-            return _try_download(header)
+    for pause in (0, *_PAUSES):
         time.sleep(pause)
-    try:
-        return _try_download(header)
-    except _TryAgainError as problem:
-        raise _failure(header, str(problem)) from None
+        try:
+            return _try_download(header)
+        except _TryAgainError as problem:
+            reason = str(problem)
+    raise _failure(header, reason)
 
 
 def _try_download(header: HostHeader) -> bytes:

@@ -5,6 +5,7 @@ and wherever the two readings differ in a number, the code picks it by the threa
 """
 
 import itertools
+import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,8 +14,6 @@ from aotpack.errors import BuildError
 from aotpack.handwritten import llvm
 
 _QUESTION = "@aotpack_has_wide_waves"  # runtime/programs/wave_size.cpp
-_FUNCTION = re.compile(rf"^(define [^@\n]*@({llvm.NAME})\(.*)\n((?:.*\n)*?)}}$", re.M)
-_GLOBAL = re.compile(rf"^(@(?:{llvm.NAME})) = ((?:[\w()]+ )*?)(global|constant) (.*)$", re.M)
 _TYPE = re.compile(rf"^(%(?:{llvm.NAME})) = type (.*)$", re.M)
 _TOKEN = re.compile(rf"[@%!#](?:{llvm.NAME})|[\w.+-]+|.")
 _ATTACHMENTS = re.compile(r"(?:, ![\w.]+ !\d+)+$")
@@ -43,8 +42,10 @@ def merged(narrow: str, wide: str, source: str) -> str:
     try:
         return _Merger(narrow, wide).text()
     except _Unlike as unlike:
+        file, line = next(llvm.DebugInfo(wide).places(unlike.line), ("", 0))
+        place = f"{posixpath.basename(file)}:{line}" if file else source
         raise BuildError(
-            f"{_place(unlike.line, wide) or source}: host code needs the wave size as it's compiled, "
+            f"{place}: host code needs the wave size as it's compiled, "
             "and this build has targets with 32 lanes and with 64",
             "take it from hipGetDeviceProperties there, or name targets of one wave size in --gfx",
         ) from None
@@ -62,42 +63,38 @@ class _Merger:
         types = dict(_TYPE.findall(self._narrow))
         self._unlike |= {name for name, fields in _TYPE.findall(self._wide) if types.get(name) != fields}
         exported = self._compare_globals()
-        bodies = {name: (head, body) for head, name, body in _FUNCTION.findall(self._narrow)}
+        narrow = {match["name"]: match for match in llvm.FUNCTION.finditer(self._narrow)}
         alone: list[str] = []  # the caller of such a function has the better line to blame
 
         def function(match: re.Match[str]) -> str:
-            head, name, body = match.groups()
-            if name == _REGISTRATION:
+            head, theirs = match[0].partition("\n")[0], narrow.get(match["name"])
+            if match["name"] == _REGISTRATION:
                 return match[0]
-            if name not in bodies or _signature(bodies[name][0]) != _signature(head):
+            if theirs is None or _signature(theirs) != _signature(match):
                 alone.append(head)
                 return match[0]
-            return "\n".join([head, *self._body(bodies[name][1].splitlines(), body.splitlines()), "}"])
+            return "\n".join([head, *self._body(theirs["body"].splitlines()[1:], match["body"].splitlines()[1:])])
 
-        text = _FUNCTION.sub(function, self._wide)
-        if alone or exported or len(bodies) != len(_FUNCTION.findall(self._wide)):
+        text, count = llvm.FUNCTION.subn(function, self._wide)
+        if alone or exported or len(narrow) != count:
             raise _Unlike("".join([*alone, *exported][:1]))
         return "\n".join([text, *self._added, ""])
 
     def _compare_globals(self) -> list[str]:
         """Gives those that differ, and that other sources or other globals may read."""
-        theirs = {match[1]: match for match in _GLOBAL.finditer(self._narrow)}
-        ours = list(_GLOBAL.finditer(self._wide))
-        # A device variable has a stand-in on the host, of which only the address counts.
-        differing = [
-            match
-            for match in ours
-            if (match[1] not in theirs or theirs[match[1]][0] != match[0]) and " undef" not in match[4]
-        ]
-        pointed_at = {token for match in ours for token in _TOKEN.findall(match[4].partition(' c"')[0])}
+        theirs = {f"@{symbol.spelling}": symbol for symbol in llvm.symbols(self._narrow) if not symbol.is_function}
+        ours = {f"@{symbol.spelling}": symbol for symbol in llvm.symbols(self._wide) if not symbol.is_function}
+        pointed_at = {token for symbol in ours.values() for token in _TOKEN.findall(symbol.rest.partition(' c"')[0])}
         exported = []
-        for match in differing:
-            name, traits, kind, _ = match.groups()
-            if name in pointed_at or not re.search("private|internal|linkonce_odr", traits):
-                exported.append(match[0])
-            if kind == "constant" and name in theirs:
+        for name, symbol in ours.items():
+            # A device variable has a stand-in on the host, of which only the address counts.
+            if theirs.get(name) == symbol or " undef" in symbol.rest:
+                continue
+            if name in pointed_at or not (symbol.is_private or "linkonce_odr" in symbol.traits):
+                exported.append(symbol.rest)
+            if "constant" in symbol.traits and name in theirs:
                 self._twins[name] = f"@narrow.{next(self._numbers)}"
-                value = re.sub(r", comdat(?:\([^)]*\))?(?=, align \d+$)", "", theirs[name][4])
+                value = re.sub(r", comdat(?:\([^)]*\))?(?=, align \d+$)", "", theirs[name].rest)
                 self._added.append(f"{self._twins[name]} = private constant {value}")
             else:
                 self._unlike.add(name)
@@ -133,8 +130,8 @@ def _with_one_length(*lines: str) -> list[str]:
     return [_ARRAY_LENGTH.sub(str(max(lengths, default=0)), line, count=1) for line in lines]
 
 
-def _signature(head: str) -> str:
-    return re.sub(r" [#!]\w+", "", head)
+def _signature(function: re.Match[str]) -> str:
+    return re.sub(r" [#!]\w+", "", function["traits"] + function["rest"])
 
 
 def _operand_type(tokens: list[str], at: int, other: str) -> str | None:
@@ -162,12 +159,3 @@ def _end_of_block(lines: list[str], label: str) -> int | None:
 
 def _with_place(lines: list[str]) -> str:
     return next((line for line in lines if "!dbg" in line), "")
-
-
-def _place(line: str, ir: str) -> str | None:
-    attached = re.search(r"!dbg (!\d+)", line)
-    node = llvm.DebugInfo(ir).node(attached[1]) if attached else None
-    scope = node and (node if node.file else node.get("scope"))
-    if node is None or scope is None or scope.file is None or not node.number("line"):
-        return None
-    return f"{scope.file.rpartition('/')[2]}:{node.number('line')}"

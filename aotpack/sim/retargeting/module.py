@@ -30,11 +30,11 @@ _BRACKETS = re.compile(rf"{_QUOTED}|[(\[{{<]|[)\]}}>]|, | ")
 @dataclass
 class Instruction:
     text: str  # or a label
-    file: str | None = None  # None unless it comes from the user's source
+    file: str = ""  # empty unless it comes from the user's source
     line: int = 0
 
     @property
-    def where(self) -> str | None:
+    def where(self) -> str:
         return self.file and f"line {self.line} of {self.file}"
 
 
@@ -66,7 +66,8 @@ class Module:
     @staticmethod
     def parse(ir: str, prefix: str) -> "Module":
         """Every name that the unit defines, or takes from another, gets the prefix."""
-        module, places = Module(), _Places(ir)
+        module, info = Module(), llvm.DebugInfo(ir)
+        ours = tuple(f"{each.resolve().as_posix()}/" for each in (data_folder("backends"), embedded.library_folder()))
         dynamic = set(re.findall(rf"^@({llvm.NAME}) = external [\w ]*addrspace\({_SHARED_SPACE}\)", ir, re.M))
 
         def renamed(match: re.Match[str]) -> str:
@@ -79,6 +80,10 @@ class Module:
             line = _FOR_THE_GPU.sub(lambda match: match[1] or "", _NAMES.sub(renamed, line))
             return _REPLACED.sub(lambda match: _REPLACEMENTS.get(match[0], match[0]), line)
 
+        def instruction(line: str) -> Instruction:
+            file, number = next(info.places(line), ("", 0))
+            return Instruction(portable(line), "" if file.startswith(ours) else posixpath.basename(file), number)
+
         lines = iter(re.sub(r"\n(?=    |  \])", "", ir).split("\n"))  # a switch takes several lines
         for line in lines:
             if not line or _DROPPED.match(line):
@@ -90,11 +95,11 @@ class Module:
             elif line.startswith("declare "):
                 module.declarations[first_name(text)] = text
             elif symbol and symbol.is_function:
-                body = [Instruction(portable(each), *places.of(each)) for each in iter(lines.__next__, "}") if each]
+                body = [instruction(each) for each in iter(lines.__next__, "}") if each]
                 module.functions.append(
                     Function(first_name(text), text, symbol.name if symbol.is_kernel else None, body)
                 )
-            elif symbol and _is_writable(symbol, line):
+            elif symbol and _is_writable(symbol):
                 is_shared = symbol.address_space == _SHARED_SPACE
                 module.variables.append(Variable(first_name(text), text, symbol.name, is_shared, symbol.is_private))
             elif not text.startswith(DYNAMIC_SHARED):
@@ -145,29 +150,6 @@ def size_of(type_: str, integer: str = "i64") -> str:
     return f"{integer} ptrtoint (ptr getelementptr ({type_}, ptr null, i32 1) to {integer})"
 
 
-def _is_writable(symbol: llvm.Symbol, line: str) -> bool:
+def _is_writable(symbol: llvm.Symbol) -> bool:
     """By a kernel or by the host. What has no address of its own is the compiler's."""
-    is_global = line.removesuffix(symbol.rest).endswith(" global ")
-    return "unnamed_addr" not in symbol.traits and (is_global or "externally_initialized" in symbol.traits)
-
-
-class _Places:
-    def __init__(self, ir: str) -> None:
-        self._info = llvm.DebugInfo(ir)
-        self._ours = tuple(
-            folder.resolve().as_posix() + "/" for folder in (data_folder("backends"), embedded.library_folder())
-        )
-        self._files: dict[str, str | None] = {}
-
-    def of(self, instruction: str) -> tuple[str | None, int]:
-        attached = re.search(r"!dbg (!\d+)", instruction)
-        location = self._info.node(attached[1]) if attached else None
-        if location is None or not location.number("line"):
-            return None, 0
-        if (scope := location.fields["scope"]) not in self._files:
-            self._files[scope] = self._users_file(location.get("scope"))
-        return self._files[scope], location.number("line")
-
-    def _users_file(self, scope: llvm.Node | None) -> str | None:
-        path = scope.file if scope else None
-        return None if path is None or path.startswith(self._ours) else posixpath.basename(path)
+    return "unnamed_addr" not in symbol.traits and not symbol.traits.isdisjoint(("global", "externally_initialized"))

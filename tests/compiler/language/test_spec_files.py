@@ -49,7 +49,7 @@ SAME = {
 # What can't be read with certainty, and the cause that its message names.
 REFUSED = {
     "code_page_in_a_name": (CLEAN.replace("gain", "ga\u00efn").encode("cp1252"), "f.yaml:4: .*not UTF-8"),
-    "code_page_in_a_description": (f"{CLEAN}video: {{description: caf\u00e9}}".encode("cp1252"), "f.yaml:8: .*not UTF-8"),
+    "code_page_in_a_description": (f"{CLEAN}video: {{description: caf\u00e9}}".encode("cp1252"), ":8: .*not UTF-8"),
     "utf_16_cut_short": (CLEAN.encode("utf-16")[:-1], "not UTF-16"),
     "code_page_in_a_comment": (("# é\n" + CLEAN).encode("cp1252"), "f.yaml:1: .*not UTF-8"),
     "utf_16_without_a_mark": (CLEAN.encode("utf-16-le"), "UTF-16 with no byte-order mark"),

@@ -1,4 +1,4 @@
-"""`aotpack save`: writes kernel.cpp, and never over an edit."""
+"""`aotpack save`: writes kernel.cpp and its header, and never over an edit."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,22 +19,21 @@ def save(
 ) -> Saved:
     """Replaces an earlier save that was left unedited, and any other file only when forced."""
     saved = translate(specs, tuning, amdgfx=amdgfx)
-    _store(saved.text.encode(), destination, specs, force)
-    return saved
-
-
-def _store(text: bytes, destination: Path, specs: Sequence[Path], force: bool) -> None:
     if destination.is_dir():
         raise BuildError(f"{destination} is a folder", f"name a file, such as {destination / 'kernel.cpp'}")
-    if destination.exists() and any(map(destination.samefile, specs)):
-        raise BuildError(f"{destination} is the spec itself", "save to another file")
-    if destination.is_file():
-        existing = destination.read_bytes()
-        if existing == text:
-            return
+    # Behind a pipe or a link, as /dev/stdout is, there is no one folder to put a header in.
+    is_stream = destination.is_symlink() or (destination.exists() and not destination.is_file())
+    texts = {destination.name: saved.text} if is_stream else saved.files(destination)
+    files = {destination.with_name(name): text.encode() for name, text in texts.items()}
+    changed = [path for path in files if not path.is_file() or path.read_bytes() != files[path]]
+    for path in filter(Path.is_file, changed):
+        if any(map(path.samefile, specs)):
+            raise BuildError(f"{path} is the spec itself", "save to another file")
         if not force:
-            _require_unedited(existing, destination)
-    write_atomically(destination, text)
+            _require_unedited(path.read_bytes(), path)
+    for path in changed:
+        write_atomically(path, files[path])
+    return saved
 
 
 def _require_unedited(existing: bytes, path: Path) -> None:

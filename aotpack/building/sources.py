@@ -5,7 +5,8 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 from aotpack.compiler.antares.files import is_kernel_file
 from aotpack.errors import Error
@@ -15,6 +16,9 @@ from aotpack.system.arguments import as_defines, as_paths, as_strings, wrong_typ
 from aotpack.system.file_kinds import SOURCE_SUFFIXES, SPEC_SUFFIXES, is_source, is_spec
 from aotpack.text.reading import decode
 from aotpack.toolchains import includes
+
+if TYPE_CHECKING:
+    from aotpack.compiler.translating import Saved
 
 _STANDARD = re.compile(r"(c|gnu)\+\+(17|20|23|26)")
 _DEFINE = re.compile(r"[A-Za-z_]\w*(?:\([\w, .]*\))?(?:=.*(?<!\\))?", re.ASCII)
@@ -59,7 +63,7 @@ class Sources:
     default_name: str = ""  # of the package
 
 
-def gather(inputs: Sequence[Path], out: Path, options: SourceOptions, from_specs: str | None = None) -> Sources:
+def gather(inputs: Sequence[Path], out: Path, options: SourceOptions, from_specs: "Saved | None" = None) -> Sources:
     """The source that was made `from_specs` takes the place of the first of those among the inputs."""
     include_dirs, defines = options.include_dirs, options.defines
     given = {path: path.parent.resolve() / path.name for path in inputs if not is_spec(path)}
@@ -77,12 +81,19 @@ def gather(inputs: Sequence[Path], out: Path, options: SourceOptions, from_specs
     path_of = {path: places[full] for path, full in given.items()}
     generated = None
     if from_specs is not None:
-        generated = next(name for name in _numbered("src/kernel{}.cpp") if name not in {*files, *in_place})
-        files[generated], origins[generated] = from_specs.encode("utf-8"), out / generated
+        taken = {PurePosixPath(path).name for path in (*files, *in_place) if path.startswith("src/")}
+        name = next(
+            name for name in _numbered("kernel{}.cpp") if taken.isdisjoint({name, manifest.helpers_name(Path(name))})
+        )
+        for file, text in from_specs.files(Path(name)).items():
+            files[f"src/{file}"], origins[f"src/{file}"] = text.encode("utf-8"), out / "src" / file
+        generated = f"src/{name}"
         path_of |= dict.fromkeys(filter(is_spec, inputs), generated)
 
     in_order = tuple(dict.fromkeys(path_of[path] for path in inputs))
     saved = {path: functions for path in in_order if (functions := _signatures(files[path], origins[path]))}
+    for place in saved:
+        files |= _lost_helpers(place, files, origins[place])
     check_function_names(list(saved.values()), [origins[path] for path in saved])
     handwritten = tuple(path for path in in_order if path not in saved)
     if not handwritten and (options.std or options.device_flags):
@@ -100,6 +111,17 @@ def gather(inputs: Sequence[Path], out: Path, options: SourceOptions, from_specs
         handwritten=handwritten,
         default_name=saved[in_order[0]][0].name if in_order[0] in saved else _name_from(inputs[0].stem),
     )
+
+
+def _lost_helpers(place: str, files: Mapping[str, bytes], origin: Path) -> dict[str, bytes]:
+    """A saved source is easily moved without its header, which follows from its text."""
+    text = decode(files[place], origin)
+    name = manifest.helpers_included_by(text)
+    if name is None or any(PurePosixPath(path).name == name for path in files):
+        return {}
+    from aotpack.compiler.codegen.source import helpers_for
+
+    return {str(PurePosixPath(place).with_name(name)): f"{helpers_for(text)}\n".encode()}
 
 
 def _name_from(stem: str) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from aotpack.compiler.antares.files import holds_program
 from aotpack.compiler.choices import kernel_lines, lower_with_warnings
-from aotpack.compiler.codegen.source import emit
+from aotpack.compiler.codegen.source import SavedSource, emit
 from aotpack.compiler.ir.function import Function
 from aotpack.compiler.ir.loops import Body
 from aotpack.compiler.ir.program import Program
@@ -18,18 +18,31 @@ from aotpack.compiler.tuning.settings import Applied, apply, describe
 from aotpack.errors import Error
 from aotpack.interface import manifest
 from aotpack.system.file_kinds import is_source_or_header
-from aotpack.system.recursion import deep_recursion
 from aotpack.targets import Target
 
 
 @dataclass(frozen=True)
 class Saved:
-    text: str
+    source: SavedSource
+    amdgfx: str | None
     kernels: tuple[str, ...]  # a line for each, under its function's name
     notes: tuple[str, ...]  # warnings, and what came of each tuning file
 
+    @property
+    def text(self) -> str:
+        """As one file."""
+        return self._with_heading(self.source.alone)
 
-@deep_recursion()
+    def files(self, path: PurePath) -> dict[str, str]:
+        """The source's header and the source, by their names."""
+        header = manifest.helpers_name(path)
+        helpers = manifest.with_heading(f"\n{self.source.support}\n")
+        return {header: helpers, path.name: self._with_heading(self.source.including(header))}
+
+    def _with_heading(self, text: str) -> str:
+        return manifest.with_heading(f"// AMDGFX: {self.amdgfx}\n" * bool(self.amdgfx) + f"\n{text}")
+
+
 def read_function(spec: Path) -> Function[Program]:
     if holds_program(spec):
         from aotpack.compiler.antares.translate import read_program
@@ -45,7 +58,6 @@ def generate(specs: Sequence[Path]) -> str:
     return translate(specs).text
 
 
-@deep_recursion()
 def translate(
     specs: Sequence[Path],
     tuning: Sequence[Path] = (),
@@ -76,9 +88,8 @@ def translate(
                 tuned.setdefault(program, {})[each.target] = applied.lowered.plan
                 kernels += kernel_lines(f"{name} on {each.target}", applied.lowered)
 
-    body = f"// AMDGFX: {amdgfx}\n\n" if amdgfx else "\n"
-    body += emit([function.map(lowered.__getitem__) for function in functions], tuned)
-    return Saved(manifest.with_heading(body), tuple(kernels), tuple(dict.fromkeys(notes)))
+    source = emit([function.map(lowered.__getitem__) for function in functions], tuned)
+    return Saved(source, amdgfx, tuple(kernels), tuple(dict.fromkeys(notes)))
 
 
 def _tunings_by_program(

@@ -13,14 +13,12 @@ from aotpack.handwritten.annotations import Annotation
 from aotpack.handwritten.binding import RESIDENT, Binder, ConstantLookup
 from aotpack.handwritten.host_section import Launched, host_section
 from aotpack.interface.signature import Signature, Variant
-from aotpack.system.recursion import deep_recursion
 from aotpack.text.quoting import c_string, comment_text
 
 _BLOCKS = {1: "256", 2: "32, 8", 3: "32, 4, 2"}  # by the number of axes, where none is given
 _ONLY_ON_A_GPU = "GridCall::require_gpu(call);"
 
 
-@deep_recursion()
 def host_source(annotations: Sequence[Annotation], constant_in: ConstantLookup) -> tuple[str, tuple[Signature, ...]]:
     def launched(annotation: Annotation) -> Launched:
         def plan(signature: Signature, variant: Variant) -> Iterator[str]:

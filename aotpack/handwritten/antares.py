@@ -18,11 +18,9 @@ from aotpack.errors import Error, did_you_mean
 from aotpack.handwritten.host_section import Launched, host_section
 from aotpack.interface.kernels import Kernel, Parameter, Pointer, Scalar
 from aotpack.interface.signature import Signature
-from aotpack.system.recursion import deep_recursion
 from aotpack.text.quoting import c_string
 
 
-@deep_recursion()
 def host_source(data: bytes, path: Path, kernels: Sequence[Kernel]) -> tuple[str, tuple[Signature, ...]]:
     """The `cpu` device, which is --check's reference, comes from the file's COMPUTE_V1."""
     file, name = read_kernel_file(data, path), identifier(path.stem)

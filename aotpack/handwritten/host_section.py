@@ -27,7 +27,7 @@ class Launched:
 
 def host_section(functions: Sequence[Launched], what: str) -> tuple[str, tuple[Signature, ...]]:
     """The programs' own host section comes first. Ours follows, which borrows its `check` and `cpu`."""
-    text = emit([_lowered(function) for function in functions])
+    text = emit([_lowered(function) for function in functions]).alone
     signatures, lines = [], ["using aotpack::GridCall;"]
     for function, signature in zip(functions, manifest.read_comment_block(text, "") or (), strict=True):
         for variant in signature.variants:

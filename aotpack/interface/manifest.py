@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import PurePath
 from typing import Any
 
 from aotpack.errors import Error
@@ -68,6 +69,16 @@ def has_comment_block(source: str) -> bool:
 
 def without_comment_block(source: str) -> str:
     return _BLOCK.sub("", source).lstrip()
+
+
+def helpers_name(source: PurePath) -> str:
+    """Of the header that is saved beside a source."""
+    return re.sub(r"[^\w -]", "_", source.name.removesuffix(".cpp")) + "_helpers.h"
+
+
+def helpers_included_by(source: str) -> str | None:
+    found = re.search(r'^#include "([\w -]+_helpers\.h)"', source, re.MULTILINE)
+    return found and found[1]
 
 
 def with_heading(body: str) -> str:

@@ -37,7 +37,7 @@ def test_a_chain_matches_the_oracle(program, tmp_path, monkeypatch):
     names = list(program.spec["sizes"])
     calls += [("gfx1031", dict.fromkeys(names, 5) | {thin: extent}) for thin in names for extent in (0, 1)]
 
-    (tmp_path / "kernel.cpp").write_text(emit([Function((lowered,))]))
+    (tmp_path / "kernel.cpp").write_text(emit([Function((lowered,))]).alone)
     for device in DEVICES:
         monkeypatch.setenv("AOTPACK_SIM_DEVICES", device)
         with aotpack.load(tmp_path / "kernel.cpp", "sim:gfx1031") as library:

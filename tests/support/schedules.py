@@ -50,7 +50,7 @@ def kernel_names(folder, text, knobs=None):
 def save(folder, specs, knobs=None, schedules=SCHEDULES):
     """`specs` maps functions' names to their text."""
     functions = [function_of(folder, *spec).map(lambda each: lower(each, knobs, schedules)) for spec in specs.items()]
-    (folder / "kernel.cpp").write_text(emit(functions))
+    (folder / "kernel.cpp").write_text(emit(functions).alone)
     return folder / "kernel.cpp"
 
 

@@ -47,7 +47,7 @@ class Space:
         return Candidate(applied.changed, self._source(renamed), applied.knobs)
 
     def _source(self, lowered: Lowered) -> str:
-        return emit([self._function.map(lambda _: lowered)])
+        return emit([self._function.map(lambda _: lowered)]).alone
 
     def near(self, centre: Candidate) -> Iterator[Candidate]:
         """New candidates: first those one setting away, small steps before large; then random ones further off."""

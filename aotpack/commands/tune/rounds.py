@@ -23,7 +23,6 @@ from aotpack.compiler.tuning.settings import describe
 from aotpack.errors import BuildError, Error
 from aotpack.system import cache
 from aotpack.system.files import write_atomically
-from aotpack.system.recursion import deep_recursion
 
 Report = Callable[[str], None]
 
@@ -40,7 +39,6 @@ class Subject:
     start: Candidate
 
 
-@deep_recursion()
 def subject_of(spec: Path, types: Mapping[str, str], start: Path | None, report: Report) -> Subject:
     """The start may be from another target: a similar card's settings are a good guess."""
     function = read_function(spec)
@@ -53,7 +51,6 @@ def subject_of(spec: Path, types: Mapping[str, str], start: Path | None, report:
     return Subject(key, space, space.at(tuning.settings))
 
 
-@deep_recursion()
 def write_tuner(subject: Subject, count: int, build: Build, path: Path, report: Report) -> int:
     """Returns how many candidates it holds."""
     if path.exists() and not (path.is_file() and _TUNER_MARK in path.read_bytes()):
@@ -64,7 +61,6 @@ def write_tuner(subject: Subject, count: int, build: Build, path: Path, report: 
     return packed.candidates
 
 
-@deep_recursion()
 def tune_here(
     subject: Subject, seconds: int, build: Build, words: Sequence[str], path: Path | None, report: Report
 ) -> Path:

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import sys
 import warnings
 from collections.abc import Iterator
 
@@ -13,9 +12,6 @@ from aotpack.compiler.language.source import Span, SpecError
 _NOT_PYTHON = re.compile(r"[^\n\t -~]")
 # A string is one token, unless it may have an f-string's fields in it.
 _TOKEN = re.compile(r"""(["'])(?:(?!\1)[^{\n])*+\1|\w+|\S""")
-# Python 3.11 lets this limit decide how far its parser's C code recurses.
-_SAFE_RECURSION = 1000
-_SAFE_LENGTH = 6000
 
 
 class Code:
@@ -46,12 +42,9 @@ class Code:
         return min(self.span.start + line_start + max(column, 0), self.span.end)
 
     def _parse(self, mode: str) -> ast.AST:
-        usual, is_long = sys.getrecursionlimit(), len(self._text) > _SAFE_LENGTH
-        if is_long and sum(1 for _ in _TOKEN.finditer(self._text)) > MAX_TOKENS:
+        if len(self._text) > MAX_TOKENS and sum(1 for _ in _TOKEN.finditer(self._text)) > MAX_TOKENS:
             raise SpecError(self.span, f"this has more than {MAX_TOKENS:,} tokens, the limit")
         try:
-            if is_long:
-                sys.setrecursionlimit(min(usual, _SAFE_RECURSION))
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(self._text, mode=mode)
         except SyntaxError as problem:
@@ -60,9 +53,6 @@ class Code:
             raise SpecError(Span(self.span.source, at, at), message, "this part has Python's syntax") from None
         except (RecursionError, MemoryError):
             raise self._too_deep() from None
-        finally:
-            if is_long:
-                sys.setrecursionlimit(usual)
         if any(depth > MAX_DEPTH for depth in _depths(tree)):
             raise self._too_deep()
         return tree

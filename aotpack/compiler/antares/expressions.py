@@ -23,6 +23,7 @@ from aotpack.compiler.language.source import SpecError
 from aotpack.compiler.language.values import widened
 from aotpack.errors import did_you_mean
 from aotpack.interface.dtypes import DType
+from aotpack.system.recursion import recursive
 
 # Each one's arguments, and how many of them it needs.
 _METHODS = {
@@ -50,6 +51,7 @@ class Expressions(Evaluator):
         self._expander = Expander(scope.macros)
         self._conditions: tuple[Expr, ...] = ()
 
+    @recursive
     def term(self, node: ast.expr) -> Term:
         return self._as_term(self.value(node), node)
 

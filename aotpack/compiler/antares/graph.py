@@ -15,6 +15,7 @@ from aotpack.compiler.language.limits import MAX_AXES, MAX_DEPTH, MAX_INDEX_OPER
 from aotpack.compiler.language.source import Span, SpecError
 from aotpack.errors import did_you_mean
 from aotpack.interface.dtypes import DType
+from aotpack.system.recursion import recursive
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +120,7 @@ class _Uses:
                     raise SpecError(left.code.span_of(index), "the indices on the left must be distinct axes", hint)
         return axes
 
+    @recursive
     def visit(self, part: Part, node: ast.expr, is_read: bool = True) -> None:
         if found := subscript(node):
             self._subscript(part, node, *found, is_read)
@@ -164,6 +166,7 @@ def _operands(node: ast.expr) -> Iterator[ast.expr]:
             yield child
 
 
+@recursive
 def _is_constant(node: ast.expr) -> bool:
     return not isinstance(node, ast.Name | ast.Call) and all(map(_is_constant, _operands(node)))
 

@@ -11,6 +11,7 @@ from aotpack.compiler.ir import build
 from aotpack.compiler.language.source import Span, SpecError
 from aotpack.compiler.language.values import widened
 from aotpack.interface.dtypes import DTYPES, DType
+from aotpack.system.recursion import recursive
 
 _HEAD = re.compile(r"(\w+)(?:\(([\w\s,]*)\))?")
 _TOKEN = re.compile(r"0[xX]\w+|\.?[0-9](?:[eE][-+]|[\w.])*|\w+|&&|\|\||<<|>>|[<>=!]=|\S")
@@ -92,6 +93,7 @@ class _Body:
         hint = "a macro must be one C expression; build other code as a kernel of your own"
         return SpecError(self._span, f"the macro '{self._name}' {found}, which is not supported", hint)
 
+    @recursive
     def _choice(self) -> Term:
         test = self._binary(0)
         return terms.choose(test.at(DType.BOOL), self._closed(":"), self._choice()) if self._accept("?") else test
@@ -113,6 +115,7 @@ class _Body:
             raise SpecError(self._span, f"in the macro '{self._name}', '{symbol}' needs integers, not floats")
         return terms.compute(_OF_C_ALONE[symbol], [left, right], dtype)
 
+    @recursive
     def _unary(self) -> Term:
         if self._rest[-1] in ("+", "-", "!", "~"):
             symbol, operand = self._rest.pop(), self._unary()

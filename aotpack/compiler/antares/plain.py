@@ -11,6 +11,7 @@ from aotpack.compiler.antares.limits import MAX_BUILT, MAX_FORMAT_WIDTH, MAX_INT
 from aotpack.compiler.language.limits import MAX_SPEC_BYTES
 from aotpack.compiler.language.source import Span, SpecError
 from aotpack.errors import did_you_mean
+from aotpack.system.recursion import recursive
 
 _OPERATORS: dict[type[ast.AST], tuple[str, Callable[..., Any]]] = {
     ast.Add: ("+", operator.add),
@@ -66,6 +67,7 @@ class Evaluator:
     def span_of(self, node: ast.expr | ast.stmt | ast.keyword) -> Span:
         return self._f_string or self.code.span_of(node)
 
+    @recursive
     def value(self, node: ast.expr) -> Any:
         match node:
             case ast.Constant(int() | float() | str() | None as constant):

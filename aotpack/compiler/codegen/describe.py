@@ -10,6 +10,7 @@ from aotpack.compiler.ir.program import Equation, Program, Write
 from aotpack.compiler.rewrites.fusion import cost_of
 from aotpack.interface.dtypes import DType
 from aotpack.interface.signature import Param, Signature, Size, TensorArgument, Variant
+from aotpack.system.recursion import recursive
 
 _CHECK_COST = 500_000_000  # simple instructions: about a second of the reference
 _COST_PER_ELEMENT = 10  # to fill, copy and compare
@@ -104,6 +105,7 @@ def _precisions(program: Program) -> tuple[DType | None, ...]:
     def coarsest(*dtypes: DType | None) -> DType | None:
         return min(filter(None, dtypes), key=lambda dtype: dtype.float_format, default=None)
 
+    @recursive
     def precision(node: Expr) -> DType | None:
         if node not in known:
             source = when_read.get(node.tensor) if isinstance(node, Read) else None

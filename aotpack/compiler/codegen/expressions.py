@@ -8,6 +8,7 @@ from aotpack.compiler.ir.expr import Alarm, Aligned, Const, Expr, Load, Op, Var
 from aotpack.compiler.ir.loops import Symbol
 from aotpack.errors import InternalError
 from aotpack.interface.dtypes import DType
+from aotpack.system.recursion import recursive
 
 Identifiers = Mapping[Symbol, str]
 
@@ -69,6 +70,7 @@ def _is_widened_int(expr: Expr) -> bool:
     )
 
 
+@recursive
 def _print(expr: Expr, names: Identifiers, bare: bool) -> tuple[str, int]:
     match expr:
         case Var():

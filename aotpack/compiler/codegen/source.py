@@ -1,6 +1,7 @@
 """Assembles kernel.cpp."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from aotpack.compiler.codegen.describe import describe
 from aotpack.compiler.codegen.layout import indented, wrapped
@@ -17,25 +18,61 @@ from aotpack.interface import manifest
 from aotpack.text.identifiers import Names
 
 _HOST_INCLUDE = '#ifdef AOTPACK_HOST\n#include "runtime/call.h"\n#endif'
+_MAX_TABLE_LINES = 20  # longer tables go with the helpers, so that they don't bury the kernels
 
 
-def emit(functions: Sequence[Function[Lowered]], tuned: Mapping[Program, Mapping[str, Body]] | None = None) -> str:
+@dataclass(frozen=True)
+class SavedSource:
+    """The user's kernels come first, and the manifest last. What they need is in a header, or before them."""
+
+    code: str
+    support: str
+    manifest: str
+
+    @property
+    def alone(self) -> str:
+        return "\n\n".join([self.support, self.code, self.manifest]) + "\n"
+
+    def including(self, header: str) -> str:
+        return "\n\n".join([f'#include "{header}"', self.code, self.manifest]) + "\n"
+
+
+def emit(
+    functions: Sequence[Function[Lowered]], tuned: Mapping[Program, Mapping[str, Body]] | None = None
+) -> SavedSource:
     """`tuned` has further plans for some variants, by the GPU's processor."""
     symbols = Names()
-    signatures, sections = [], []
+    signatures, sections, long_tables = [], [], []
     for function in functions:
         namespaces = []
         for variant in function.variants:
             prefix = "_".join([variant.program.name, *(dtype.value for _, dtype in variant.program.types)])
             namespaces.append(symbols.fresh(f"fn_{prefix}"))
             plans = (tuned or {}).get(variant.program, {})
-            sections.append(_variant(variant, plans, namespaces[-1], prefix, symbols))
+            tables, paragraphs = _variant(variant, plans, prefix, symbols)
+            if len(_in_namespace(namespaces[-1], [tables]).splitlines()) > _MAX_TABLE_LINES:
+                long_tables.append(_in_namespace(namespaces[-1], [tables]))
+                tables = []
+            sections.append(_in_namespace(namespaces[-1], [tables, *paragraphs]))
         signatures.append(describe(function.map(lambda variant: variant.program), namespaces))
     code = "\n\n".join(sections)
-    return "\n\n".join([manifest.comment_block(signatures), _HOST_INCLUDE, prelude(code).rstrip(), code]) + "\n"
+    support = "\n\n".join([helpers_for("".join([code, *long_tables])), *long_tables])
+    return SavedSource(code, support, manifest.comment_block(signatures))
 
 
-def _variant(lowered: Lowered, tuned: Mapping[str, Body], namespace: str, prefix: str, symbols: Names) -> str:
+def helpers_for(code: str) -> str:
+    return f"{_HOST_INCLUDE}\n\n{prelude(code).rstrip()}"
+
+
+def _in_namespace(namespace: str, paragraphs: Sequence[Sequence[str]]) -> str:
+    paragraphs = [[f"namespace {namespace} {{"], *paragraphs, [f"}}  // namespace {namespace}"]]
+    return "\n\n".join("\n".join(piece for line in lines for piece in wrapped(line)) for lines in paragraphs if lines)
+
+
+def _variant(
+    lowered: Lowered, tuned: Mapping[str, Body], prefix: str, symbols: Names
+) -> tuple[list[str], list[list[str]]]:
+    """Its tables, and the paragraphs of its kernels and host functions."""
     outermost = Printer(Names("call", "check", "plan", "cpu", *(f"plan_{processor}" for processor in tuned)), {})
     used = dict.fromkeys(each for body in (lowered.plan, *tuned.values(), lowered.cpu) for each in loops.free(body))
     tables = [_table(each, outermost.declare(each)) for each in used if isinstance(each, Buffer)]
@@ -54,17 +91,13 @@ def _variant(lowered: Lowered, tuned: Mapping[str, Body], namespace: str, prefix
         plan,
         _host_function("cpu", "The reference: each statement as it was written.", lowered.cpu, host),
     ]
-    paragraphs = [
-        [f"namespace {namespace} {{"],
-        tables,
+    return tables, [
         ["#ifndef AOTPACK_HOST"],
         *kernels.definitions,
         ["#else  // AOTPACK_HOST"],
         *host_functions,
         ["#endif"],
-        [f"}}  // namespace {namespace}"],
     ]
-    return "\n\n".join("\n".join(piece for line in lines for piece in wrapped(line)) for lines in paragraphs if lines)
 
 
 def _table(table: Buffer, name: str) -> str:

@@ -10,6 +10,7 @@ from aotpack.compiler.ir import build, loops
 from aotpack.compiler.ir.expr import Alarm, Buffer, Expr, Load, Op, Var
 from aotpack.compiler.ir.loops import Body, Kernel, Statement, Symbol
 from aotpack.interface.dtypes import DType
+from aotpack.system.recursion import recursive
 from aotpack.text.identifiers import Names
 
 _COMPOUND = ("add", "sub", "mul")
@@ -80,6 +81,7 @@ class Printer:
     def _address(self, element: Load) -> str:
         return f"&{self._cpp(element)}"
 
+    @recursive
     def _statement(self, statement: Statement) -> list[str]:
         match statement:
             case loops.Let(var, value, mutable):
@@ -140,6 +142,7 @@ class Printer:
             case loops.Refuse(message, values):
                 return [f"return call.refuse({', '.join([json.dumps(message), *map(self._cpp, values)])});"]
 
+    @recursive
     def _otherwise(self, body: Body) -> list[str]:
         match body:
             case (loops.If(condition, inner, otherwise),):

@@ -23,6 +23,7 @@ from aotpack.compiler.ir.expr import (
 )
 from aotpack.errors import InternalError
 from aotpack.interface.dtypes import DType
+from aotpack.system.recursion import recursive
 
 TRUE = Const(True, DType.BOOL)
 FALSE = Const(False, DType.BOOL)
@@ -150,6 +151,7 @@ def rewrite(expr: Expr, rule: Callable[[Expr], Expr], given: Mapping[Expr, Expr]
     """Applies `rule` to each node, leaves first. A node in `given` is replaced whole, and not entered."""
     done: dict[Expr, Expr] = dict(given or {})
 
+    @recursive
     def visit(node: Expr) -> Expr:
         if node not in done:
             done[node] = rule(with_children(node, [visit(child) for child in children(node)]))

@@ -7,11 +7,13 @@ from aotpack.compiler.ir import build, folding, solver
 from aotpack.compiler.ir.expr import Axis, Const, Expr, Op, Var, variables
 from aotpack.compiler.ir.intervals import Intervals
 from aotpack.interface.dtypes import MAX_SIZE, DType
+from aotpack.system.recursion import recursive
 
 _SOLVED = (DType.INT64, DType.BOOL)
 
 
 @functools.lru_cache(maxsize=1 << 14)
+@recursive
 def is_geometric(expr: Expr) -> bool:
     """Whether the value follows from axes, sizes and params alone, and is the same on the host as on any device."""
     if isinstance(expr, Op):
@@ -51,6 +53,7 @@ class Facts:
         known = dict(self.intervals.known)
 
         @functools.cache
+        @recursive
         def abstracted(node: Expr) -> Expr:
             match node:
                 case Op(name, args) if name in folding.COMPARISONS and all(map(_fits_int64, args)):
@@ -89,6 +92,7 @@ def inside(axis: Axis) -> Expr:
     return build.all_of(build.at_most(axis.start, axis.var), build.less(axis.var, axis.stop))
 
 
+@recursive
 def conjuncts(condition: Expr) -> list[Expr]:
     parts = solver.connective(condition)
     if parts is None or parts[0] == "or":

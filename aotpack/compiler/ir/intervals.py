@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from aotpack.compiler.ir import folding
 from aotpack.compiler.ir.expr import Axis, Const, Expr, Fold, Load, Named, Op, Read, Reduce, Var
+from aotpack.system.recursion import recursive
 
 Interval = tuple[int, int]
 
@@ -38,6 +39,7 @@ class Intervals:
             known[axis.var] = low, max(low, min(self.of(axis.stop)[1], MAX_AXIS) - 1)
         return Intervals(known)
 
+    @recursive
     def unwrapped(self, expr: Expr) -> Interval:
         """As if the last operation had integers of any size."""
         match expr:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 
 from aotpack.compiler.ir.expr import Alarm, Aligned, Buffer, Expr, Load, Op, Var, walk
 from aotpack.interface.dtypes import DType
+from aotpack.system.recursion import recursive
 
 FIRST_BLOCK = Var("first_block")  # every kernel's first parameter: one grid may take several launches
 THREAD_ID = Op("thread_id", (), DType.INT32)
@@ -277,6 +278,7 @@ def without_unused(body: Sequence[Statement]) -> Body:
     return _prune(body, set())
 
 
+@recursive
 def _prune(body: Sequence[Statement], live: set[Symbol]) -> Body:
     kept: list[Statement] = []
     for statement in reversed(body):

@@ -2,11 +2,13 @@
 
 from aotpack.compiler.ir import folding
 from aotpack.compiler.ir.expr import Const, Expr, Op, Var
+from aotpack.system.recursion import recursive
 
 _INFIX = {"add": ("+", 1), "sub": ("-", 1), "mul": ("*", 2), "floor_div": ("//", 2), "floor_mod": ("%", 2)}
 _UNARY = 3
 
 
+@recursive
 def notation(expr: Expr, binding: int = 0) -> str:
     """`binding` is how tightly the text must hold together where it will stand."""
     match expr:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import Const, Expr, Op, Var
 from aotpack.interface.dtypes import DType
+from aotpack.system.recursion import recursive
 
 # Factors, each with its power. The empty product is the constant term.
 Monomial = frozenset[tuple[Expr, int]]
@@ -44,6 +45,7 @@ def monomial(factor: Expr) -> Monomial:
 
 
 @functools.lru_cache(maxsize=1 << 14)
+@recursive
 def polynomial(expr: Expr) -> Polynomial:
     """Wrapping operations aren't the integers' own, so they stay factors."""
     match expr:
@@ -91,6 +93,7 @@ def _span(counts: Iterable[int]) -> tuple[int, int]:
 
 
 @functools.lru_cache(maxsize=1 << 14)
+@recursive
 def _written_terms(expr: Expr) -> int:
     match expr:
         case Op("add" | "sub" | "neg", args):

@@ -6,6 +6,7 @@ from aotpack.compiler.ir.expr import Axis, Const, Expr, Op, Read, Reduce, childr
 from aotpack.compiler.ir.facts import Facts, is_geometric
 from aotpack.compiler.ir.polynomial import collect_terms
 from aotpack.interface.dtypes import DType
+from aotpack.system.recursion import recursive
 
 
 def simplify(expr: Expr, facts: Facts) -> Expr:
@@ -27,6 +28,7 @@ class _Simplifier:
             self._done[expr] = self._improve(build.with_children(expr, self._visit_children(expr)))
         return self._done[expr]
 
+    @recursive
     def _visit_children(self, expr: Expr) -> list[Expr]:
         match expr:
             case Op("select", (condition, if_true, if_false)):

@@ -14,6 +14,7 @@ from aotpack.compiler.ir.expr import Const, Expr, Op, walk
 from aotpack.compiler.ir.intervals import Intervals
 from aotpack.compiler.ir.polynomial import ONE, Monomial, Polynomial, difference, polynomial
 from aotpack.interface.dtypes import DType
+from aotpack.system.recursion import recursive
 
 _MAX_CASES = 200
 _MAX_INEQUALITIES = 200
@@ -47,6 +48,7 @@ def connective(condition: Expr) -> tuple[str, tuple[Expr, ...]] | None:
 def contradictory(conditions: Sequence[Expr], intervals: Intervals) -> bool:
     cases_left = _MAX_CASES
 
+    @recursive
     def refute(
         pending: list[Expr], known: list[Polynomial], opaque: set[Expr], choices: list[tuple[Expr, ...]]
     ) -> bool:

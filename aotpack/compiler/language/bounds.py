@@ -15,6 +15,7 @@ from aotpack.compiler.language.extremes import extreme_points
 from aotpack.compiler.language.source import Span, SpecError
 from aotpack.compiler.language.syntax import Subscript
 from aotpack.interface.dtypes import DType
+from aotpack.system.recursion import recursive
 
 
 @dataclass(frozen=True)
@@ -176,6 +177,7 @@ class Bounds:
         if refusal.condition is not build.FALSE:
             self.refusals.setdefault(refusal.condition, refusal)
 
+    @recursive
     def _unwrapped(self, expr: Expr, axes: Sequence[Axis]) -> Expr:
         """`y * W + x` could wrap, for all that intervals show. Have the call check that it doesn't."""
         if not isinstance(expr, Op) or not is_geometric(expr) or expr.name in ("floor_mod", "remainder"):
@@ -188,6 +190,7 @@ class Bounds:
             return build.op(folding.PLAIN_FORM[expr.name], *(self._unwrapped(arg, axes) for arg in expr.args))
         return build.with_children(expr, [self._unwrapped(arg, axes) for arg in expr.args])
 
+    @recursive
     def _magnitude(self, expr: Expr, axes: Sequence[Axis]) -> Expr | None:
         """A bound on the absolute value, from sizes alone. It is left unfolded, since folding would wrap."""
         if expr.dtype is not DType.INT64:

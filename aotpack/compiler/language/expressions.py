@@ -16,6 +16,7 @@ from aotpack.compiler.language.syntax import Attribute, Call, Choice, Literal, N
 from aotpack.compiler.language.values import Typed, Untyped, Value
 from aotpack.errors import did_you_mean
 from aotpack.interface.dtypes import DTYPES, MAX_SIZE, DType
+from aotpack.system.recursion import recursive
 
 _SIZE_OPS = frozenset({"add", "sub", "mul", "neg", "floor_div", "floor_mod", "min", "max"})
 
@@ -33,6 +34,7 @@ class Checker:
     in_index: bool = False
     in_size: bool = False
 
+    @recursive
     def value(self, node: Node) -> Value:
         match node:
             case Literal(bool(truth)):

@@ -15,6 +15,7 @@ from aotpack.compiler.ir.facts import Facts, is_geometric
 from aotpack.compiler.ir.polynomial import linear_in
 from aotpack.compiler.ir.simplify import simplify
 from aotpack.interface.dtypes import DType
+from aotpack.system.recursion import recursive
 
 _MAX_CASES = 16
 _MAX_PERIOD = 16
@@ -109,6 +110,7 @@ def _narrow(box: _Box, condition: Expr) -> bool:
     return count != 0
 
 
+@recursive
 def _slope(expr: Expr, var: Var, facts: Facts) -> int | None:
     """1 if `expr` never falls as `var` grows, -1 if it never rises, 0 if it stays; None if that isn't plain."""
     if var not in variables(expr):
@@ -142,6 +144,7 @@ def _slope(expr: Expr, var: Var, facts: Facts) -> int | None:
     return effects.pop() if len(effects) == 1 else None
 
 
+@recursive
 def _is_monotonic(expr: Expr, var: Var, *, linear: bool = False) -> bool:
     """In one direction or the other, as `x * step` is, whatever values the other variables have."""
     if not isinstance(expr, Op):

@@ -23,6 +23,7 @@ from aotpack.compiler.language.syntax import (
     Subscript,
 )
 from aotpack.errors import did_you_mean
+from aotpack.system.recursion import recursive
 
 _NOT, _COMPARISON, _UNARY = 3, 4, 11
 _LEVELS = {
@@ -132,6 +133,7 @@ class _Parser:
             case stop:
                 return syntax.Range(axis, None, stop)
 
+    @recursive
     def expression(self) -> Node:
         first, depth = self._next.span, self._deeper()
         node = self._binary(0)
@@ -168,6 +170,7 @@ class _Parser:
         self._depth = depth
         return node
 
+    @recursive
     def _unary(self, weakest: int) -> Node:
         token = self.accept("-", "+", "~") or (self.accept("not") if weakest <= _NOT else None)
         if token is None:

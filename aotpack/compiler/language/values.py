@@ -9,6 +9,7 @@ from aotpack.compiler.ir.expr import Expr, Tensor
 from aotpack.compiler.ir.intervals import Interval
 from aotpack.compiler.language.source import Span, SpecError
 from aotpack.interface.dtypes import DType
+from aotpack.system.recursion import recursive
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Untyped:
     number: int | float | None = None  # where it is one known number
     params: frozenset[str] = frozenset()  # the bare params in it
 
+    @recursive
     def at(self, dtype: DType) -> Expr:
         return build.convert(self.make(widened(dtype)), dtype)
 

@@ -29,6 +29,7 @@ from aotpack.compiler.ir.loops import Assign, Body, For, If, Let, Statement
 from aotpack.compiler.lowering.memory import Memory
 from aotpack.compiler.lowering.narrowing import narrow
 from aotpack.interface.dtypes import DType
+from aotpack.system.recursion import recursive
 
 # Index arithmetic with fewer nodes than this reads better repeated than named.
 _WORTH_A_NAME = 12
@@ -166,6 +167,7 @@ class Block:
         def is_costly(node: Expr) -> bool:
             return not is_geometric(node) or sum(len(children(part)) for part in walk(node)) >= _WORTH_A_NAME
 
+        @recursive
         def visit(node: Expr, name: str | None = None) -> Expr:
             if node in self._held:
                 return self._held[node]

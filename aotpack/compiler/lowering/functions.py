@@ -15,6 +15,7 @@ from aotpack.compiler.lowering.knobs import Knobs
 from aotpack.compiler.lowering.memory import Memory
 from aotpack.compiler.rewrites.fusion import cost_of, long_reduction
 from aotpack.interface.dtypes import DType
+from aotpack.system.recursion import recursive
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,7 @@ def _with_zero_fills(equations: Iterable[Equation]) -> Iterator[Equation]:
 def check_function(memory: Memory) -> Body:
     program, intervals = memory.program, memory.program.facts.intervals
 
+    @recursive
     def checked(expr: Expr) -> Expr:
         parts = [checked(child) for child in children(expr)]
         match expr:

@@ -5,6 +5,7 @@ from aotpack.compiler.ir.expr import Axis, Const, Expr, Fold, Named, Op, Reduce,
 from aotpack.compiler.ir.facts import is_geometric
 from aotpack.compiler.ir.intervals import Intervals
 from aotpack.interface.dtypes import DType
+from aotpack.system.recursion import recursive
 
 # These give the same value in any type that holds their operands and their result.
 _ANY_WIDTH = frozenset(
@@ -16,6 +17,7 @@ _ANY_WIDTH = frozenset(
 def narrow(expr: Expr, intervals: Intervals) -> Expr:
     done: dict[Expr, Expr] = {}
 
+    @recursive
     def visit(node: Expr) -> Expr:
         if node not in done:
             if isinstance(node, Reduce):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import Axis, Expr, Named, Op, variables
+from aotpack.system.recursion import recursive
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Scale:
         return sum(len(factors) for _, factors in self.steps)
 
 
+@recursive
 def without_factors(term: Expr, axes: Sequence[Axis]) -> tuple[Expr, Scale]:
     """Takes only the outermost, so what is left is computed as written. A factor within may be there for its range."""
     match unnamed(term):
@@ -44,5 +46,6 @@ def is_steady(expr: Expr, axes: Sequence[Axis]) -> bool:
     return variables(expr).isdisjoint(axis.var for axis in axes)
 
 
+@recursive
 def unnamed(expr: Expr) -> Expr:
     return unnamed(expr.value) if isinstance(expr, Named) else expr

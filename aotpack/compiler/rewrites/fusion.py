@@ -23,6 +23,7 @@ from aotpack.compiler.ir.expr import (
 from aotpack.compiler.ir.program import Equation, Program, Write, text_of
 from aotpack.compiler.ir.simplify import simplify
 from aotpack.compiler.rewrites.separating import separated
+from aotpack.system.recursion import recursive
 
 _MAX_WINDOW = 64
 _MAX_WINDOW_ALONG_MEMORY = 16
@@ -159,6 +160,7 @@ def cost_of(expr: Expr, program: Program, sizes: dict[Var, int] | None = None) -
 
 
 @functools.lru_cache(maxsize=1 << 14)
+@recursive
 def tree_size(expr: Expr) -> int:
     return 1 + sum(map(tree_size, children(expr)))
 

@@ -8,6 +8,7 @@ Floats are left alone: they would round differently.
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import Expr, Fold, Op, Reduce, variables
 from aotpack.interface.dtypes import DType
+from aotpack.system.recursion import recursive
 
 
 def separated(reduction: Reduce) -> Reduce:
@@ -23,6 +24,7 @@ def separated(reduction: Reduce) -> Reduce:
     return separated(Reduce(Fold.SUM, tuple(outer), _product([inner, *steady])))
 
 
+@recursive
 def _factors(term: Expr) -> list[Expr]:
     """As int64s. A narrower product is taken apart only where it can't wrap."""
     match term:
@@ -33,5 +35,6 @@ def _factors(term: Expr) -> list[Expr]:
     return [build.int64(term)]
 
 
+@recursive
 def _product(factors: list[Expr]) -> Expr:
     return factors[0] if len(factors) == 1 else build.op("wrap_mul", _product(factors[:-1]), factors[-1])

@@ -67,7 +67,7 @@ def digests(output):
 def test_save_writes_a_lone_source_name_from_the_variable(command, tmp_path):
     assert "saved add.hip" in command("save add.hip", COMPUTE_V1=ADD)
     assert "saved kernel.cpp" in command("save", COMPUTE_V1=ADD)
-    assert (tmp_path / "add.hip").read_text() == (tmp_path / "kernel.cpp").read_text()
+    assert len({(tmp_path / name).read_text().partition("_helpers.h")[2] for name in ("add.hip", "kernel.cpp")}) == 1
     assert "z[N, M] = x[N, M] + y[N, M]" in (tmp_path / "add.hip").read_text()
 
 

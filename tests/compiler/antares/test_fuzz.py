@@ -15,7 +15,6 @@ from aotpack.compiler.ir.function import Function
 from aotpack.compiler.language.source import Source
 from aotpack.compiler.passes import lower
 from aotpack.errors import Error
-from aotpack.system.recursion import deep_recursion
 from tests.compiler.antares.programs import CASES, INPUTS, envelope
 
 pytestmark = pytest.mark.slow
@@ -58,7 +57,6 @@ def expression(rng, depth):
     return rng.choice([*forms, f"a[{x}]"])
 
 
-@deep_recursion()
 def is_accepted(text):
     """Through to the source's text, where the front end takes it."""
     try:
@@ -68,7 +66,7 @@ def is_accepted(text):
     except Exception as problem:
         raise AssertionError(ascii(text)) from problem
     try:
-        return bool(emit([Function((lower(program),))]))
+        return bool(emit([Function((lower(program),))]).alone)
     except Exception as problem:
         raise AssertionError(ascii(text)) from problem
 

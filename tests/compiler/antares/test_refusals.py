@@ -9,14 +9,12 @@ import pytest
 from aotpack.compiler.antares.translate import translate
 from aotpack.compiler.language.source import Source
 from aotpack.errors import Error
-from aotpack.system.recursion import deep_recursion
 from tests.compiler.antares.programs import envelope
 from tests.support.tools import run
 
 COPY = 'einstein_v2("o[N] = a[N]", {"a": "int32[8]"})'
 
 
-@deep_recursion()
 def program_of(text):
     return translate(Source(Path("COMPUTE_V1"), text), "f")
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "calls.h"
-#include "runtime/calls/context.h"
+#include "runtime/runtime.h"
 
 namespace {
 

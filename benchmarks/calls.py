@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import aotpack
-from aotpack.project.files import CORE_SOURCES, runtime_files
+from aotpack.project.runtime import CORE, runtime_sources
 from aotpack.toolchains import host
 
 HERE = Path(__file__).parent
@@ -20,11 +20,8 @@ def main(folder: Path, gfx: str) -> None:
     specs = [HERE / "workloads" / f"{name}.yaml" for name in ("add", "unsharp")]
     aotpack.build(specs, folder, name="calls", gfx=gfx, os="linux", compiler="embedded", sim=gfx != "nvidia")
     # The same objects that the package's library is linked from.
-    sources = [
-        *(folder / path for path in runtime_files(*CORE_SOURCES)),
-        *(folder / "host" / f"{name}.cpp" for name in ("bundle", "library")),
-    ]
-    units = [*map(host.Unit, sources), host.Unit(folder / "host" / "functions.cpp", (folder,))]
+    units = [host.Unit(path) for path in (*runtime_sources(CORE, "linux"), folder / "host" / "library.cpp")]
+    units.append(host.Unit(folder / "host" / "functions.cpp", (folder,)))
     objects = host.compile_objects(units, "linux")
     flags = ["-std=c++17", "-O2", "-Wall", "-Wextra", "-pthread", f"-I{folder}"]
     subprocess.run(["g++", *flags, HERE / "calls.cpp", *objects, "-ldl", "-o", folder / "calls"], check=True)

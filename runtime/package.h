@@ -4,11 +4,15 @@
 
 #include "call.h"
 
-#ifdef _WIN32
-#define AOTPACK_EXPORT extern "C" __declspec(dllexport)
+// Define AOTPACK_STATIC to build the C API into a program, with nothing exported.
+#if defined(AOTPACK_STATIC)
+#define AOTPACK_VISIBLE
+#elif defined(_WIN32)
+#define AOTPACK_VISIBLE __declspec(dllexport)
 #else
-#define AOTPACK_EXPORT extern "C" __attribute__((visibility("default")))
+#define AOTPACK_VISIBLE __attribute__((visibility("default")))
 #endif
+#define AOTPACK_EXPORT extern "C" AOTPACK_VISIBLE
 
 namespace aotpack {
 
@@ -122,11 +126,19 @@ struct Function {
   bool from_antares = false;  // main.exe then fills the inputs as Antares does
 };
 
+// The tables of the GPU drivers. A binary holds those that its package points to.
+struct Dialect;
+extern const Dialect hip_dialect, cuda_dialect;
+
 struct Package {
   const char* name;
   Span<const Function> functions;
   Span<const char* const> integrated_targets;  // HIP before 6.2 doesn't say which GPUs are integrated
-  Span<const char* const> kernels = {};        // the declarations of the hand-written ones
+  const Dialect* hip;                          // null where the package has no code for that vendor
+  const Dialect* cuda;
+  Span<const char* const> kernels = {};  // the declarations of the hand-written ones
+  int64 bundle_size = 0;                 // main.exe knows its kernels.bin by these two
+  unsigned bundle_crc = 0;
 };
 
 // DLPack's DLTensor.
@@ -175,8 +187,8 @@ int call(Context* context, const Package& package, int function, const Tensor* c
          const void* const* params, ErrorText* error);
 }  // namespace api
 
-// main.exe. The size and CRC-32 are those of the kernels.bin that it was built with.
-int run_main(const Package& package, int64 bundle_size, unsigned bundle_crc, int argc, char** argv);
+// Generated code defines this as null where main.exe is built without it.
+extern const struct AntaresFill* const antares_fill;
 
 // Generated code defines these two. Only the library has the second.
 extern const Package this_package;

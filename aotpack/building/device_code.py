@@ -9,7 +9,7 @@ from aotpack.binaries.bundle import write_bundle
 from aotpack.building.sources import SourceOptions, Sources
 from aotpack.interface.manifest import is_unedited
 from aotpack.interface.package import Handwritten, Package
-from aotpack.project.files import Project
+from aotpack.project.layout import Project
 from aotpack.sim import build_sim
 from aotpack.targets import Target
 from aotpack.targets.systems import OS

@@ -11,7 +11,7 @@ from aotpack.compiler.antares.files import is_kernel_file
 from aotpack.handwritten.constants import constant_in
 from aotpack.handwritten.survey import Survey
 from aotpack.interface.signature import Signature
-from aotpack.project.files import Project
+from aotpack.project.layout import Project
 from aotpack.text.reading import decode
 
 if TYPE_CHECKING:

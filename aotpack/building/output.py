@@ -29,6 +29,7 @@ class Contents:
     binaries: Mapping[str, bytes] = field(default_factory=dict)
     in_place: Collection[str] = ()  # what was read from the folder itself: never written or removed
     products: Collection[str] = ()  # the binaries that the folder's Makefiles may build
+    optional: Collection[str] = ()  # files that give way to the user's own
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class _Plan:
     remove: list[str] = field(default_factory=list)
     set_aside: list[str] = field(default_factory=list)  # built by make, and now out of date or in the way
     abandoned: list[str] = field(default_factory=list)  # ours and no longer needed, but edited
+    yielded: list[str] = field(default_factory=list)  # the user's, where we have an optional file
 
 
 def check_folder(out: Path) -> None:
@@ -73,6 +75,8 @@ def publish(out: Path, contents: Contents, report: Callable[[str], None]) -> Non
         report(f"moved the {name} that was built here earlier to {state / 'replaced'}")
     for name in plan.abandoned:
         report(f"kept {out / name}, which was edited; the package no longer uses it")
+    for name in plan.yielded:
+        report(f"kept your {out / name}, and didn't write aotpack's")
 
 
 def _refuse_before_touching(out: Path, contents: Contents) -> None:
@@ -104,7 +108,7 @@ def _plan(out: Path, contents: Contents, before: _Ledger) -> _Plan:
             if ours and name in before.binaries and binaries_are_current:
                 hashes[name] = before.hashes[name]
             elif ours:
-                plan.remove.append(name)
+                plan.remove += [name, *_objects_of(out, name)]
             elif made and not binaries_are_current:
                 plan.set_aside.append(name)
             elif not made and found is not None and name in before.hashes:
@@ -115,11 +119,21 @@ def _plan(out: Path, contents: Contents, before: _Ledger) -> _Plan:
         elif ours or made or not (obstacle := _obstacle(out, name, before)):
             plan.write[name], hashes[name] = wanted[name], [digest(wanted[name])]
             plan.set_aside += [name] if made else []
+        elif name in contents.optional:
+            plan.yielded.append(name)
         else:
             obstacles.append(obstacle)
     if obstacles:
         raise _refusal(out, list(dict.fromkeys(obstacles)))
     return plan
+
+
+def _objects_of(out: Path, name: str) -> list[str]:
+    """What the folder's Makefiles compiled from one of the host project's sources."""
+    if not name.startswith(("host/", "runtime/")) or not name.endswith(".cpp"):
+        return []
+    names = (name.removesuffix(".cpp") + suffix for suffix in (".o", ".d", ".obj"))
+    return [each for each in names if (out / each).is_file()]
 
 
 def _content(path: Path) -> bytes | None:

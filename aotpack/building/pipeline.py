@@ -14,13 +14,14 @@ from aotpack.building.sources import SourceOptions, Sources, check_inputs, gathe
 from aotpack.errors import Error
 from aotpack.interface.package import BUNDLE, MANIFEST, Package, check_name, manifest_file, read_package
 from aotpack.project import linking
-from aotpack.project.files import Project, project_files
+from aotpack.project.files import GUIDES, project_files
+from aotpack.project.layout import Project
 from aotpack.sim import sim_name
 from aotpack.system import cache, signals
 from aotpack.system.arguments import as_path, as_paths, as_strings, wrong_type
 from aotpack.system.file_kinds import is_spec
 from aotpack.targets import Target, describe_selection, select_targets
-from aotpack.targets.systems import OS, SYSTEMS, exe_name, library_name
+from aotpack.targets.systems import OS, SYSTEMS
 from aotpack.toolchains.device import Compiler, choose_compiler
 
 if TYPE_CHECKING:
@@ -114,23 +115,29 @@ def _make(inputs: Sequence[Path], out: Path, options: Options, report: Report, l
     from_specs = generate_source(inputs, as_paths(options.tuning, "a tuning file"), targets, report)
     sources = gather(inputs, out, reading, from_specs)
     name = check_name(sources.default_name if options.name is None else options.name)
+    vendors = {target.vendor for target in targets}
     report(f"targets: {describe_selection(gfx, targets)}")
 
     with workshop.holding(sources) as folder, ThreadPoolExecutor() as background:
-        runtime = background.submit(linking.compile_runtime, os) if link else None
+        runtime = background.submit(linking.compile_runtime, os, vendors) if link else None
         compiler = _compiler(options.compiler, targets, sources, report)
         code = read_device_code(sources, folder, os, reading, targets, compiler, report)
         project = code.project(name)
         plugins = _plugins(options, project, reading.include_dirs, report)
-        project = replace(project, bundle=code.bundle(lambda target: report(f"compiled {target.name}")))
+        project = replace(
+            project,
+            bundle=code.bundle(lambda target: report(f"compiled {target.name}")),
+            vendors=vendors,
+            antares_fill=any(function.from_antares for function in project.functions),
+            plugins=plugins.binaries if plugins else (),
+        )
         sim = background.submit(code.sim, name, project.bundle) if options.sim else None
         package = code.package(out, project, plugins.host_names if plugins else ())
         files = {BUNDLE: project.bundle, MANIFEST: manifest_file(package)}
         files = workshop.add_files(folder, files | _host_files(code, project, plugins, options.sim), sources)
         binaries = _binaries(code, project, plugins, runtime, report) | _stand_ins(sim, project, plugins)
 
-    products = linking.product_names(name, os) | (plugins.product_names if plugins else set())
-    output.publish(out, output.Contents(files, binaries, sources.in_place, products), report)
+    output.publish(out, output.Contents(files, binaries, sources.in_place, project.products, GUIDES), report)
     cache.prune()
     return package
 
@@ -146,7 +153,8 @@ def _host_files(code: DeviceCode, project: Project, plugins: "Plugins | None", s
         from aotpack.programs import program_files
 
         return program_files(project.name, code.program, code.targets, sim)
-    return plugins.add_to(project_files(project)) if plugins else project_files(project)
+    files = project_files(project) | (plugins.files if plugins else {})
+    return {path: data for path, data in files.items() if path not in GUIDES or path not in code.sources.in_place}
 
 
 def _binaries(
@@ -159,9 +167,10 @@ def _binaries(
         return link_program(project.name, code.program, project.bundle, report)
     if runtime is None:
         return {}
-    report(f"linking {exe_name(project.os)} and {library_name(project.name, project.os)}")
+    report(f"linking {project.exe.file} and {project.library.file}")
     runtime.result()
-    return linking.link_project(project, code.folder) | (plugins.link(code.folder, project) if plugins else {})
+    linked = linking.link_project(project, code.folder)
+    return linked | (plugins.wheels(linked) if plugins else {})
 
 
 def _stand_ins(sim: Future[bytes] | None, project: Project, plugins: "Plugins | None") -> Files:

@@ -138,7 +138,7 @@ def _from_sources(inputs: Sequence[Path], device: str, product: Product, options
             files = link_program(name, code.program, project.bundle, _note)
         else:
             workshop.add_files(folder, project_files(project), sources)
-            files = linking.link_binaries(project, folder, [program])
+            files = linking.link_binaries(project, folder, [project.library if product == "library" else project.exe])
         if product == "exe":
             files[BUNDLE] = project.bundle
         if stand_in:

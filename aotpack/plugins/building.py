@@ -1,4 +1,4 @@
-"""Adds plugins to a host project, and links them."""
+"""The sources that plugins add to a host project, and their wheels."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -15,33 +15,10 @@ from aotpack.plugins.host_headers import HostHeader, read_header
 from aotpack.plugins.hosts import Host, read_host
 from aotpack.plugins.options import preset_of
 from aotpack.plugins.wheel import Wheel, check_version, write_wheel
-from aotpack.project import linking
-from aotpack.project.files import BUILD_FILES, Project, runtime_files, shared_sources
-from aotpack.system.resources import data_folder
+from aotpack.project.layout import FILTERS, Plugin
 from aotpack.targets.systems import OS
 from aotpack.text.templating import Templates
-from aotpack.toolchains import host as toolchain
-from aotpack.toolchains.audit import audit_imports
 from aotpack.version import __version__
-
-_TABLES = "host/filters.cpp"
-_BORROWED = ("host/bundle.cpp", "runtime/exe/numbers.cpp")  # from the library and the exe
-
-
-@dataclass(frozen=True)
-class Binary:
-    host: Host
-    stem: str
-    filters: tuple[Filter, ...]
-
-    @property
-    def entry(self) -> str:
-        return f"{self.host.name}/{self.stem}.cpp"
-
-    @property
-    def sources(self) -> list[str]:
-        """Those that see the host's header."""
-        return [self.entry, *runtime_files(f"plugins/{self.host.name}/*.cpp")]
 
 
 @dataclass(frozen=True)
@@ -58,45 +35,25 @@ class Plugins:
         return tuple(host.name for host in self.hosts)
 
     @property
-    def binaries(self) -> list[Binary]:
-        functions = [each.function for each in self.filters]
-        return [
-            Binary(host, stem, tuple(each for each in self.filters if each.name == stem or not host.per_function))
-            for host in self.hosts
-            for stem in host.stems(self.name, functions)
-        ]
+    def binaries(self) -> list[Plugin]:
+        return [Plugin(host.name, stem, host.binary(stem, self.os)) for host, stem in self._stems]
 
     @property
-    def product_names(self) -> set[str]:
-        """What the project's build files may make. Makefile.msvc builds for Windows whatever the package's OS."""
-        return {binary.host.binary(binary.stem, os) for binary in self.binaries for os in (self.os, "windows")}
-
-    def add_to(self, project_files: Mapping[str, bytes]) -> dict[str, bytes]:
-        """A host project's files, with the plugins' sources, and their rules at the end of each build file."""
-        folders = ("plugins", *(f"plugins/{host}" for host in self.host_names))
-        runtime = runtime_files(*(f"{folder}/*.{suffix}" for folder in folders for suffix in ("h", "cpp")))
-        files = {**project_files, **self.headers, _TABLES: self._render("filters.cpp")}
-        files |= {path: (data_folder("runtime").parent / path).read_bytes() for path in runtime}
-        for binary in self.binaries:
-            files[binary.entry] = self._render(
-                f"{binary.host.name}/entry.cpp", binary=binary.stem, filters=binary.filters
-            )
-        headers = [path for path in (*runtime, *self.headers) if path.endswith(".h")]
-        for path in BUILD_FILES:
-            files[path] += self._render(path, core_sources=_core_sources(), borrowed=list(_BORROWED), headers=headers)
+    def files(self) -> dict[str, bytes]:
+        """What they add to the project's folder."""
+        files = {**self.headers, FILTERS: self._render("filters.cpp")}
+        for host, stem in self._stems:
+            filters = [each for each in self.filters if each.name == stem or not host.per_function]
+            files[f"{host.name}/{stem}.cpp"] = self._render(f"{host.name}/entry.cpp", filters=filters)
         return files
 
-    def link(self, folder: Path, project: Project) -> dict[str, bytes]:
-        """The plugins and their wheels, by path. `folder` holds the project's files."""
-        shared = linking.compile_sources(project, folder, [*shared_sources(project), *_BORROWED, *_core_sources()])
-        linked = {}
-        for binary in self.binaries:
-            include_dirs = (folder / binary.host.name / "include",)
-            own = toolchain.compile_objects([toolchain.Unit(folder / p, include_dirs) for p in binary.sources], self.os)
-            path = binary.host.binary(binary.stem, self.os)
-            linked[path] = toolchain.link_library([*own, *shared], self.os, PurePosixPath(path).name)
-            audit_imports(linked[path], path)
-        return linked | dict(self._wheel(host, host.wheel, linked) for host in self.hosts if host.wheel)
+    def wheels(self, linked: Mapping[str, bytes]) -> dict[str, bytes]:
+        return dict(self._wheel(host, host.wheel, linked) for host in self.hosts if host.wheel)
+
+    @property
+    def _stems(self) -> list[tuple[Host, str]]:
+        functions = [each.function for each in self.filters]
+        return [(host, stem) for host in self.hosts for stem in host.stems(self.name, functions)]
 
     def _wheel(self, host: Host, layout: Mapping[str, str], linked: Mapping[str, bytes]) -> tuple[str, bytes]:
         paths = (PurePosixPath(path) for path in linked if path.startswith(f"{host.name}/"))
@@ -127,7 +84,6 @@ class Plugins:
             "plugin_version": release,
             "summary": self._summary,
             "filters": self.filters,
-            "binaries": self.binaries,
         }
         return _TEMPLATES.render(template, **values | more)
 
@@ -160,10 +116,6 @@ def prepare_plugins(
         for host in hosts
     }
     return Plugins(name, version, os, hosts, filters, headers)
-
-
-def _core_sources() -> list[str]:
-    return [_TABLES, *runtime_files("plugins/*.cpp")]
 
 
 def _real(number: float) -> str:

@@ -9,7 +9,7 @@ from aotpack.errors import BuildError
 from aotpack.programs import libraries
 from aotpack.programs.libraries import Part
 from aotpack.programs.project import unit_symbol
-from aotpack.project.files import CORE_SOURCES, runtime_files
+from aotpack.project.runtime import CORE, runtime_sources
 from aotpack.system.resources import data_folder
 from aotpack.targets.systems import OS
 from aotpack.toolchains import host
@@ -43,9 +43,7 @@ def link(objects: Sequence[Path], os: OS, file_name: str, is_exe: bool, report: 
     progress = Progress(os, report)
     glue = [*_UNWINDER_SYMBOLS, *(unit_symbol("cuid", index) for index in range(len(objects)))]
     parts = libraries.basic_parts(os, is_exe)
-    loader = host.compile_objects(
-        [host.Unit(data_folder("runtime").parent / path) for path in runtime_files(*CORE_SOURCES)], os
-    )
+    loader = host.compile_objects([host.Unit(path) for path in runtime_sources(CORE, os)], os)
     inputs = [*objects, *loader, *libraries.build_parts(parts, os, progress), *libraries.system_parts(os)]
     while True:
         try:

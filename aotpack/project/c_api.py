@@ -13,7 +13,7 @@ from aotpack.interface.levels import Level, levels_of, pictures_of
 from aotpack.interface.signature import Param, Signature
 from aotpack.interface.video import Setting
 from aotpack.text.identifiers import Names, is_reserved
-from aotpack.text.quoting import builtin_type
+from aotpack.text.quoting import builtin_type, comment_text
 
 MAX_RANK = 32  # as in runtime/package.h
 
@@ -32,6 +32,7 @@ class Argument:
     name: str  # a C identifier
     role: Literal["input", "param", "output"]
     description: str
+    meaning: str = ""  # in the spec's own words, made safe for a comment
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,7 @@ def _describe(package: str, signature: Signature, source: int) -> Function:
         type_choices,
         {dimension: _terms(dimension, signature) for tensor in tensors for dimension in tensor.shape},
         [name for names in pictures_of(signature) for name in names],
-        {param.name: _range(param, bounds) for param in signature.params if (bounds := _bounds(signature, param))},
+        {param.name: _range(param, bounds) for param in signature.params if (bounds := bounds_of(signature, param))},
         {name: _level(level, signature) for name, level in levels_of(signature).items()},
     )
 
@@ -141,9 +142,14 @@ def _level(level: Level, signature: Signature) -> str:
     return f"{{{picture}, {str(level.follows).lower()}, {level.in_floats}, {{{by_depth}}}}}"
 
 
-def _bounds(signature: Signature, param: Param) -> Setting | None:
+def _setting(signature: Signature, param: Param) -> Setting:
     settings = signature.video.settings if signature.video else ()
-    return next((each for each in settings if each.param == param.name and (each.low, each.high) != (None, None)), None)
+    return next((each for each in settings if each.param == param.name), Setting(param.name))
+
+
+def bounds_of(signature: Signature, param: Param) -> Setting | None:
+    setting = _setting(signature, param)
+    return None if setting.low is None and setting.high is None else setting
 
 
 def _range_text(bounds: Setting) -> str:
@@ -170,8 +176,9 @@ def _arguments(signature: Signature) -> Iterator[Argument]:
         yield Argument(names.fresh(tensor.name), "input", types[tensor.name])
     for param in signature.params:
         default = "" if param.default is None else f", by default {default_text(param)}"
-        allowed = f", {_range_text(bounds)}" if (bounds := _bounds(signature, param)) else ""
-        yield Argument(names.fresh(param.name), "param", f"{param.dtype}{allowed}{default}")
+        allowed = f", {_range_text(bounds)}" if (bounds := bounds_of(signature, param)) else ""
+        meaning = comment_text(_setting(signature, param).description)
+        yield Argument(names.fresh(param.name), "param", f"{param.dtype}{allowed}{default}", meaning)
     for tensor in signature.outputs:
         yield Argument(names.fresh(tensor.name), "output", types[tensor.name])
 

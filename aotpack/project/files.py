@@ -1,105 +1,37 @@
-"""The host project: the runtime's sources, the few files that are particular to a package, and its build files."""
+"""The host project: the few files that are particular to a package, the runtime, and what builds them."""
 
 import functools
 import re
 import struct
 import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from aotpack.errors import Error
 from aotpack.interface.dtypes import DType
-from aotpack.interface.signature import Signature
 from aotpack.project import c_api
-from aotpack.system.resources import data_folder
+from aotpack.project.example import example_call
+from aotpack.project.layout import SHARED, Project
+from aotpack.project.runtime import join
 from aotpack.targets import all_targets
-from aotpack.targets.systems import OS, exe_name, library_name
 from aotpack.text.templating import Templates
 from aotpack.version import __version__
 
-if TYPE_CHECKING:
-    from aotpack.interface.kernels import Interface
-
-_CORE = ("base", "os", "driver", "calls")
-CORE_SOURCES = tuple(f"{folder}/*.cpp" for folder in _CORE)
-_CORE_HEADERS = ("*.h", *(f"{folder}/*.h" for folder in _CORE))
-_GENERATED_SHARED = ("host/functions.cpp",)
-_GENERATED_FOR_EXE = ("host/main.cpp",)
-_GENERATED_FOR_LIBRARY = ("host/bundle.cpp", "host/library.cpp")
-BUILD_FILES = ("Makefile", "Makefile.msvc", "CMakeLists.txt")
+GUIDES = ("README.md", "minimal.cpp")  # no binary needs them, so a user's file of the same name stays
 
 _DEFINE = re.compile(r"([A-Za-z_]\w*(?:\([\w, .]*\))?)(?:=([^\r\n]*(?<!\\)))?", re.ASCII)
 
 
-@dataclass(frozen=True)
-class Project:
-    name: str
-    os: OS
-    signatures: Sequence[Sequence[Signature]]  # by source
-    sources: Sequence[str | Path]  # relative to the project's folder
-    bundle: bytes
-    defines: Sequence[str] = ()  # NAME or NAME=VALUE
-    include_dirs: Sequence[str | Path] = ()  # absolute, or relative to the project's folder
-    interface: "Interface | None" = None  # of its hand-written code
-    host_sources: Mapping[str, bytes] = field(default_factory=dict)  # those of `sources` that annotations became
-
-    @property
-    def functions(self) -> tuple[Signature, ...]:
-        return tuple(signature for signatures in self.signatures for signature in signatures)
-
-
 def project_files(project: Project) -> dict[str, bytes]:
-    """Every file but kernels.bin, manifest.json and the sources, by its path in the project's folder."""
+    """Every file but kernels.bin, manifest.json, the sources and the plugins' own, by its path in the folder."""
     values = _template_values(project)
-    generated = (*_GENERATED_SHARED, *_GENERATED_FOR_EXE, *_generated_for_library(project), *BUILD_FILES)
+    generated = [path for path in project.library.sources if path.startswith("host/")]
+    generated += ["README.md", "Makefile", "CMakeLists.txt"]
+    generated += ["Makefile.msvc"] if project.os == "windows" else []
+    generated += ["minimal.cpp"] if values["example"] else []
+    generated += ["host/includes.rsp"] if project.include_dirs else []
     templates = {f"{project.name}.h": "header.h", **{path: path for path in generated}}
-    if project.include_dirs:
-        templates["host/includes.rsp"] = "host/includes.rsp"
     files = {path: _TEMPLATES.render(name, **values) for path, name in templates.items()}
-    root = data_folder("runtime").parent
-    runtime = runtime_files(*_CORE_HEADERS, *CORE_SOURCES, "exe/*", *_for_kernels(project, "launchers/*"))
-    return {**files, **project.host_sources, **{path: (root / path).read_bytes() for path in runtime}}
-
-
-def exe_sources(project: Project) -> list[str]:
-    """Only host/functions.cpp needs an include folder, the project's. The runtime must not get that one, where
-    NAME.h could hide a C header."""
-    return [*shared_sources(project), *_exe_only_sources()]
-
-
-def library_sources(project: Project) -> list[str]:
-    """As `exe_sources`, and most of them are the same."""
-    return [*shared_sources(project), *_library_only_sources(project)]
-
-
-def shared_sources(project: Project) -> list[str]:
-    """What any binary that calls the package's functions needs."""
-    launching = _for_kernels(project, "launchers/launch.cpp", "launchers/grid_call.cpp")
-    return [*_GENERATED_SHARED, *runtime_files(*CORE_SOURCES, *launching)]
-
-
-def _library_only_sources(project: Project) -> list[str]:
-    return [*_generated_for_library(project), *_for_kernels(project, "runtime/launchers/api.cpp")]
-
-
-def _generated_for_library(project: Project) -> list[str]:
-    return [*_GENERATED_FOR_LIBRARY, *_for_kernels(project, "host/kernels.cpp")]
-
-
-def _for_kernels(project: Project, *paths: str) -> tuple[str, ...]:
-    return () if project.interface is None else paths
-
-
-def _exe_only_sources() -> list[str]:
-    return [*_GENERATED_FOR_EXE, *runtime_files("exe/*.cpp")]
-
-
-def runtime_files(*patterns: str) -> list[str]:
-    runtime = data_folder("runtime")
-    paths = (path for pattern in patterns for path in runtime.glob(pattern))
-    return sorted(path.relative_to(runtime.parent).as_posix() for path in paths)
+    return {**files, **project.host_sources, **join(project.runtime, project.os)}
 
 
 def _template_values(project: Project) -> dict[str, object]:
@@ -107,9 +39,16 @@ def _template_values(project: Project) -> dict[str, object]:
     return {
         "name": name,
         "os": project.os,
+        "vendors": project.vendors,
+        "antares_fill": project.antares_fill,
         "version": __version__,
-        "exe": exe_name(project.os),
-        "library": library_name(name, project.os),
+        "exe": project.exe,
+        "library": project.library,
+        "plugins": project.plugins,
+        "shared": SHARED,
+        "compiled": list(dict.fromkeys(path for binary in project.binaries for path in binary.sources)),
+        "host_includes": project.host_includes,
+        "runtime": project.runtime,
         "functions": c_api.describe_functions(name, project.signatures),
         "declaration": functools.partial(c_api.declaration, name),
         "context": f"{name}_context_t* context",
@@ -121,14 +60,9 @@ def _template_values(project: Project) -> dict[str, object]:
         "host_sources": list(project.host_sources),  # which -D isn't meant for
         "include_dirs": [_quotable(folder) for folder in project.include_dirs],
         "defines": [_split_define(define) for define in project.defines],
-        "headers": runtime_files(*_CORE_HEADERS, "exe/*.h", *_for_kernels(project, "launchers/*.h")),
-        "shared_sources": shared_sources(project),
-        "exe_sources": _exe_only_sources(),
-        "library_sources": _library_only_sources(project),
-        "bundle_words": _words(project.bundle),
-        "bundle_size": len(project.bundle),
-        "bundle_crc": zlib.crc32(project.bundle),
+        "bundle": project.bundle,
         **_kernel_values(project),
+        "example": example_call(project),
     }
 
 
@@ -180,7 +114,9 @@ def _cmake_path(path: str) -> str:
 _TEMPLATES = Templates(
     "project",
     cmake_path=_cmake_path,
+    crc32=zlib.crc32,
     default_text=c_api.default_text,
     enumerator=c_api.enumerator,
     nmake_path=_nmake_path,
+    words=_words,
 )

@@ -8,8 +8,8 @@ namespace aotpack {
 namespace {
 
 Text describe_memory(int type, int id) {
-  if (type == hip_dialect.dlpack_device) return format("hip:{}", id);
-  if (type == cuda_dialect.dlpack_device) return format("cuda:{}", id);
+  if (type == hip_memory) return format("hip:{}", id);
+  if (type == cuda_memory) return format("cuda:{}", id);
   return format("a device of DLPack type {}", type);
 }
 

@@ -2,7 +2,7 @@
 #include "driver.h"
 
 namespace aotpack {
-namespace {
+namespace cuda {
 
 // CUdevice_attribute
 enum Attribute {
@@ -140,9 +140,9 @@ int copy(const Driver& driver, const Copy& copy, void* stream) {
   return driver.cuda.copy_2d(&description, stream);
 }
 
-}  // namespace
+}  // namespace cuda
 
-const Dialect cuda_dialect = {Vendor::nvidia, "cuda", 2,      resolve, version, explain,
-                              describe,       attach, detach, enter,   leave,   copy};
+const Dialect cuda_dialect = {Vendor::nvidia, "cuda",       cuda_memory,  cuda::resolve, cuda::version, cuda::explain,
+                              cuda::describe, cuda::attach, cuda::detach, cuda::enter,   cuda::leave,   cuda::copy};
 
 }  // namespace aotpack

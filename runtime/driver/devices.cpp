@@ -58,8 +58,10 @@ class Search {
 
   // Never the working folder or PATH. A runtime can load and yet see no GPU, so each is tried until one serves.
   void try_hip() {
-    if (!override_.empty()) {
-      try_library(hip_dialect, override_);
+    if (!package_.hip) {
+      log_.add("\n    AMD's driver: not in this build; --gfx radeon adds it");
+    } else if (!override_.empty()) {
+      try_library(*package_.hip, override_);
     } else if (!try_hip_in(os::system_folder())) {
       const Text own = os::module_folder(), sdk = os::environment("HIP_PATH");
       if (!os::is_windows) {
@@ -71,7 +73,11 @@ class Search {
   }
 
   void try_cuda() {
-    try_library(cuda_dialect, format("{}{}", os::system_folder(), os::is_windows ? "nvcuda.dll" : "libcuda.so.1"));
+    if (!package_.cuda) {
+      log_.add("\n    NVIDIA's driver: not in this build; --gfx nvidia adds it");
+    } else {
+      try_library(*package_.cuda, format("{}{}", os::system_folder(), os::is_windows ? "nvcuda.dll" : "libcuda.so.1"));
+    }
   }
 
   // Also fills `gpus`, if there is one.
@@ -103,6 +109,8 @@ class Search {
  private:
   Text explain_failure(const char* name) const {
     const Text targets = list_targets(codes_);
+    if (request_.kind != Request::automatic && !(request_.kind == Request::cuda ? package_.cuda : package_.hip))
+      return format("no code for {}; this build has {}", name, targets);
     if (request_.kind == Request::sim && !saw_gpu_)
       return format("cannot start the simulator\n  build it with: aotpack build ... --sim");
     if (request_.sim_target && !after("gfx", request_.sim_target))
@@ -125,8 +133,9 @@ class Search {
   }
 
   void try_sim() {
+    if (!package_.hip) return try_hip();  // which says so
     const char* const pattern = os::is_windows ? "{}{}_sim.dll" : "{}lib{}_sim.so";
-    try_library(hip_dialect,
+    try_library(*package_.hip,
                 override_.empty() ? format(pattern, os::module_folder(), package_.name) : format("{}", override_));
   }
 
@@ -135,7 +144,7 @@ class Search {
     constexpr const char* windows_names[] = {"amdhip64_7.dll", "amdhip64_6.dll", "amdhip64.dll"};
     constexpr const char* linux_names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"};
     for (const char* name : os::is_windows ? Names(windows_names) : Names(linux_names))
-      if (try_library(hip_dialect, format("{}{}", folder, name))) return true;
+      if (try_library(*package_.hip, format("{}{}", folder, name))) return true;
     return false;
   }
 

@@ -32,6 +32,9 @@ struct Copy {
   size_t from_pitch;
 };
 
+// DLPack's DLDeviceType.
+constexpr int cuda_memory = 2, hip_memory = 10;
+
 struct Driver;
 
 // Where the two APIs differ in more than their names.
@@ -51,9 +54,6 @@ struct Dialect {
   void (*leave)(const Driver&, const Gpu&, void* previous);
   int (*copy)(const Driver&, const Copy&, void* stream);
 };
-
-extern const Dialect hip_dialect;
-extern const Dialect cuda_dialect;
 
 struct HipFunctions {
   int (*get_device)(int* index);

@@ -4,7 +4,7 @@
 #include "driver.h"
 
 namespace aotpack {
-namespace {
+namespace hip {
 
 // Offsets into hipDeviceProp_t, which starts with the name. Attribute queries are avoided: their numbers have changed.
 struct PropertyLayout {
@@ -113,9 +113,9 @@ int copy(const Driver& driver, const Copy& copy, void* stream) {
   return driver.hip.copy_2d(copy.to, copy.to_pitch, copy.from, copy.from_pitch, copy.width, copy.rows, kind, stream);
 }
 
-}  // namespace
+}  // namespace hip
 
-const Dialect hip_dialect = {Vendor::amd, "hip",  10,     resolve, version, explain,
-                             describe,    attach, detach, enter,   leave,   copy};
+const Dialect hip_dialect = {Vendor::amd,   "hip",       hip_memory,  hip::resolve, hip::version, hip::explain,
+                             hip::describe, hip::attach, hip::detach, hip::enter,   hip::leave,   hip::copy};
 
 }  // namespace aotpack

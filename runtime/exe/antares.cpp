@@ -19,8 +19,6 @@ double weighted(DType dtype, uint64 bits, uint64 weight) {
   return dtype == DType::float64 ? product : static_cast<float>(product);
 }
 
-}  // namespace
-
 void fill_as_antares(const View& view, int64 position) {
   const auto pattern = [&](int64 index) { return (index + position + 1) % 71; };
   if (is_float(view.dtype)) {
@@ -42,5 +40,11 @@ Text antares_digest(const View& view) {
   for (int64 i = 0; i < items.count; ++i) digest += weighted(items.dtype, load(items, i), (i + 1) % 83);
   return format_real("%.*e", 10, digest);
 }
+
+constexpr AntaresFill antares_functions = {fill_as_antares, antares_digest};
+
+}  // namespace
+
+const AntaresFill* const antares_fill = &antares_functions;
 
 }  // namespace aotpack

@@ -5,10 +5,9 @@
 
 namespace aotpack {
 
-// `position` is the input's place among the inputs.
-void fill_as_antares(const View& view, int64 position);
-
-// As Antares prints it: 1.5045831850e+09.
-Text antares_digest(const View& view);
+struct AntaresFill {
+  void (*fill)(const View& view, int64 position);  // the input's place among the inputs
+  Text (*digest)(const View& view);                // as Antares prints it: 1.5045831850e+09
+};
 
 }  // namespace aotpack

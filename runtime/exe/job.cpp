@@ -192,7 +192,7 @@ bool fill_job(const Options& options, Job& job, Error& error) {
 
 void fill_as_usual(const Options& options, const Job& job, int64 input) {
   const View& view = job.tensors[input];
-  if (options.fills_as_antares) return fill_as_antares(view, input);
+  if (options.fills_as_antares) return antares_fill->fill(view, input);
   if (const uint64 peak = partial_peak(job, input))
     return fill_between(view, 0, static_cast<double>(peak), seed_of(input));
   fill_randomly(view, seed_of(input));

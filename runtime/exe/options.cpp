@@ -217,6 +217,9 @@ bool parse_options(const Package& package, const List<const char*>& words, Optio
       fill = value;
       if (!spells(fill, "random") && !spells(fill, "antares"))
         return error.refuse("--fill takes random or antares, and got '{}'", fill);
+      if (spells(fill, "antares") && !antares_fill)
+        return error.refuse(
+            "--fill antares needs a package with one of Antares' programs\n  `aotpack run SPEC` has it for any spec");
     } else if (!sign || !sign[1]) {
       return error.refuse("{} takes NAME=VALUE, and got '{}'", option, value);
     } else if (!assignments.push({option, {value, sign - value}, sign + 1})) {

@@ -84,7 +84,7 @@ bool report_outputs(const Options& options, const Job& job, Error& error) {
     if (options.tensors[index] && !write_npy(options.tensors[index], job.tensors[index], error)) return false;
   }
   for (int64 index = job.function->input_count; index < job.tensors.count() && options.fills_as_antares; ++index)
-    print_line("K/{} = {}", index - job.function->input_count, antares_digest(job.tensors[index]));
+    print_line("K/{} = {}", index - job.function->input_count, antares_fill->digest(job.tensors[index]));
   return true;
 }
 
@@ -121,9 +121,7 @@ bool run_job(const Package& package, Bytes bundle, const Options& options, Error
   return !options.bench || bench(*device.context, job, error);
 }
 
-}  // namespace
-
-int run_main(const Package& package, int64 bundle_size, unsigned bundle_crc, int argc, char** argv) {
+int run_main(const Package& package, int argc, char** argv) {
   Error error;
   Text storage;
   List<const char*> words;
@@ -136,7 +134,7 @@ int run_main(const Package& package, int64 bundle_size, unsigned bundle_crc, int
   } else if (options.help) {
     print_line("{}\n", usage(program));
     print_functions(package);
-  } else if (BundleFile bundle; bundle.read(bundle_size, bundle_crc, error)) {
+  } else if (BundleFile bundle; bundle.read(package.bundle_size, package.bundle_crc, error)) {
     if (options.list) print_list(package, bundle.codes);
     if (!options.list) run_job(package, bundle.bytes, options, error);
   }
@@ -145,4 +143,7 @@ int run_main(const Package& package, int64 bundle_size, unsigned bundle_crc, int
   return 1;
 }
 
+}  // namespace
 }  // namespace aotpack
+
+int main(int argc, char** argv) { return aotpack::run_main(aotpack::this_package, argc, argv); }

@@ -1,5 +1,3 @@
-#ifndef _WIN32
-
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -88,5 +86,3 @@ double seconds() {
 }
 
 }  // namespace aotpack::os
-
-#endif

@@ -1,5 +1,3 @@
-#ifdef _WIN32
-
 #include "../os/os.h"
 #include "../os/win32.h"
 #include "system.h"
@@ -118,5 +116,3 @@ double seconds() {
 }
 
 }  // namespace aotpack::os
-
-#endif

@@ -1,5 +1,3 @@
-#ifndef _WIN32
-
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
@@ -60,5 +58,3 @@ void Condition::wait(Mutex& locked) {
 void Condition::wake_all() { pthread_cond_broadcast(reinterpret_cast<pthread_cond_t*>(storage_)); }
 
 }  // namespace aotpack::os
-
-#endif

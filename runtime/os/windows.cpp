@@ -1,5 +1,3 @@
-#ifdef _WIN32
-
 #include <malloc.h>
 
 #include "os.h"
@@ -112,5 +110,3 @@ void Condition::wait(Mutex& locked) {
 void Condition::wake_all() { WakeAllConditionVariable(storage_); }
 
 }  // namespace aotpack::os
-
-#endif

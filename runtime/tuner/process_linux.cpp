@@ -1,5 +1,3 @@
-#ifndef _WIN32
-
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -59,5 +57,3 @@ bool Worker::has_ended(Text& ending) {
 }
 
 }  // namespace aotpack::os
-
-#endif

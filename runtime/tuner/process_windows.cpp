@@ -1,5 +1,3 @@
-#ifdef _WIN32
-
 #define WIN32_LEAN_AND_MEAN
 #include <windows.h>
 
@@ -83,5 +81,3 @@ bool Worker::has_ended(Text& ending) {
 }
 
 }  // namespace aotpack::os
-
-#endif

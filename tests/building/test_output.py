@@ -175,3 +175,22 @@ def test_the_ledger_cannot_reach_outside_the_folder(out, tmp_path):
     write(out / ".aotpack/ledger.json", json.dumps(ledger))
     put(out, version(2))
     assert outside.exists()
+
+
+def test_an_optional_file_gives_way_to_the_users_own(out):
+    guide = Contents({"README.md": b"ours", "minimal.cpp": b"ours"}, optional={"README.md", "minimal.cpp"})
+    write(out / "README.md", "mine")
+    assert put(out, guide) == f"kept your {out / 'README.md'}, and didn't write aotpack's"
+    write(out / "minimal.cpp", "edited")
+    put(out, guide)
+    put(out, version(2))
+    assert [(out / name).read_text() for name in guide.files] == ["mine", "edited"]
+
+
+def test_objects_leave_with_the_runtimes_sources_and_the_users_files_stay(out):
+    put(out, Contents(dict.fromkeys(["runtime/base/text.cpp", "runtime/os/os.cpp", "src/kernel.cpp"], b"")))
+    for name in ("runtime/base/text.o", "runtime/base/text.d", "runtime/os/os.obj", "runtime/os/my.o", "src/kernel.o"):
+        write(out / name, "")
+    put(out, Contents({"runtime/runtime.cpp": b""}))
+    left = [path.relative_to(out).as_posix() for path in sorted(out.glob("[rs]*/**/*"))]
+    assert left == ["runtime/os", "runtime/os/my.o", "runtime/runtime.cpp", "src/kernel.o"]

@@ -7,6 +7,7 @@
 int hipModuleLoadData(void**, const void*), hipModuleUnload(void*), hipModuleGetFunction(void**, void*, const char*);
 int hipModuleLaunchKernel(void*, int, int, int, int, int, int, int, void*, void**, void**);
 int hipMalloc(void**, size_t), hipFree(void*), hipMemcpyAsync(void*, const void*, size_t, int, void*);
+int hipMemcpy(void*, const void*, size_t, int);
 int hipHostMalloc(void**, size_t, unsigned), hipHostFree(void*);
 int hipStreamCreateWithFlags(void**, unsigned), hipStreamSynchronize(void*), hipStreamDestroy(void*);
 
@@ -18,7 +19,7 @@ static void* current;
 #define IN_CONTEXT(call) return current == &primary_users && primary_users > 0 ? call : invalid_context
 
 __attribute__((destructor)) static void check_nothing_is_left(void) {
-  if (current || primary_users) abort();
+  if ((current || primary_users) && !getenv("MAY_LEAK")) abort();
 }
 
 int cuInit(unsigned flags) { return flags; }
@@ -65,6 +66,7 @@ int cuMemFreeHost(void* memory) { IN_CONTEXT(hipHostFree(memory)); }
 int cuMemcpyAsync(void* to, const void* from, size_t bytes, void* stream) {
   IN_CONTEXT(hipMemcpyAsync(to, from, bytes, 4, stream));
 }
+int cuMemcpy(void* to, const void* from, size_t bytes) { IN_CONTEXT(hipMemcpy(to, from, bytes, 4)); }
 int cuMemcpy2DAsync_v2(const void* copy, void* stream) { return not_supported; }
 int cuStreamCreate(void** stream, unsigned flags) { IN_CONTEXT(hipStreamCreateWithFlags(stream, flags)); }
 int cuStreamSynchronize(void* stream) { IN_CONTEXT(hipStreamSynchronize(stream)); }

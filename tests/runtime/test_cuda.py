@@ -12,8 +12,13 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def check(build, by_hand_source, tmp_path_factory):
-    package, drivers = build(by_hand_source, "both", gfx="gfx1031,sm_75"), tmp_path_factory.mktemp("drivers")
+def package(build, by_hand_source):
+    return build(by_hand_source, "both", gfx="gfx1031,sm_75")
+
+
+@pytest.fixture(scope="module")
+def drivers(package, tmp_path_factory):
+    drivers = tmp_path_factory.mktemp("drivers")
     stand_in = shutil.copy(package.folder / "libboth_sim.so", drivers)
     shutil.copy(stand_in, drivers / "libamdhip64.so.6")
     run(
@@ -26,7 +31,11 @@ def check(build, by_hand_source, tmp_path_factory):
         drivers / "libcuda.so.1",
     )
     (drivers / "code").write_bytes(read_bundle((package.folder / "kernels.bin").read_bytes())["gfx1031"])
+    return drivers
 
+
+@pytest.fixture(scope="module")
+def check(package, drivers):
     def check(amd_gpu, capability, device, status=0):
         settings = {"LD_LIBRARY_PATH": drivers, "CODE_OBJECT": drivers / "code", "CAPABILITY": capability}
         settings["AOTPACK_SIM_DEVICES"] = amd_gpu
@@ -52,3 +61,15 @@ def test_discrete_comes_first_and_then_amd(check, amd_gpu, capability, device, c
 def test_a_gpu_older_than_the_ptx_is_named(check):
     errors = check("gfx1031", 61, "cuda", status=1).stderr
     assert "no code for Fake 70 (sm_61); this build has gfx1031, sm_75\n  the oldest" in errors
+
+
+def test_a_package_for_nvidia_alone_has_no_hip_and_its_minimal_program_uses_cuda(build, by_hand_source, drivers):
+    package = build(by_hand_source, "nvidia", gfx="sm_75", sim=False)
+    settings = {"LD_LIBRARY_PATH": drivers, "CODE_OBJECT": drivers / "code", "CAPABILITY": 90}
+    assert b"hipModuleLoadData" not in package.library.read_bytes()
+    assert "check: passed" in run(package.exe, "--check", "--size", "C=9", env=settings).stdout
+    assert "no code for hip; this build has sm_75" in run(package.exe, "--device=hip", env=settings, status=1).stderr
+
+    assert run(tool("make"), "-C", package.folder, "minimal").stderr == ""
+    output = run(package.folder / "minimal", env={**settings, "MAY_LEAK": 1}, cwd=package.folder).stdout
+    assert output.endswith(f"sum {sum(i % 7 for i in range(40 * 30))}\n")

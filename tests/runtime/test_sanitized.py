@@ -2,14 +2,13 @@
 
 import functools
 import re
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from aotpack.binaries.bundle import read_bundle
-from aotpack.project.files import CORE_SOURCES, runtime_files
+from aotpack.system.resources import data_folder
 from tests.runtime.stand_in import calls, leaks, trace
 from tests.support.tools import run, tool
 
@@ -33,14 +32,9 @@ def gxx(sanitizer, *words):
 def runtime(packages, tmp_path_factory):
     @functools.cache
     def runtime(sanitizer):
-        folder, sources = (
-            tmp_path_factory.mktemp("objects"),
-            [packages[0].folder / path for path in runtime_files(*CORE_SOURCES)],
-        )
-        objects = [folder / f"{source.stem}.o" for source in sources]
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(lambda source, out: gxx(sanitizer, "-c", source, "-o", out), sources, objects))
-        return objects
+        compiled = tmp_path_factory.mktemp("objects") / "runtime.o"
+        gxx(sanitizer, "-c", packages[0].folder / "runtime/runtime.cpp", "-o", compiled)
+        return compiled
 
     return runtime
 
@@ -53,9 +47,9 @@ def host(packages, runtime, tmp_path_factory):
     def program(sanitizer):
         folder, words = tmp_path_factory.mktemp("host"), []
         for package in packages:
-            sources = [package.folder / "host" / f"{name}.cpp" for name in ("functions", "bundle", "library")]
+            sources = [package.folder / "host" / f"{name}.cpp" for name in ("functions", "library")]
             words += [f"-I{package.folder}", folder / package.library.name]
-            gxx(sanitizer, "-shared", f"-I{package.folder}", *sources, *runtime(sanitizer), "-o", words[-1])
+            gxx(sanitizer, "-shared", f"-I{package.folder}", *sources, runtime(sanitizer), "-o", words[-1])
         gxx(sanitizer, "-O0", HERE / "host.cpp", *words, "-o", folder / "host")
         return folder / "host"
 
@@ -108,9 +102,9 @@ def test_a_failure_of_each_driver_call_in_turn_is_an_error_and_leaks_nothing(hos
 
 
 @pytest.fixture(scope="module")
-def fuzz(packages, runtime, tmp_path_factory):
-    program, folder = tmp_path_factory.mktemp("fuzz") / "fuzz", packages[0].folder
-    gxx(ADDRESS, f"-I{folder}", HERE / "fuzz.cpp", folder / "runtime/exe/npy.cpp", *runtime(ADDRESS), "-o", program)
+def fuzz(runtime, tmp_path_factory):
+    program, folder = tmp_path_factory.mktemp("fuzz") / "fuzz", data_folder("runtime").parent
+    gxx(ADDRESS, f"-I{folder}", HERE / "fuzz.cpp", folder / "runtime/exe/npy.cpp", runtime(ADDRESS), "-o", program)
 
     def fuzz(kind, count, *files):
         accepted, refused = map(int, run(program, kind, count, *files).stdout.split())
@@ -122,7 +116,7 @@ def fuzz(packages, runtime, tmp_path_factory):
 def test_damaged_bundles_and_code_objects_never_crash_the_reader(fuzz, by_hand, tmp_path):
     bundle = by_hand.folder / "kernels.bin"
     (tmp_path / "code").write_bytes(read_bundle(bundle.read_bytes())["gfx1031"])
-    fuzz("bundle", 30_000, bundle)
+    fuzz(30_000, bundle)
     fuzz("elf", 100_000, tmp_path / "code")
 
 

@@ -46,7 +46,7 @@ def test_with_no_driver_the_exe_says_what_it_tried(shipped, install, tmp_path):
     assert errors.startswith("main.exe: found no GPU; this build has code for gfx1031\n")
     names = ("amdhip64_7.dll", "amdhip64_6.dll", "amdhip64.dll")
     folders = ("C:\\windows\\system32", windows_path(shipped), "C:\\No SDK\\bin")
-    tried = [f"{folder}\\{name}" for folder in folders for name in names] + [f"{folders[0]}\\nvcuda.dll"]
+    tried = [f"{folder}\\{name}" for folder in folders for name in names]
     assert re.findall(r"    (.*): not found", errors) == tried
 
 

@@ -11,7 +11,9 @@ from aotpack.compiler.tuning.files import Key
 from aotpack.compiler.tuning.settings import describe
 from aotpack.errors import BuildError
 from aotpack.interface import manifest
-from aotpack.project.files import Project, exe_sources, project_files
+from aotpack.project.files import project_files
+from aotpack.project.layout import FUNCTIONS, Project
+from aotpack.project.runtime import CORE, runtime_sources
 from aotpack.sim import build_sim, sim_name
 from aotpack.system import cache
 from aotpack.system.process import in_parallel
@@ -25,8 +27,6 @@ from aotpack.toolchains.device import choose_compiler, compile_kernels
 
 _NAME = "tuner"
 _ALIGNMENT = 4096
-_FUNCTIONS = "host/functions.cpp"
-_HEADER = "runtime/tuner/tuner.h"
 
 
 @dataclass(frozen=True)
@@ -109,11 +109,10 @@ def _write_tables(
 
 
 def _link(project: Project, folder: Path, tables: Path) -> bytes:
-    root = data_folder("runtime").parent
-    write_files(folder, project_files(project) | {_HEADER: (root / _HEADER).read_bytes()})
-    runtime = [root / path for path in exe_sources(project) if path.startswith("runtime/")]
-    units = [host.Unit(folder / _FUNCTIONS, (folder,)), host.Unit(tables, (folder,))]
-    units += map(host.Unit, [*runtime, *sorted(root.glob("runtime/tuner/*.cpp"))])
+    write_files(folder, project_files(project))
+    runtime = runtime_sources([*CORE, "exe", "tuner"], project.os, without=["exe/run.cpp"])
+    units = [host.Unit(folder / FUNCTIONS, (folder,)), host.Unit(tables, (folder, data_folder("runtime")))]
+    units += map(host.Unit, runtime)
     exe = host.link_exe(host.compile_objects(units, project.os), project.os)
     audit_imports(exe, "the tuner")
     return exe

@@ -1,14 +1,18 @@
 """The host project builds by each route, away from aotpack."""
 
 import shutil
+import sys
 from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pefile
 import pytest
 
 from aotpack.building.pipeline import Options, compile_package, read_package
 from aotpack.errors import Error
-from aotpack.project.files import Project, project_files
+from aotpack.project.files import project_files
+from aotpack.project.layout import Project
 from tests.runtime.conftest import BY_HAND
 from tests.support.clang_cl import make_with_clang_cl
 from tests.support.tools import run, tool
@@ -16,6 +20,7 @@ from tests.support.wine import windows_path, wine
 
 pytestmark = pytest.mark.slow
 
+HERE = Path(__file__).parent
 MINGW = "x86_64-w64-mingw32"
 # These compile fastest. The test of `make` keeps the default flags.
 QUICK_FLAGS = "-O0 -Wall -Wextra -Werror"
@@ -54,6 +59,12 @@ def check_windows_binaries(folder, name, stand_in):
     assert "check: passed" in output
 
 
+def check_minimal(folder, stand_in):
+    sums = (np.arange(40 * 30) % 7).reshape(40, 30).sum(axis=1)
+    output = wine(folder / "minimal.exe", env={"AOTPACK_HIP_LIBRARY": windows_path(stand_in)}, cwd=folder).stdout
+    assert output == f"s: float32[40] = {' '.join(map(str, sums[:8]))} ..., sum {sums.sum()}\n"
+
+
 def check_linux_binaries(folder, name, stand_in):
     for file_name in ("main", f"lib{name}.so"):
         needed = [
@@ -72,6 +83,8 @@ def test_make_builds_with_mingw(moved):
     assert (folder / "libstring.dll.a").exists() and not (folder / "main.exe").exists()
     assert run("make", "-j2", "-C", folder).stderr == ""
     check_windows_binaries(folder, "string", folder / "string_sim.dll")
+    assert run("make", "-C", folder, "minimal").stderr == ""
+    check_minimal(folder, folder / "string_sim.dll")
     run("make", "--question", "-C", folder, "main.exe")
     next(folder.rglob("extra.h")).touch()
     run("make", "--question", "-C", folder, "main.exe", status=1)
@@ -87,17 +100,44 @@ def test_cmake_builds_with_mingw(moved, tmp_path):
     folder = moved("main", "windows")
     cross = ["-DCMAKE_SYSTEM_NAME=Windows", f"-DCMAKE_CXX_COMPILER={tool(f'{MINGW}-g++')}"]
     run(tool("cmake"), "-S", folder, "-B", tmp_path / "build", *cross, f"-DCMAKE_CXX_FLAGS_RELEASE={QUICK_FLAGS}")
-    run("cmake", "--build", tmp_path / "build", "-j2")
+    run("cmake", "--build", tmp_path / "build", "-j2", "--target", "all", "main_minimal")
     check_windows_binaries(tmp_path / "build", "main", folder / "main_sim.dll")
+    check_minimal(tmp_path / "build", folder / "main_sim.dll")
+
+    run("cmake", "--install", tmp_path / "build", "--prefix", tmp_path / "installed")
+    for file in ("bin/main.dll", "include/main.h", "lib/libmain.dll.a", "lib/libmain_static.a"):
+        assert (tmp_path / "installed" / file).exists()
+    assert "This project is for Windows" in run("cmake", "-S", folder, "-B", tmp_path / "native", status=1).stderr
 
 
-def test_makefile_msvc_builds_with_clang_cl(moved):
+def test_find_package_gives_the_library_and_two_static_ones_fit_in_one_program(by_hand_source, spec_files, tmp_path):
+    run(sys.executable, "-m", "aotpack", "save", spec_files["evens"], "-o", tmp_path / "evens.cpp")
+    for name, source in {"rows": by_hand_source, "pick": tmp_path / "evens.cpp"}.items():
+        folder, build = tmp_path / name, tmp_path / f"{name} build"
+        compile_package(source, folder, Options(name, "gfx1031", "linux", "embedded"))
+        run(tool("cmake"), "-S", folder, "-B", build, f"-DCMAKE_CXX_FLAGS_RELEASE={QUICK_FLAGS}")
+        run("cmake", "--build", build, "-j2", "--target", f"{name}_dll", f"{name}_static")
+        run("cmake", "--install", build, "--prefix", tmp_path / "installed")
+        shutil.rmtree(folder)
+        shutil.rmtree(build)
+    consumer = tmp_path / "consumer"
+    run("cmake", "-S", HERE / "consumer", "-B", consumer, f"-DCMAKE_PREFIX_PATH={tmp_path / 'installed'}")
+    run("cmake", "--build", consumer)
+    assert run(consumer / "with_dll").stdout == "11 13 / 21 39\n"
+    shutil.rmtree(tmp_path / "installed")
+    assert run(consumer / "with_static").stdout == "11 13 / 21 39\n"
+
+
+def test_makefile_msvc_builds_with_clang_cl(moved, monkeypatch):
     folder = moved("stdlib", "windows")
     # GNU make splits a name that nmake would read as quoted, so the parts become targets with nothing to do.
     (folder / "quotes.mk").write_text(f'"{read_package(folder).sources[0]}": ;\n', encoding="utf-8")
     for target in ("exe", "dll"):
         make_with_clang_cl(folder, target, "-f", "quotes.mk")
     assert (folder / "stdlib.lib").exists()
+    monkeypatch.setenv("CL", "-Wno-microsoft-include")  # call.h is found beside minimal.cpp, as Visual C++ finds it
+    make_with_clang_cl(folder, "exe", "-f", "quotes.mk", "--no-builtin-rules", "minimal")
+    check_minimal(folder, folder / "stdlib_sim.dll")
     check_windows_binaries(folder, "stdlib", folder / "stdlib_sim.dll")
 
 

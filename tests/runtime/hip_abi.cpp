@@ -36,9 +36,9 @@ auto shape_of(Result (*)(Parameters...)) -> Passed<Result> (*)(Passed<Parameters
 SAME_SIGNATURE(driver.hip.properties_r0600, hipGetDevicePropertiesR0600)
 SAME_SIGNATURE(driver.launch_cooperative, hipModuleLaunchCooperativeKernel)
 SAME_SIGNATURE(functions.set_limit, hipDeviceSetLimit)
-SAME_LAYOUT(hipDeviceProp_tR0600, aotpack::r0600_layout);
+SAME_LAYOUT(hipDeviceProp_tR0600, aotpack::hip::r0600_layout);
 #else
-SAME_LAYOUT(hipDeviceProp_t, aotpack::original_layout);
+SAME_LAYOUT(hipDeviceProp_t, aotpack::hip::original_layout);
 #endif
 
 static_assert(hipStreamDefault == 0 && hipHostMallocDefault == 0 && hipEventDefault == 0);

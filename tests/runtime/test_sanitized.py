@@ -116,7 +116,7 @@ def fuzz(runtime, tmp_path_factory):
 def test_damaged_bundles_and_code_objects_never_crash_the_reader(fuzz, by_hand, tmp_path):
     bundle = by_hand.folder / "kernels.bin"
     (tmp_path / "code").write_bytes(read_bundle(bundle.read_bytes())["gfx1031"])
-    fuzz(30_000, bundle)
+    fuzz("bundle", 30_000, bundle)
     fuzz("elf", 100_000, tmp_path / "code")
 
 

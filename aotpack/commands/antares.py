@@ -116,7 +116,7 @@ def _sources_of_antares(paths: Sequence[Path]) -> list[str]:
         elif os.path.isfile(file) and file.stat().st_size <= MAX_SOURCE_BYTES:  # noqa: PTH113
             data = file.read_bytes()
             if b'"from_antares": true' in data or is_kernel_file(data):
-                found.append(decode(data, file))
+                found.append(decode(data, file, "replace"))
     return found
 
 

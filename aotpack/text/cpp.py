@@ -34,9 +34,10 @@ def code_alone(text: str, with_literals: bool = False) -> str:
 
 def cpp_source(data: bytes, origin: Path | str) -> bytes:
     """A C++ file as a compiler on any OS needs it. Lines keep their numbers, and strings and comments their text."""
-    text = decode(data, origin)
+    text = decode(data, origin, "surrogateescape")
     if not text.isascii():
         text = re.sub(f"{_COMMENT_OR_LITERAL}|{_TYPOGRAPHY}", _plain_piece, text, flags=_FLAGS)
+        text = decode(text.encode(errors="surrogateescape"), origin)  # what is left of another encoding is refused
     return _INCLUDE.sub(lambda line: re.sub(r"\\+", "/", line[0]), text).encode()
 
 
@@ -44,4 +45,7 @@ def _plain_piece(piece: re.Match[str]) -> str:
     text = piece[0]
     if piece["curly"]:
         return f'"{text[1:-1]}{plain(text[-1])}' if len(text) > 1 else '"'
-    return text if piece["comment"] or piece["literal"] else plain(text)
+    if piece["comment"]:
+        # It means nothing in any encoding, unless a backslash may be half of a character, as in Shift JIS.
+        return re.sub(r"[\udc80-\udcff](?!\\\n)", "?", text)
+    return text if piece["literal"] else plain(text)

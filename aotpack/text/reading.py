@@ -36,11 +36,11 @@ def read_text(path: Path, limit: int = MAX_SOURCE_BYTES) -> str:
     return decode(read_bytes(path, limit), path)
 
 
-def decode(data: bytes, origin: Path | str) -> str:
+def decode(data: bytes, origin: Path | str, errors: str = "strict") -> str:
     """From UTF-8, or from what a byte-order mark states. Lines then end in `\\n`."""
     encoding = next((name for name, marks in _MARKED.items() if data.startswith(marks)), "utf-8-sig")
     try:
-        text = data.decode(encoding)
+        text = data.decode(encoding, errors)
     except UnicodeDecodeError as problem:
         line = problem.object[: problem.start].count(b"\n") + 1
         found = f"{origin}:{line}: this is not {problem.encoding.upper()} text"

@@ -57,6 +57,13 @@ def test_an_encoding_that_could_only_be_guessed_is_refused(source, cause):
         cpp_source(source, "f.cpp")
 
 
+def test_a_comment_may_be_in_any_code_page():
+    assert (
+        cpp_source("/* \u00a9 Ren\u00e9 */ int a; // \u00e9\n".encode("cp1252"), "f.cpp")
+        == b"/* ? Ren? */ int a; // ?\n"
+    )
+
+
 def test_a_source_past_64_mib_is_refused(tmp_path):
     with (tmp_path / "f.cpp").open("wb") as file:
         file.truncate((64 << 20) + 1)

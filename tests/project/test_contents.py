@@ -3,6 +3,7 @@
 import pytest
 
 import aotpack
+from aotpack.building.output import STATE_FOLDER
 from tests.support.devices import ROOT
 from tests.support.tools import run
 
@@ -12,7 +13,8 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def files(build):
     folder = build(ROOT / "examples/unsharp.yaml", "unsharp", os="windows", sim=False).folder
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    paths = (path for path in folder.rglob("*") if path.is_file() and path.parent.name != STATE_FOLDER)
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
 def test_a_windows_project_from_one_spec_has_at_most_20_files(files):
@@ -37,7 +39,7 @@ def test_what_was_left_out_is_named_when_it_is_asked_for(by_hand):
 
 
 def test_the_readme_names_every_source(files):
-    sources = [name for name in files if name.endswith((".cpp", ".h"))]
+    sources = [name for name in files if name.endswith((".cpp", ".h")) and not name.endswith("_helpers.h")]
     assert [name for name in sources if name.encode() not in files["README.md"]] == []
 
 

@@ -47,6 +47,7 @@ def build_sim(
     if not code_objects:
         raise BuildError(f"sim stands in for an AMD GPU, and {name} has code for none", "add one, as in --gfx gfx1031")
     backend = data_folder("runtime") / "sim"
+    borrowed = [backend.parent / "base/text.cpp", backend.parent / f"os/{os}.cpp"]
 
     def make(scratch: Path) -> bytes:
         def written(file_name: str, lines: Sequence[str]) -> Path:
@@ -68,14 +69,15 @@ def build_sim(
         ]
         package = _package_unit(list(code_objects), generated, retargeted)
         units.append(host.Unit(written("sim_package.cpp", package), (backend,)))
-        units += [host.Unit(path) for path in sorted(backend.glob("*.cpp"))]
+        units += [host.Unit(path) for path in [*sorted(backend.glob("*.cpp")), *borrowed]]
         if survey:  # these define C library functions in terms of others, which the compiler mustn't undo
             units += [host.Unit(path, flags=("-fno-builtin",)) for path in sorted(backend.glob("amdgcn/*.cpp"))]
         objects = host.compile_objects(units, os) + [path for each in retargeted.values() for path in each.objects]
         return host.link_library(objects, os, sim_name(name, os))
 
     # The units name the sources by their paths, so their own cache entries are lost when a project moves.
-    inputs = [includes.fingerprint(sources, include_dirs, defines), includes.fingerprint(sorted(backend.glob("*.*")))]
+    inputs = [includes.fingerprint(sources, include_dirs, defines)]
+    inputs += [includes.fingerprint([*sorted(backend.glob("*.*")), *borrowed])]
     inputs += _hand_written_inputs(survey, backend) if survey else []
     return cached(digest("sim", embedded.identity(), name, os, bundle, *inputs, *_KERNEL_FLAGS), make).read_bytes()
 

@@ -1,9 +1,6 @@
 #include "api.h"
 
-#include <stdio.h>
-
 #include "queue.h"
-#include "settings.h"
 
 namespace aotpack::sim {
 namespace {

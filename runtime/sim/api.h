@@ -1,6 +1,7 @@
 // What every exported function does on the way in, and the lists that let it check handles.
 #pragma once
 
+#include "../os/os.h"
 #include "platform.h"
 #include "settings.h"
 #include "status.h"
@@ -15,6 +16,9 @@ struct ThreadState {
   Fault last_fault;
 };
 
+// One lock covers the whole stand-in.
+inline os::Mutex api_mutex;
+
 // Never null inside api_call.
 ThreadState* this_thread();
 
@@ -24,11 +28,10 @@ void end_call(const char* function, Status status);
 
 template <typename Body>
 Status api_call(const char* function, Body body) {
-  lock();
+  const os::Lock lock(api_mutex);
   Status status = begin_call(function);
   if (status == success) status = body();
   end_call(function, status);
-  unlock();
   return status;
 }
 

@@ -44,4 +44,14 @@ inline int lane_in_wave() { return number(running) & (launch.kernel->wave_size -
 // Lets other lanes run, until this one is made ready again.
 void wait(State state);
 
+// Blocks that have started and are waiting for others.
+unsigned suspended_blocks();
+void drop_suspended_blocks();
+
+// Puts the running block at the back of their queue. False if the host is out of memory.
+bool suspend_block();
+
+// Makes the one at the front the running block.
+void resume_block();
+
 }  // namespace aotpack::sim

@@ -1,9 +1,7 @@
 // Listing and choosing devices.
 
 #include "api.h"
-#include "buffers.h"
 #include "launch.h"
-#include "settings.h"
 #include "shared.h"
 
 namespace aotpack::sim {

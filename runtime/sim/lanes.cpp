@@ -7,7 +7,6 @@
 #include "block.h"
 #include "meetings.h"
 #include "order.h"
-#include "residents.h"
 #include "settings.h"
 #include "shared.h"
 #include "spinning.h"
@@ -249,7 +248,7 @@ void stop(Status status, const char* pattern, ...) {
   const size_t length = strlen(fault->text);
   va_list values;
   va_start(values, pattern);
-  format(fault->text + length, sizeof fault->text - length, pattern, values);
+  vsnprintf(fault->text + length, sizeof fault->text - length, pattern, values);
   va_end(values);
   leave_for(caller);
 }

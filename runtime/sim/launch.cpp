@@ -6,7 +6,6 @@
 #include "lanes.h"
 #include "modules.h"
 #include "queue.h"
-#include "settings.h"
 #include "shared.h"
 
 namespace aotpack::sim {

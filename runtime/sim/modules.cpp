@@ -3,7 +3,6 @@
 #include "api.h"
 #include "code_object.h"
 #include "queue.h"
-#include "settings.h"
 #include "shared.h"
 #include "stacks.h"
 

@@ -1,19 +1,14 @@
 #include "platform.h"
 
-#include <stdio.h>
-
 #ifdef _WIN32
 
 // Declared here because windows.h takes longer to parse than the rest of the stand-in takes to compile.
 extern "C" {
 __declspec(dllimport) void* VirtualAlloc(void* address, size_t size, unsigned long type, unsigned long protection);
 __declspec(dllimport) int VirtualFree(void* address, size_t size, unsigned long type);
-__declspec(dllimport) void AcquireSRWLockExclusive(void** lock);
-__declspec(dllimport) void ReleaseSRWLockExclusive(void** lock);
 __declspec(dllimport) unsigned long FlsAlloc(void (*destroy)(void*));
 __declspec(dllimport) void* FlsGetValue(unsigned long slot);
 __declspec(dllimport) int FlsSetValue(unsigned long slot, void* value);
-__declspec(dllimport) unsigned long GetEnvironmentVariableA(const char* name, char* value, unsigned long capacity);
 __declspec(dllimport) int QueryPerformanceCounter(long long* ticks);
 __declspec(dllimport) int QueryPerformanceFrequency(long long* ticks);
 extern const char __ImageBase[];
@@ -25,8 +20,6 @@ namespace {
 // The linker sorts a section's parts by what follows the dollar sign.
 __attribute__((used, section(".apshr$a"))) char before_shared;
 __attribute__((used, section(".apshr$z"))) char after_shared;
-
-void* global_lock;
 
 uint32_t image_word(size_t offset) {
   uint32_t word;
@@ -58,27 +51,12 @@ Range library_image() {
   return {uintptr_t(__ImageBase), uintptr_t(__ImageBase) + image_word(image_word(pe_header_offset) + size_of_image)};
 }
 
-void lock() { AcquireSRWLockExclusive(&global_lock); }
-
-void unlock() { ReleaseSRWLockExclusive(&global_lock); }
-
 void* thread_block(size_t size) {
   constexpr unsigned long no_slot = 0xffffffff;
   static unsigned long slot = no_slot;
   if (slot == no_slot && (slot = FlsAlloc(free)) == no_slot) return nullptr;
   if (!FlsGetValue(slot)) FlsSetValue(slot, calloc(1, size));
   return FlsGetValue(slot);
-}
-
-bool read_environment(const char* name, char* value, size_t capacity) {
-  const unsigned long length = GetEnvironmentVariableA(name, value, capacity);
-  if (length >= capacity) value[0] = 0;
-  return length > 0;
-}
-
-void format(char* text, size_t capacity, const char* pattern, va_list values) {
-  _vsnprintf(text, capacity, pattern, values);
-  text[capacity - 1] = 0;
 }
 
 double milliseconds_now() {
@@ -108,8 +86,6 @@ namespace {
 // The section must exist even where no kernel uses it.
 __attribute__((used, retain, section(AOTPACK_SIM_SHARED_SECTION))) char least_shared;
 
-pthread_mutex_t global_lock = PTHREAD_MUTEX_INITIALIZER;
-
 }  // namespace
 
 Range map_guarded(size_t size, size_t guard) {
@@ -127,27 +103,12 @@ Range shared_section() { return {uintptr_t(__start_aotpack_shared), uintptr_t(__
 
 Range library_image() { return {uintptr_t(__ehdr_start), uintptr_t(_end)}; }
 
-void lock() { pthread_mutex_lock(&global_lock); }
-
-void unlock() { pthread_mutex_unlock(&global_lock); }
-
 void* thread_block(size_t size) {
   static pthread_key_t key;
   static bool have_key;
   if (!have_key && !(have_key = pthread_key_create(&key, free) == 0)) return nullptr;
   if (!pthread_getspecific(key)) pthread_setspecific(key, calloc(1, size));
   return pthread_getspecific(key);
-}
-
-bool read_environment(const char* name, char* value, size_t capacity) {
-  const char* found = getenv(name);
-  if (!found || !*found) return false;
-  strcpy(value, strlen(found) < capacity ? found : "");
-  return true;
-}
-
-void format(char* text, size_t capacity, const char* pattern, va_list values) {
-  vsnprintf(text, capacity, pattern, values);
 }
 
 double milliseconds_now() {

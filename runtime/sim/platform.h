@@ -1,9 +1,10 @@
-// All that the stand-in needs from Windows or Linux.
+// What the stand-in needs from Windows or Linux, beyond ../os/os.h.
 #pragma once
 
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,16 +41,10 @@ void unmap(Range guarded);
 Range shared_section();
 Range library_image();
 
-// One lock covers the whole stand-in. The rest of this file is used only under it.
-void lock();
-void unlock();
-
-// The calling thread's own zeroed block, or null if there's no memory. `size` must always be the same.
+// The calling thread's own zeroed block, or null if there's no memory. `size` must always be the same, and
+// api_mutex held.
 void* thread_block(size_t size);
 
-// False where the variable is unset or empty.
-bool read_environment(const char* name, char* value, size_t capacity);
-void format(char* text, size_t capacity, const char* pattern, va_list values);
 double milliseconds_now();
 
 }  // namespace aotpack::sim

@@ -1,4 +1,4 @@
-#include "residents.h"
+// A suspended block is a copy of its lanes, their stacks and its shared memory.
 
 #include "block.h"
 #include "shared.h"

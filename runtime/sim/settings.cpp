@@ -1,5 +1,6 @@
 #include "settings.h"
 
+#include "../os/os.h"
 #include "aotpack_sim_kernel.h"
 #include "platform.h"
 
@@ -18,9 +19,7 @@ char* take_field(char*& rest, char separator) {
 }
 
 bool parse_positive(const char* text, Count limit, Count& number) {
-  if (!text || strspn(text, "0123456789") != strlen(text) || strlen(text) > 18) return false;
-  for (number = 0; *text; ++text) number = number * 10 + (*text - '0');
-  return 0 < number && number <= limit;
+  return text && read_digits(text, limit, number) && !*text && number > 0;
 }
 
 bool add_device(const char* target, bool integrated) {
@@ -103,10 +102,9 @@ Status read_settings() {
   for (const char* const* target = package_targets; *target; ++target) add_device(*target, false);
 
   for (const auto& variable : variables) {
-    char value[2048], scratch[sizeof value];
-    if (!read_environment(variable.name, value, sizeof value)) continue;
-    if (!variable.parse(strcpy(scratch, value)))
-      return fail(not_initialized, "%s is '%s', and must be %s", variable.name, value, variable.needed);
+    const Text value = os::environment(variable.name), scratch = format("{}", value);
+    if (!value.empty() && !variable.parse(const_cast<char*>(scratch.c_str())))
+      return fail(not_initialized, "%s is '%.800s', and must be %s", variable.name, value.c_str(), variable.needed);
   }
   return success;
 }

@@ -7,53 +7,13 @@ namespace {
 
 const char* status_name(int status) {
   switch (status) {
-    case success:
-      return "hipSuccess";
-    case invalid_value:
-      return "hipErrorInvalidValue";
-    case out_of_memory:
-      return "hipErrorOutOfMemory";
-    case not_initialized:
-      return "hipErrorNotInitialized";
-    case invalid_configuration:
-      return "hipErrorInvalidConfiguration";
-    case invalid_pitch:
-      return "hipErrorInvalidPitchValue";
-    case invalid_device_pointer:
-      return "hipErrorInvalidDevicePointer";
-    case invalid_device_function:
-      return "hipErrorInvalidDeviceFunction";
-    case no_device:
-      return "hipErrorNoDevice";
-    case invalid_device:
-      return "hipErrorInvalidDevice";
-    case invalid_image:
-      return "hipErrorInvalidImage";
-    case no_binary_for_gpu:
-      return "hipErrorNoBinaryForGpu";
-    case invalid_handle:
-      return "hipErrorInvalidHandle";
-    case not_found:
-      return "hipErrorNotFound";
-    case not_ready:
-      return "hipErrorNotReady";
-    case illegal_address:
-      return "hipErrorIllegalAddress";
-    case launch_timeout:
-      return "hipErrorLaunchTimeOut";
-    case already_registered:
-      return "hipErrorHostMemoryAlreadyRegistered";
-    case not_registered:
-      return "hipErrorHostMemoryNotRegistered";
-    case cooperative_launch_too_large:
-      return "hipErrorCooperativeLaunchTooLarge";
-    case launch_failure:
-      return "hipErrorLaunchFailure";
-    case not_supported:
-      return "hipErrorNotSupported";
-    default:
-      return "hipErrorUnknown";
+#define AOTPACK_ERROR(number, hip, cuda, text) \
+  case number:                                 \
+    return #hip;
+#include "../../backends/include/aotpack/host/errors.inc"
+#undef AOTPACK_ERROR
   }
+  return "hipErrorUnknown";
 }
 
 }  // namespace
@@ -63,7 +23,7 @@ Status fail(Status status, const char* pattern, ...) {
   fault.status = status;
   va_list values;
   va_start(values, pattern);
-  format(fault.text, sizeof fault.text, pattern, values);
+  vsnprintf(fault.text, sizeof fault.text, pattern, values);
   va_end(values);
   return status;
 }
@@ -72,7 +32,7 @@ void append(Fault& fault, const char* pattern, ...) {
   const size_t length = strlen(fault.text);
   va_list values;
   va_start(values, pattern);
-  format(fault.text + length, sizeof fault.text - length, pattern, values);
+  vsnprintf(fault.text + length, sizeof fault.text - length, pattern, values);
   va_end(values);
 }
 
@@ -80,7 +40,7 @@ Phrase phrase(const char* pattern, ...) {
   Phrase result;
   va_list values;
   va_start(values, pattern);
-  format(result.text, sizeof result.text, pattern, values);
+  vsnprintf(result.text, sizeof result.text, pattern, values);
   va_end(values);
   return result;
 }
@@ -88,9 +48,8 @@ Phrase phrase(const char* pattern, ...) {
 AOTPACK_SIM_EXPORT const char* hipGetErrorName(int status) { return status_name(status); }
 
 AOTPACK_SIM_EXPORT const char* hipGetErrorString(int status) {
-  lock();
+  const os::Lock lock(api_mutex);
   const ThreadState* thread = this_thread();
-  unlock();
   const bool has_details = thread && status != success && thread->last_fault.status == status;
   return has_details ? thread->last_fault.text : status_name(status);
 }

@@ -2,7 +2,6 @@
 
 #include "api.h"
 #include "queue.h"
-#include "settings.h"
 
 namespace aotpack::sim {
 namespace {

@@ -1,8 +1,6 @@
 // printf, as clang lowers it for a host call: the format, then each argument as a string or a 64-bit word.
 // No other lane runs in between, so each conversion is printed as its argument comes.
 
-#include <stdio.h>
-
 #include "../platform.h"
 
 namespace aotpack::sim {

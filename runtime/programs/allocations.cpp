@@ -1,5 +1,6 @@
 #include "allocations.h"
 
+#include <algorithm>
 #include <map>
 
 namespace aotpack::programs {
@@ -14,19 +15,6 @@ int release_allocation(const Current& current, const Allocation& allocation) {
   if (allocation.kind == Allocation::registered) return current.functions.unregister_host(allocation.start);
   return (allocation.kind == Allocation::pinned ? current.driver.release_pinned
                                                 : current.driver.release)(allocation.start);
-}
-
-template <typename Fits>
-void release_if(void* start, Fits fits, hipError_t otherwise) {
-  require_gpu();
-  Allocations& allocations = lasting<Allocations>();
-  std::unique_lock lock(allocations.mutex);
-  const auto found = allocations.by_start.find(start);
-  require(found != allocations.by_start.end() && fits(found->second.kind), otherwise);
-  const Allocation allocation = found->second;
-  allocations.by_start.erase(found);
-  lock.unlock();  // the driver waits for the GPU
-  check(release_allocation(Current(card_at(allocation.card)), allocation));
 }
 
 }  // namespace
@@ -47,16 +35,16 @@ std::optional<Allocation> allocation_holding(const void* address) {
   return allocation;
 }
 
-void release_at(void* start, bool on_host) {
-  const auto fits = [&](Allocation::Kind kind) {
-    return on_host ? kind == Allocation::pinned : kind == Allocation::device || kind == Allocation::managed;
-  };
-  release_if(start, fits, hipErrorInvalidValue);
-}
-
-void unregister_at(void* start) {
-  const auto fits = [](Allocation::Kind kind) { return kind == Allocation::registered; };
-  release_if(start, fits, hipErrorHostMemoryNotRegistered);
+void release_at(void* start, std::initializer_list<Allocation::Kind> kinds, hipError_t otherwise) {
+  require_gpu();
+  Allocations& allocations = lasting<Allocations>();
+  std::unique_lock lock(allocations.mutex);
+  const auto found = allocations.by_start.find(start);
+  require(found != allocations.by_start.end() && std::ranges::count(kinds, found->second.kind), otherwise);
+  const Allocation allocation = found->second;
+  allocations.by_start.erase(found);
+  lock.unlock();  // the driver waits for the GPU
+  check(release_allocation(Current(card_at(allocation.card)), allocation));
 }
 
 void release_all(const Current& current) {

@@ -17,9 +17,9 @@ struct Allocation {
 void note_allocation(const Allocation& allocation);
 std::optional<Allocation> allocation_holding(const void* address);
 
-// Releases the allocation that starts there, if it's in device memory or host memory as `on_host` says.
-void release_at(void* start, bool on_host);
-void unregister_at(void* start);
+// Releases the allocation that starts there, which must be of one of these kinds.
+void release_at(void* start, std::initializer_list<Allocation::Kind> kinds,
+                hipError_t otherwise = hipErrorInvalidValue);
 void release_all(const Current& current);
 
 }  // namespace aotpack::programs

@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "allocations.h"
-#include "registry.h"
+#include "program.h"
 #include "work.h"
 
 namespace aotpack::programs {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "registry.h"
+#include "program.h"
 #include "work.h"
 
 namespace aotpack::programs {

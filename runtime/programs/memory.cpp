@@ -25,11 +25,6 @@ void allocate_as(Allocation::Kind kind, void** place, size_t bytes, Allocate all
   *place = memory;
 }
 
-void allocate_on_device(void** place, size_t bytes) {
-  allocate_as(Allocation::device, place, bytes,
-              [&](const Current& current, void** memory) { return current.driver.allocate(memory, bytes); });
-}
-
 void* mapped_address(const Current& current, void* host) {
   void* device = nullptr;
   check(offered(current.functions.map_host)(&device, host, 0));
@@ -39,13 +34,16 @@ void* mapped_address(const Current& current, void* host) {
 }  // namespace
 
 hipError_t hipMalloc(void** memory, size_t bytes) {
-  return api([&] { allocate_on_device(memory, bytes); });
+  return api([&] {
+    allocate_as(Allocation::device, memory, bytes,
+                [&](const Current& current, void** place) { return current.driver.allocate(place, bytes); });
+  });
 }
 
 hipError_t hipMallocPitch(void** memory, size_t* pitch, size_t width, size_t height) {
   return api([&] {
     out(pitch) = product(width / pitch_alignment + (width % pitch_alignment != 0), pitch_alignment);
-    allocate_on_device(memory, product(*pitch, height));
+    check(hipMalloc(memory, product(*pitch, height)));
   });
 }
 
@@ -67,7 +65,7 @@ hipError_t hipMallocManaged(void** memory, size_t bytes, unsigned flags) {
 hipError_t hipFree(void* memory) {
   return api([&] {
     if (process_is_ending()) return;
-    if (memory) return release_at(memory, false);
+    if (memory) return release_at(memory, {Allocation::device, Allocation::managed});
     chosen_card().open();  // hipFree(0) is the custom for starting a device
   });
 }
@@ -75,7 +73,7 @@ hipError_t hipFree(void* memory) {
 hipError_t hipMallocAsync(void** memory, size_t bytes, hipStream_t stream) {
   return api([&] {
     refuse_during_capture(stream);
-    allocate_on_device(memory, bytes);
+    check(hipMalloc(memory, bytes));
   });
 }
 
@@ -119,7 +117,7 @@ hipError_t hipHostMalloc(void** memory, size_t bytes, unsigned flags) {
 
 hipError_t hipHostFree(void* memory) {
   return api([&] {
-    if (memory && !process_is_ending()) release_at(memory, true);
+    if (memory && !process_is_ending()) release_at(memory, {Allocation::pinned});
   });
 }
 
@@ -135,7 +133,7 @@ hipError_t hipHostRegister(void* memory, size_t bytes, unsigned flags) {
 
 hipError_t hipHostUnregister(void* memory) {
   return api([&] {
-    if (!process_is_ending()) unregister_at(memory);
+    if (!process_is_ending()) release_at(memory, {Allocation::registered}, hipErrorHostMemoryNotRegistered);
   });
 }
 

@@ -32,4 +32,8 @@ struct Program {
 
 extern const Program this_program;
 
+// From the host's handle of a kernel or a device variable to its name on the GPU.
+const Symbol& kernel_symbol(const void* handle);
+const char* variable_name(const void* handle);
+
 }  // namespace aotpack::programs

@@ -1,10 +1,9 @@
 // Clang gives each source a static constructor that calls the __hipRegister functions.
-#include "registry.h"
-
 #include <string.h>
 
 #include <unordered_map>
 
+#include "program.h"
 #include "status.h"
 
 namespace aotpack::programs {

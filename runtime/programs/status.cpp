@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include <atomic>
+#include <string>
 #include <utility>
 
 #include "program.h"

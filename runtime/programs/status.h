@@ -4,7 +4,6 @@
 #include <hip/hip_runtime_api.h>
 
 #include <new>
-#include <string>
 
 namespace aotpack::programs {
 

@@ -59,10 +59,6 @@ class Chain:
     equations: tuple[Equation, ...] = ()  # with the chain's elements inlined where they're read
     stored: frozenset[Tensor] = frozenset()  # the targets that are needed outside the chain
 
-    @staticmethod
-    def of(equation: Equation, reduction: Reduce) -> "Chain":
-        return Chain(equation.axes, reduction.axes, reduction.axes[-1], (equation,), frozenset({equation.target}))
-
     @property
     def in_memory_order(self) -> list[Axis]:
         """The inner axes, where one of them runs along memory."""

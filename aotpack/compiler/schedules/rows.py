@@ -31,18 +31,15 @@ class Partials:
     splits: Expr
 
     @staticmethod
-    def allocate(job: Job, reduced: Reduce | Chain, splits: Expr) -> "Partials":
-        """For one reduction in the job's equation, or for a chain of siblings."""
-        chain = reduced if isinstance(reduced, Chain) else Chain.of(job.equation, reduced)
+    def allocate(job: Job, chain: Chain, splits: Expr) -> "Partials":
         shape = (*(axis.stop for axis in chain.outer), splits)
         tensors = {reduction: Tensor("partials", reduction.dtype, shape) for reduction in chain.reductions}
         for tensor in tensors.values():
             job.host.emit(*job.host.memory.allocate(tensor, needed=build.less(1, splits)))
         return Partials(job, chain, tensors, splits)
 
-    def write(self, kernel: Block, total: Expr | Mapping[Reduce, Expr], split: Expr) -> None:
+    def write(self, kernel: Block, totals: Mapping[Reduce, Expr], split: Expr) -> None:
         """Writes the equations' elements if the totals are complete, else this block's part of them."""
-        totals = total if isinstance(total, Mapping) else dict.fromkeys(self.tensors, total)
         complete, partial = kernel.nested(), kernel.nested()
         known: dict[Expr, Expr] = {reduction: totals[reduction] for reduction in self.tensors}
         self.chain.compute_values(complete, self.chain.equations, known)

@@ -7,7 +7,7 @@ replaced or removed. Everything is written beside the ledger first and then rena
 import contextlib
 import json
 import shutil
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -59,13 +59,11 @@ def check_folder(out: Path) -> None:
 
 
 def publish(out: Path, contents: Contents, report: Callable[[str], None]) -> None:
-    from filelock import FileLock
-
     state = out / STATE_FOLDER
     try:
         _refuse_before_touching(out, contents)
         state.mkdir(parents=True, exist_ok=True)
-        with FileLock(state / "lock"):
+        with _locked(state / "lock"):
             before = _read_ledger(state)
             plan = _plan(out, contents, before)
             _apply(out, plan, before)
@@ -77,6 +75,19 @@ def publish(out: Path, contents: Contents, report: Callable[[str], None]) -> Non
         report(f"kept {out / name}, which was edited; the package no longer uses it")
     for name in plan.yielded:
         report(f"kept your {out / name}, and didn't write aotpack's")
+
+
+@contextlib.contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Leaves no file behind. A build that was waiting on this one makes another."""
+    from filelock import FileLock
+
+    with FileLock(path):
+        try:
+            yield
+        finally:
+            with contextlib.suppress(PermissionError):  # as on Windows, where the release removes it
+                path.unlink()
 
 
 def _refuse_before_touching(out: Path, contents: Contents) -> None:

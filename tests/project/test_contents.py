@@ -3,7 +3,6 @@
 import pytest
 
 import aotpack
-from aotpack.building.output import STATE_FOLDER
 from tests.support.devices import ROOT
 from tests.support.tools import run
 
@@ -13,7 +12,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def files(build):
     folder = build(ROOT / "examples/unsharp.yaml", "unsharp", os="windows", sim=False).folder
-    paths = (path for path in folder.rglob("*") if path.is_file() and path.parent.name != STATE_FOLDER)
+    paths = (path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 

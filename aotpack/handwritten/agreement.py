@@ -5,7 +5,7 @@ import re
 from aotpack.errors import BuildError
 from aotpack.handwritten import llvm, units
 from aotpack.handwritten.units import Settings, Unit
-from aotpack.interface.kernels import Interface, Kernel, Struct, structs_in
+from aotpack.interface.kernels import Interface, Kernel
 from aotpack.targets import Target
 from aotpack.toolchains.device import EMBEDDED
 
@@ -21,17 +21,12 @@ _PASSED = re.compile(r"= getelementptr ptr, .*\n  store ptr (%\d+)")
 _SCALAR_BYTES = {"i8": 1, "i16": 2, "i32": 4, "i64": 8, "float": 4, "double": 8, "ptr": 8}
 
 
-def shared_structs(interface: Interface) -> list[Struct]:
-    types = [parameter.type for kernel in interface.kernels for parameter in kernel.parameters]
-    return structs_in([*types, *(variable.type for variable in interface.variables)])
-
-
 def unlike_struct(one: Interface, other: Interface) -> str | None:
     """The name of a struct that both have, and lay out differently."""
 
     def layouts(interface: Interface) -> dict[str, set[tuple[int, ...]]]:
         found: dict[str, set[tuple[int, ...]]] = {}
-        for struct in shared_structs(interface):
+        for struct in interface.structs:
             found.setdefault(struct.name, set()).add((struct.size, *(field.offset for field in struct.fields)))
         return found
 
@@ -54,11 +49,10 @@ def check_passes(unit: Unit, interface: Interface, settings: Settings, target: T
             message = f"the kernel {kernel.name} has other parameters on {target.name} than on the host"
             raise BuildError(f"{unit.path.name}:{kernel.line}: {message}", HINT)
 
-    if shared := {_SPELLING.sub("", struct.name) for struct in shared_structs(interface)}:
+    if shared := {_SPELLING.sub("", struct.name) for struct in interface.structs}:
         on_host = _layouts(host.warnings)
-        for name, layout in _layouts(
-            units.device_ir(unit, settings, target, EMBEDDED, *_DUMP_LAYOUTS).warnings
-        ).items():
+        on_device = _layouts(units.device_ir(unit, settings, target, EMBEDDED, *_DUMP_LAYOUTS).warnings)
+        for name, layout in on_device.items():
             if _SPELLING.sub("", name) in shared and on_host.get(name, layout) != layout:
                 message = f"{name} has {layout} on {target.name}, and {on_host[name]} on the host"
                 raise BuildError(f"{unit.path.name}: {message}", HINT)

@@ -16,7 +16,7 @@ from aotpack.compiler.language.source import SpecError
 from aotpack.compiler.language.spec import identifier
 from aotpack.errors import Error, did_you_mean
 from aotpack.handwritten.host_section import Launched, host_section
-from aotpack.interface.kernels import Kernel, Parameter, Pointer, Scalar
+from aotpack.interface.kernels import Field, Kernel, Pointer, Scalar
 from aotpack.interface.signature import Signature
 from aotpack.text.quoting import c_string
 
@@ -90,7 +90,7 @@ def _kernel_of(launch: Launch, kernels: Sequence[Kernel]) -> Kernel:
     return kernel
 
 
-def _value(parameter: Parameter, file: KernelFile, launch: Launch) -> str:
+def _value(parameter: Field, file: KernelFile, launch: Launch) -> str:
     if not isinstance(parameter.type, Scalar) or parameter.name not in file.values:
         hint = f"give a number, on a line such as `// VAMAP: {parameter.name}:64`"
         raise SpecError(launch.span, f"{launch.kernel} also takes '{parameter.name}', which has no value", hint)

@@ -12,7 +12,7 @@ from aotpack.handwritten.annotations import Annotation
 from aotpack.interface import formula
 from aotpack.interface.dtypes import DType
 from aotpack.interface.kernel_names import declaration, spelling
-from aotpack.interface.kernels import Array, Enum, Field, Kernel, Parameter, Pointer, Scalar, Struct, Type, elements
+from aotpack.interface.kernels import Array, Enum, Field, Kernel, Pointer, Scalar, Struct, Type, elements
 from aotpack.interface.signature import Signature, Variant
 from aotpack.text.quoting import builtin_type, c_string
 
@@ -100,7 +100,7 @@ class Binder:
         return formula.fold(text, number, values.__getitem__, apply)
 
     def _members(
-        self, members: Sequence[Parameter | Field], given: document.Node | None, owner: str, outer: Sequence[str] = ()
+        self, members: Sequence[Field], given: document.Node | None, owner: str, outer: Sequence[str] = ()
     ) -> Iterator[str]:
         names = [member.name for member in members]
         for key, _ in entries(given):

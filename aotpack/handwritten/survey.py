@@ -13,7 +13,7 @@ from aotpack.handwritten.layouts import Layouts, is_const
 from aotpack.handwritten.symbols import unit_symbol
 from aotpack.handwritten.units import Settings, Translation, Unit
 from aotpack.interface import kernel_json
-from aotpack.interface.kernels import Interface, Kernel, Parameter, Variable
+from aotpack.interface.kernels import Field, Interface, Kernel, Variable
 from aotpack.system.cache import cached, digest
 from aotpack.system.process import in_parallel
 from aotpack.targets import Target
@@ -98,7 +98,7 @@ def _check(first: _Reading, survey: Survey) -> None:
         raise BuildError(f"{path.name}: {message}", "use double")
     # An installed compiler's headers aren't those that the host's pass reads, so its types differ in harmless ways.
     has_two_passes = survey.is_program and first.unit.has_device_code and not survey.compiler.installed
-    has_header = not survey.is_program and agreement.shared_structs(first.interface)
+    has_header = not survey.is_program and first.interface.structs
     for target in survey.targets if has_two_passes or has_header else ():
         reading = first if target == first.target else _read(path, settings, target, survey.compiler)
         if has_two_passes:
@@ -113,9 +113,8 @@ def _check_passes(reading: _Reading, settings: Settings) -> None:
         agreement.check_passes(reading.unit, reading.interface, settings, reading.target)
         return b""
 
-    cached(
-        digest("passes agree", units.fingerprint([reading.unit.path], settings, EMBEDDED), reading.target.name), check
-    )
+    inputs = units.fingerprint([reading.unit.path], settings, EMBEDDED)
+    cached(digest("passes agree", inputs, reading.target.name), check)
 
 
 def _examine(unit: Unit, settings: Settings, target: Target, compiler: Compiler) -> bytes:
@@ -166,7 +165,7 @@ def _kernel(symbol: llvm.Symbol, info: llvm.DebugInfo, layouts: Layouts, root: P
         assert type_ is not None
         offset += -offset % int(stated.get(index) or type_.alignment)
         name = declared[index + 1].name if index + 1 in declared else ""
-        parameters.append(Parameter(name or f"argument{index}", type_, offset))
+        parameters.append(Field(name or f"argument{index}", type_, offset))
         offset += type_.size
     # Until the units are merged, an empty symbol marks a kernel that they all share.
     own = "" if symbol.is_shared else symbol.name

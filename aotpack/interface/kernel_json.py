@@ -3,26 +3,14 @@
 from typing import Any
 
 from aotpack.interface.dtypes import DType
-from aotpack.interface.kernels import (
-    Array,
-    Enum,
-    Field,
-    Interface,
-    Kernel,
-    Parameter,
-    Pointer,
-    Scalar,
-    Struct,
-    Type,
-    Variable,
-)
+from aotpack.interface.kernels import Array, Enum, Field, Interface, Kernel, Pointer, Scalar, Struct, Type, Variable
 
 
 def to_json(interface: Interface) -> dict[str, Any]:
     positions: dict[Struct, int] = {}
     structs: list[dict[str, Any]] = []
 
-    def members(items: tuple[Field, ...] | tuple[Parameter, ...]) -> list[dict[str, Any]]:
+    def members(items: tuple[Field, ...]) -> list[dict[str, Any]]:
         return [{"name": each.name, "type": written(each.type), "offset": each.offset} for each in items]
 
     def written(type_: Type | None) -> Any:
@@ -77,18 +65,18 @@ def from_json(document: dict[str, Any]) -> Interface:
                 return structs[position]
         raise ValueError(f"{type_!r} is not a type")
 
-    def member(each: dict[str, Any]) -> tuple[str, Type, int]:
-        return str(each["name"]), read(each["type"]), int(each["offset"])
+    def members(items: list[dict[str, Any]]) -> tuple[Field, ...]:
+        return tuple(Field(str(each["name"]), read(each["type"]), int(each["offset"])) for each in items)
 
     def names(each: dict[str, Any]) -> tuple[str, str, str, int]:
         return str(each["name"]), str(each["symbol"]), str(each["mangled"]), int(each["unit"])
 
     for each in document["structs"]:
-        fields = tuple(Field(*member(field)) for field in each["fields"])
+        fields = members(each["fields"])
         structs.append(Struct(str(each["name"]), int(each["size"]), int(each["alignment"]), fields, each["union"]))
     return Interface(
         tuple(
-            Kernel(*names(each), tuple(Parameter(*member(p)) for p in each["parameters"]), each["file"], each["line"])
+            Kernel(*names(each), members(each["parameters"]), each["file"], each["line"])
             for each in document["kernels"]
         ),
         tuple(Variable(*names(each), read(each["type"]), each["constant"]) for each in document["variables"]),

@@ -1,13 +1,11 @@
 """What a caller must know about hand-written device code. Headers and the Python loader are made from this alone."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from aotpack.interface.dtypes import DType
 
 
-@dataclass(frozen=True)
-class Scalar:
+class _Number:
     dtype: DType
 
     @property
@@ -20,18 +18,15 @@ class Scalar:
 
 
 @dataclass(frozen=True)
-class Enum:
+class Scalar(_Number):
+    dtype: DType
+
+
+@dataclass(frozen=True)
+class Enum(_Number):
     name: str
     dtype: DType
     values: tuple[tuple[str, int], ...]
-
-    @property
-    def size(self) -> int:
-        return self.dtype.size
-
-    @property
-    def alignment(self) -> int:
-        return self.dtype.size
 
 
 @dataclass(frozen=True)
@@ -62,6 +57,10 @@ class Field:
     type: "Type"
     offset: int
 
+    @property
+    def size(self) -> int:
+        return self.type.size
+
 
 @dataclass(frozen=True)
 class Struct:
@@ -81,27 +80,12 @@ Type = Scalar | Enum | Pointer | Array | Struct
 
 
 @dataclass(frozen=True)
-class Parameter:
-    name: str
-    type: Type
-    offset: int  # among the kernel's arguments
-
-    @property
-    def size(self) -> int:
-        return self.type.size
-
-    @property
-    def alignment(self) -> int:
-        return self.type.alignment
-
-
-@dataclass(frozen=True)
 class Kernel:
     name: str  # qualified, with template arguments
     symbol: str  # in the code object: `mangled`, with a suffix where several units have one of their own
     mangled: str
     unit: int  # the index of its source among the hand-written ones
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[Field, ...]  # the kernel's arguments lie as a struct's fields do
     file: str = ""  # relative to the package's folder
     line: int = 0
 
@@ -127,6 +111,21 @@ class Interface:
     kernels: tuple[Kernel, ...] = ()
     variables: tuple[Variable, ...] = ()
 
+    @property
+    def structs(self) -> list[Struct]:
+        """Those that the parameters and variables are, hold or point to."""
+        found: dict[Struct, None] = {}
+        pending: list[Type | None] = [parameter.type for kernel in self.kernels for parameter in kernel.parameters]
+        pending += (variable.type for variable in self.variables)
+        for type_ in pending:  # grows as it goes
+            match type_:
+                case Pointer(inner) | Array(inner):
+                    pending.append(inner)
+                case Struct(fields=fields) if type_ not in found:
+                    found[type_] = None
+                    pending += (field.type for field in fields)
+        return list(found)
+
 
 def elements(type_: Type | None) -> set[DType | None]:
     """The kinds of number that it's made of, with None for a pointer. A float4 is made of float32, and void of none."""
@@ -140,17 +139,3 @@ def elements(type_: Type | None) -> set[DType | None]:
         case Pointer():
             return {None}
     return set()
-
-
-def structs_in(types: Iterable[Type]) -> list[Struct]:
-    """Those that the types are, hold or point to."""
-    found: dict[Struct, None] = {}
-    pending: list[Type | None] = list(types)
-    for type_ in pending:  # grows as it goes
-        match type_:
-            case Pointer(inner) | Array(inner):
-                pending.append(inner)
-            case Struct(fields=fields) if type_ not in found:
-                found[type_] = None
-                pending += (field.type for field in fields)
-    return list(found)

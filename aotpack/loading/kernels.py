@@ -116,44 +116,26 @@ class ByName(Mapping[str, Thing]):
         return len(self._things)
 
 
-class Variables(Mapping[str, Any]):
+class Variables(ByName[Any]):
     """An item is a copy of what the device holds, and assigning to it writes there."""
 
     def __init__(self, context: Context, variables: Sequence[kernels.Variable]) -> None:
+        super().__init__(variables, list(zip(flat_names(variables), variables, strict=True)))
         self._context = context
-        self._places = ByName(variables, list(zip(flat_names(variables), variables, strict=True)))
 
     def __getitem__(self, name: str) -> Any:
-        flat, variable = self._places[name]
+        flat, variable = super().__getitem__(name)
         array = np.empty((), numpy_dtype(variable.type))
         self._context.call(f"read_{flat}", ctypes.c_void_p(array.ctypes.data))
         return array[()]
 
     def __setitem__(self, name: str, value: Any) -> None:
-        flat, variable = self._places[name]
+        flat, variable = super().__getitem__(name)
         marshaller = Marshaller(self._context)
         data = marshaller.bytes_of(value, variable.type, f"'{name}'")
         if marshaller.has_copies:
             raise ArgumentError(f"'{name}' would point to a host array", "upload the array, and keep what that gives")
         self._context.call(f"write_{flat}", data)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._places)
-
-    def __len__(self) -> int:
-        return len(self._places)
-
-
-def kernels_of(context: Context, described: kernels.Interface) -> ByName[Kernel]:
-    return ByName(described.kernels, [Kernel(context, index, each) for index, each in enumerate(described.kernels)])
-
-
-def struct_types(described: kernels.Interface) -> dict[str, np.dtype[Any]]:
-    types = [
-        *(p.type for kernel in described.kernels for p in kernel.parameters),
-        *(v.type for v in described.variables),
-    ]
-    return {struct.name: numpy_dtype(struct) for struct in kernels.structs_in(types)}
 
 
 def _extents(given: Extents, what: str) -> tuple[int, ...]:

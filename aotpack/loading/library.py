@@ -12,7 +12,8 @@ from aotpack.loading.context import Context
 from aotpack.loading.device_array import DeviceArray
 from aotpack.loading.documentation import usage
 from aotpack.loading.function import Function
-from aotpack.loading.kernels import Variables, kernels_of, struct_types
+from aotpack.loading.kernels import ByName, Kernel, Variables
+from aotpack.loading.marshalling import numpy_dtype
 
 
 class Library:
@@ -23,9 +24,10 @@ class Library:
 
     def __init__(self, context: Context, signatures: Iterable[Signature], interface: Interface | None = None) -> None:
         interface = interface or Interface()
-        self.kernels = kernels = kernels_of(context, interface)  # all of them, though a function may have one's name
+        kernels = ByName(interface.kernels, [Kernel(context, at, each) for at, each in enumerate(interface.kernels)])
+        self.kernels = kernels  # all of them, though a function may have one's name
         self.variables = Variables(context, interface.variables)
-        self.types = struct_types(interface)  # NumPy's layouts of the kernels' structs
+        self.types = {struct.name: numpy_dtype(struct) for struct in interface.structs}
         functions = {signature.name: Function(context, signature) for signature in signatures}
         self.__context = context
         self.__functions: dict[str, Any] = {**kernels, **functions}

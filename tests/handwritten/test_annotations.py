@@ -9,7 +9,7 @@ import aotpack
 from aotpack.handwritten.annotated import host_source
 from aotpack.handwritten.annotations import read_annotations
 from aotpack.interface.dtypes import DType
-from aotpack.interface.kernels import Field, Kernel, Parameter, Pointer, Scalar, Struct
+from aotpack.interface.kernels import Field, Kernel, Pointer, Scalar, Struct
 from tests.support.tools import run
 
 PICTURE = np.random.default_rng(1).integers(0, 256, (21, 35))
@@ -82,8 +82,8 @@ def annotate(body, head="__global__ void scale(const float* x, float* y, int n) 
     """With no compiler: the kernel is described by hand."""
     text = f"// Scales.\n/* aotpack\n{body}\n*/\n{head}\n"
     floats = Scalar(DType.FLOAT32)
-    parameters = Parameter("x", Pointer(floats, True), 0), Parameter("y", Pointer(floats), 8)
-    parameters += (Parameter("n", Scalar(DType.INT32), 16),)
+    parameters = Field("x", Pointer(floats, True), 0), Field("y", Pointer(floats), 8)
+    parameters += (Field("n", Scalar(DType.INT32), 16),)
     kernel = Kernel("scale", "_Z5scale", "_Z5scale", 0, parameters, "scale.cu", text.count("\n"))
     return host_source(list(read_annotations(text, Path("scale.cu"), [kernel])), lambda *_: None)
 
@@ -138,7 +138,7 @@ def test_an_annotation_belongs_to_the_very_next_definition(head, words):
 
 
 def test_a_bool_output_needs_no_compute():
-    kernel = Kernel("mark", "mark", "mark", 0, (Parameter("y", Pointer(Scalar(DType.BOOL)), 0),), "a.cu", 4)
+    kernel = Kernel("mark", "mark", "mark", 0, (Field("y", Pointer(Scalar(DType.BOOL)), 0),), "a.cu", 4)
     text = '// aotpack\n// outputs: {y: "bool[N]"}\n// threads: N\n__global__ void mark(bool* y) {}\n'
     _, (signature,) = host_source(list(read_annotations(text, Path("a.cu"), [kernel])), lambda *_: None)
     assert signature.variants[0].output_dtypes == (DType.BOOL,)
@@ -170,7 +170,7 @@ def test_an_annotation_goes_with_a_kernel_that_the_preprocessor_leaves_out():
 
 
 def test_a_static_kernel_in_a_header_is_one_function_however_many_sources_include_it():
-    parameters = (Parameter("y", Pointer(Scalar(DType.BOOL)), 0),)
+    parameters = (Field("y", Pointer(Scalar(DType.BOOL)), 0),)
     copies = [Kernel("mark", f"_ZL4markPb_unit{unit}", "_ZL4markPb", unit, parameters, "a.h", 4) for unit in (0, 1)]
     text = '// aotpack\n// outputs: {y: "bool[N]"}\n// threads: N\nstatic __global__ void mark(bool* y) {}\n'
     _, signatures = host_source(list(read_annotations(text, Path("a.h"), copies)), lambda *_: None)
@@ -179,7 +179,7 @@ def test_a_static_kernel_in_a_header_is_one_function_however_many_sources_includ
 
 def test_a_field_with_no_value_is_named_with_its_struct():
     pair = Struct("Pair", 4, 4, (Field("low", Scalar(DType.INT32), 0),))
-    kernel = Kernel("mark", "mark", "mark", 0, (Parameter("range", pair, 0),), "a.cu", 4)
+    kernel = Kernel("mark", "mark", "mark", 0, (Field("range", pair, 0),), "a.cu", 4)
     text = '// aotpack\n// outputs: {y: "bool[N]"}\n// threads: N\n__global__ void mark(Pair range) {}\n'
     with pytest.raises(aotpack.SpecError, match=r"(?s)'range\.low'.*`arguments: \{range: \{low: \.\.\.\}\}`"):
         host_source(list(read_annotations(text, Path("a.cu"), [kernel])), lambda *_: None)

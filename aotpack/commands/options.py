@@ -1,8 +1,8 @@
 """What several commands share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,7 +11,6 @@ from aotpack.commands.completion import complete_targets
 if TYPE_CHECKING:
     from aotpack.interface.package import Package
 
-Function = TypeVar("Function", bound=Callable[..., None])
 
 # The pipeline checks the paths, so that a missing file gives status 1 and the same words as in Python.
 PATH = click.Path(path_type=Path, readable=False)
@@ -20,7 +19,18 @@ tuning_option = click.option(
     "--tuning", multiple=True, type=PATH, metavar="FILE", help="From `aotpack tune`. Repeat it for several targets."
 )
 
-_SOURCE_OPTIONS = (
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def add_to(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add_to
+
+
+# An option for each field of `SourceOptions`.
+source_options = _together(
     click.option("-I", "include_dirs", multiple=True, type=PATH, metavar="DIR", help="Look for headers here too."),
     click.option("-D", "defines", multiple=True, metavar="NAME[=VALUE]", help="Define a macro for the sources."),
     click.option("--std", metavar="STANDARD", help="The C++ standard of hand-written sources.  [default: c++20]"),
@@ -29,7 +39,8 @@ _SOURCE_OPTIONS = (
     ),
 )
 
-_OPTIONS = (
+# An option for each field of `pipeline.Options` but `tuning`.
+package_options = _together(
     click.option(
         "--gfx",
         multiple=True,
@@ -57,27 +68,23 @@ _OPTIONS = (
         show_default=True,
         help="For the kernels. auto takes an installed hipcc if it can build every target.",
     ),
-    *_SOURCE_OPTIONS,
+    source_options,
     click.option("--plugin", multiple=True, metavar="HOST", help="Also build a video plugin: vapoursynth or frei0r."),
     click.option("--plugin-version", metavar="V", help="The version of the plugin and its wheel; PyPI needs one."),
     click.option("--sim", is_flag=True, help="Also build the stand-in HIP library, to run with no AMD GPU."),
 )
 
 
-def package_options(function: Function) -> Function:
-    """Adds an option for each field of `pipeline.Options` but `tuning`."""
-    return _with_options(function, _OPTIONS)
-
-
-def source_options(function: Function) -> Function:
-    """Adds an option for each field of `SourceOptions`."""
-    return _with_options(function, _SOURCE_OPTIONS)
-
-
-def _with_options(function: Function, options: Sequence[Callable[[Function], Function]]) -> Function:
-    for option in reversed(options):
-        function = option(function)
-    return function
+def as_words(options: Mapping[str, str | bool | Sequence[str] | None]) -> list[str]:
+    """For a program of ours that takes options of the same names."""
+    words = []
+    for name, given in options.items():
+        if isinstance(given, bool):
+            words += [f"--{name}"] * given
+        elif given is not None:
+            for value in [given] if isinstance(given, str) else given:
+                words += [f"--{name}", value]
+    return words
 
 
 def report(line: str) -> None:

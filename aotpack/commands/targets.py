@@ -25,18 +25,10 @@ def command(words: tuple[str, ...], as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps([dataclasses.asdict(target) for target in targets], indent=2))
         return
-    rows = [
-        (
-            t.name,
-            t.family,
-            t.wave_size,
-            t.shared_kib,
-            t.matrix,
-            t.dot,
-            ", ".join(t.cards) + " (integrated)" * t.integrated,
-        )
-        for t in targets
-    ]
+    rows = []
+    for t in targets:
+        cards = ", ".join(t.cards) + " (integrated)" * t.integrated
+        rows.append((t.name, t.family, t.wave_size, t.shared_kib, t.matrix, t.dot, cards))
     click.echo("\n".join(table([("target", "family", "wave", "shared KiB", "matrix", "dot", "cards"), *rows])))
     if not words:
         default = ", ".join(dict.fromkeys(target.family for target in groups()[DEFAULT]))

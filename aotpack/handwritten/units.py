@@ -108,12 +108,8 @@ def compile_for_host(unit: Unit, settings: Settings, wave_size: int, *flags: str
         language = ["-x", "c", "-std=gnu17", *headers.plain_arguments(settings.os, is_cxx=False)]
         language += headers.machine_arguments("host", settings.os)
     else:
-        language = [
-            "-x",
-            "hip",
-            "--offload-host-only",
-            *headers.arguments(unit.dialect, "host", settings.os, wave_size),
-        ]
+        language = ["-x", "hip", "--offload-host-only"]
+        language += headers.arguments(unit.dialect, "host", settings.os, wave_size)
     return _run_embedded(unit, settings, [*language, "-O2", *flags], "the host")
 
 
@@ -147,7 +143,7 @@ def run_hipcc(
     words = ["-O3", f"-mcode-object-version={installed.code_object_version}"]
     words += [f"-std={settings.std}", *settings.device_flags, *flags]
     lines = f'#include <hip/hip_runtime.h>\n#include "{unit.path.absolute().as_posix()}"\n'
-    folders = [*settings.include_dirs, *(Path(word.removeprefix("-I")) for word in headers.hipcc_arguments())]
+    folders = [*settings.include_dirs, headers.PORTABLE_FOLDER]
     with scratch_folder() as scratch:
         text = includes.define_lines(settings.defines) + lines
         (scratch / "unit.hip").write_bytes(text.encode("utf-8", "surrogateescape"))

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from aotpack.binaries import code_object, ptx
 from aotpack.errors import BuildError, Error, did_you_mean
@@ -14,8 +13,6 @@ from aotpack.targets import Target
 from aotpack.targets.systems import OS
 from aotpack.toolchains import embedded, hipcc, includes
 from aotpack.toolchains.host import TRIPLES
-
-Choice = Literal["auto", "hipcc", "embedded"]
 
 CODE_OBJECT_VERSION = 5  # 6 is clang's default, and runtimes before ROCm 6.3 refuse it
 CONTRACTION = "-ffp-contract=fast-honor-pragmas"
@@ -140,14 +137,8 @@ def _embedded_flags(target: Target, os: OS) -> list[str]:
         return [*flags, "-mllvm", "-enable-memcpyopt-without-libcalls", "-S", "-x", "cuda"]
     flags += ["-triple", "amdgcn-amd-amdhsa", f"-mcode-object-version={CODE_OBJECT_VERSION}"]
     flags += ["-mllvm", f"--amdhsa-code-object-version={CODE_OBJECT_VERSION}", "-mllvm", "-amdgpu-internalize-symbols"]
-    flags += [
-        "-mrelocation-model",
-        "pic",
-        "-pic-level",
-        "2",
-        "-fvisibility=hidden",
-        "-fapply-global-visibility-to-externs",
-    ]
+    flags += ["-mrelocation-model", "pic", "-pic-level", "2"]
+    flags += ["-fvisibility=hidden", "-fapply-global-visibility-to-externs"]
     for feature, enabled in target.settings.items():
         flags += ["-target-feature", f"{'+' if enabled else '-'}{feature}"]
     return [*flags, "-emit-obj", "-x", "hip"]

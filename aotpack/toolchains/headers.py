@@ -14,6 +14,8 @@ from aotpack.toolchains.host import C_HEADER_FOLDERS
 Dialect = Literal["hip", "cuda"]
 Pass = Literal["amd", "ptx", "host"]
 
+_FOLDER = data_folder("backends") / "include"
+PORTABLE_FOLDER = _FOLDER / "portable"  # an installed hipcc has headers of its own, and lacks only these
 _RUNTIME_HEADERS: dict[Dialect, str] = {"hip": "hip/hip_runtime.h", "cuda": "cuda_runtime.h"}
 # Types are aligned by these, as with std::hardware_destructive_interference_size.
 _HOST_MACROS = {"__GCC_DESTRUCTIVE_SIZE": 64, "__GCC_CONSTRUCTIVE_SIZE": 64, "__BIGGEST_ALIGNMENT__": 16}
@@ -40,7 +42,7 @@ def arguments(dialect: Dialect, compiler_pass: Pass, os: OS, wave_size: int) -> 
         words.append("-DAOTPACK_CUDA_SOURCE")
     if compiler_pass == "amd":
         words.append("-mprintf-kind=buffered")  # the other kind calls the host, and Windows' driver can't
-    return [*words, "-include", str(_folder() / _RUNTIME_HEADERS[dialect])]
+    return [*words, "-include", str(_FOLDER / _RUNTIME_HEADERS[dialect])]
 
 
 def machine_arguments(compiler_pass: Pass, os: OS) -> list[str]:
@@ -54,7 +56,7 @@ def machine_arguments(compiler_pass: Pass, os: OS) -> list[str]:
 def plain_arguments(os: OS, is_cxx: bool = True) -> list[str]:
     """For C or C++ with no device code, to which the runtime headers give their types and the host API."""
     library = embedded.library_folder()
-    folders = [_folder(), _portable_folder(), *[library / "libcxx/include", library / "libcxxabi/include"] * is_cxx]
+    folders = [_FOLDER, PORTABLE_FOLDER, *[library / "libcxx/include", library / "libcxxabi/include"] * is_cxx]
     folders += [library / "include", *(library / "libc/include" / name for name in C_HEADER_FOLDERS[os])]
     return [*(f"-isystem{folder}" for folder in folders), *(f"-D{name}" for name in _LIBCXX_DEFINES + _OS_DEFINES[os])]
 
@@ -75,20 +77,7 @@ def any_case_arguments(os: OS) -> list[str]:
     return ["-ivfsoverlay", str(cached(digest("header overlay", embedded.identity(), str(folder)), overlay))]
 
 
-def hipcc_arguments() -> list[str]:
-    """An installed hipcc has headers of its own, and lacks only those that we add."""
-    return [f"-I{_portable_folder()}"]
-
-
 @functools.cache
 def identity() -> str:
     """For cache keys: changes with any header that hand-written code may read."""
     return digest(*(path.read_bytes() for path in sorted(data_folder("backends").rglob("*.h"))))
-
-
-def _folder() -> Path:
-    return data_folder("backends") / "include"
-
-
-def _portable_folder() -> Path:
-    return _folder() / "portable"

@@ -23,12 +23,13 @@ def advice(diagnostics: str, dialect: Dialect) -> str | None:
     way_out = "--compiler hipcc builds kernels with ROCm's own" + (", after hipify" if dialect == "cuda" else "")
     if "when compiling for host" in diagnostics:  # which is always the embedded compiler's job
         way_out = "keep such kernels in a file with no host code, for --compiler hipcc, or use the vendor's SDK"
+    table = tomllib.loads((data_folder("backends") / "include/missing.toml").read_text(encoding="utf-8"))
     for error in _ERROR.findall(diagnostics) or [diagnostics]:
         if builtin := _VENDORS_BUILTIN.search(error):
             return f"{builtin[1]} is for some targets only: test for it with __has_builtin, or narrow --gfx"
         if _ASSEMBLY.search(error):
             return "inline assembly is for one kind of GPU: put PTX under #ifdef __NVPTX__, with C++ for the others"
-        for row in _missing():
+        for row in table["missing"]:
             if "message" in row and re.search(row["message"], error):
                 return f"aotpack's headers don't offer {row['what']}; {way_out}"
             if name := _quoted(row, error):
@@ -37,11 +38,6 @@ def advice(diagnostics: str, dialect: Dialect) -> str | None:
                 what = f"{row['what']} ({name})" if "what" in row else name
                 return f"aotpack's headers don't offer {what}; {way_out}"
     return None
-
-
-def _missing() -> list[dict[str, Any]]:
-    table = tomllib.loads((data_folder("backends") / "include/missing.toml").read_text(encoding="utf-8"))
-    return list(table["missing"])
 
 
 def _quoted(row: dict[str, Any], error: str) -> str | None:

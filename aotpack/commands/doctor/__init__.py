@@ -1,10 +1,14 @@
-"""aotpack doctor"""
+"""`aotpack doctor`: looks over this machine, and says how to mend what's wrong."""
 
+import contextlib
 import platform
 from collections import Counter
+from collections.abc import Iterator
 
 import click
 
+from aotpack.commands.doctor import compilers, gpus, settings
+from aotpack.commands.doctor.finding import Finding
 from aotpack.version import __version__
 
 _COLOURS = {"ok": "green", "note": None, "warning": "yellow", "error": "red"}
@@ -21,11 +25,9 @@ def command() -> None:
     Example:
       aotpack doctor
     """
-    from aotpack.commands.doctor.examination import examine
-
     click.echo(f"aotpack {__version__}, Python {platform.python_version()}, {platform.platform()}")
     counts: Counter[str] = Counter()
-    for heading, findings in examine():
+    for heading, findings in _examine():
         click.echo(f"\n{heading}")
         for finding in findings:
             counts[finding.level] += 1
@@ -35,3 +37,13 @@ def command() -> None:
     click.echo(f"\n{', '.join(totals)}")
     if counts["error"]:
         raise click.exceptions.Exit(1)
+
+
+def _examine() -> Iterator[tuple[str, Iterator[Finding]]]:
+    """Headings and their findings. Read them in order, since each check runs only when it's reached."""
+    yield "settings", settings.check_variables()
+    with contextlib.ExitStack() as cleanup:
+        yield "cache", settings.check_cache(cleanup)
+        yield "device compilers", compilers.check_device_compilers()
+        yield "host compilers", compilers.check_host_compilers()
+        yield "runtimes and GPUs", gpus.check_gpus()

@@ -40,11 +40,6 @@ def check_host_compilers() -> Iterator[Finding]:
         yield _optional_tool(name, use)
 
 
-def _output(*command: str | Path) -> str:
-    with cache.scratch_folder() as folder:
-        return process.run(command, folder, "it doesn't run")
-
-
 def _brief(failure: str) -> str:
     return "\n".join(failure.splitlines()[:_LINES_OF_A_FAILURE])
 
@@ -87,7 +82,8 @@ def _optional_tool(name: str, use: str) -> Finding:
     if not (path := shutil.which(name)):
         return Finding("note", f"no {name} on PATH: only {use} needs it")
     try:
-        said = _output(Path(path).absolute(), *([] if name == "cl" else ["--version"]))
+        with cache.scratch_folder() as folder:
+            said = process.run([Path(path).absolute(), *["--version"] * (name != "cl")], folder, "it doesn't run")
     except BuildError as problem:
         return Finding("warning", f"{path}: {_brief(problem.message)}", f"install it again, if you use {use}")
     return Finding("ok", f"{path} {_version(said)}: for {use}")

@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from aotpack.commands.doctor.finding import Finding
@@ -35,7 +35,7 @@ def _aotpack_variables() -> Iterator[Finding]:
             yield Finding(
                 "warning", f"{name} is not one of aotpack's settings", did_you_mean(name, _VARIABLES) or "unset it"
             )
-        elif name == "AOTPACK_HIP_LIBRARY" and Path(value).name != value and not _is(Path.is_file, value):
+        elif name == "AOTPACK_HIP_LIBRARY" and Path(value).name != value and not os.path.isfile(value):  # noqa: PTH113
             yield Finding("error", f"{name} is {value}, which is not a file", "name a HIP runtime's file, or unset it")
         else:
             yield Finding("note", f"{name} is {value}")
@@ -63,7 +63,7 @@ def _rocm_variables() -> Iterator[Finding]:
             "unset it: aotpack builds for each GPU's own target",
         )
     for path in filter(None, os.environ.get("ROCM_KPACK_PATH", "").split(os.pathsep)):
-        if not _is(Path.is_file, path):
+        if not os.path.isfile(path):  # noqa: PTH113
             yield Finding(
                 "warning",
                 f"ROCM_KPACK_PATH lists {path}, which is not a file, so ROCm's libraries may find no kernels",
@@ -71,18 +71,12 @@ def _rocm_variables() -> Iterator[Finding]:
             )
 
 
-def _is(test: Callable[[Path], bool], path: str) -> bool:
-    with contextlib.suppress(OSError):  # such as a folder that we may not enter
-        return test(Path(path))
-    return False
-
-
 def _fault_in_root(value: str) -> str | None:
     if '"' in value:
         return "has quotes in it"
     if not Path(value).is_absolute():
         return "is not a full path"
-    if not _is(Path.is_dir, value):
+    if not os.path.isdir(value):  # noqa: PTH112 - Path's raises under a folder that we may not enter
         return "doesn't exist"
     with contextlib.suppress(OSError):
         if any(any(Path(value).glob(pattern)) for pattern in ("bin/*hip*", "lib*/*amdhip*", "lib/*/*amdhip*")):
@@ -102,7 +96,8 @@ def check_cache(cleanup: contextlib.ExitStack) -> Iterator[Finding]:
         yield Finding(
             "error", f"can't write to {root}: {problem.strerror}", "set AOTPACK_CACHE to a folder that can be written"
         )
-        cleanup.enter_context(_temporary_cache())
+        cleanup.callback(os.environ.update, AOTPACK_CACHE=os.environ.get("AOTPACK_CACHE", ""))
+        os.environ["AOTPACK_CACHE"] = str(cleanup.enter_context(cache.scratch_folder()))
         return
     if free < _LITTLE_SPACE:
         yield Finding(
@@ -110,16 +105,3 @@ def check_cache(cleanup: contextlib.ExitStack) -> Iterator[Finding]:
         )
     else:
         yield Finding("ok", f"{root}, with {free / 1e9:,.1f} GB free")
-
-
-@contextlib.contextmanager
-def _temporary_cache() -> Iterator[None]:
-    before = os.environ.get("AOTPACK_CACHE")
-    with cache.scratch_folder() as folder:
-        os.environ["AOTPACK_CACHE"] = str(folder)
-        try:
-            yield
-        finally:
-            del os.environ["AOTPACK_CACHE"]
-            if before is not None:
-                os.environ["AOTPACK_CACHE"] = before

@@ -1,5 +1,6 @@
 """`aotpack run`: builds what the device needs, and hands over to the package's own main."""
 
+import dataclasses
 import os
 import signal
 import subprocess
@@ -12,7 +13,7 @@ import click
 from aotpack.building.sources import SourceOptions
 from aotpack.commands import antares
 from aotpack.commands.completion import complete_devices
-from aotpack.commands.options import source_options
+from aotpack.commands.options import as_words, source_options
 from aotpack.errors import Error
 from aotpack.loading.preparing import chosen_device, prepare
 from aotpack.system.arguments import as_paths
@@ -32,12 +33,10 @@ _FORMATS = (".npy", ".png")
     help="auto, cpu, hip[:N], cuda[:N] or sim[:TARGET]. Default: $AOTPACK_DEVICE, else auto.",
 )
 @click.option("--function", metavar="F", help="Which function to run. Default: the first.")
-@click.option("--size", "sizes", metavar="NAME=N", multiple=True, help="A size that no input file gives.")
-@click.option(
-    "--in", "inputs", metavar="NAME=FILE|VALUE", multiple=True, help="An input from .npy or .png, or a param."
-)
-@click.option("--out", "outputs", metavar="NAME=FILE", multiple=True, help="Write an output as .npy or .png.")
-@click.option("--type", "types", metavar="T=DTYPE", multiple=True, help="Choose a generic type.")
+@click.option("--size", metavar="NAME=N", multiple=True, help="A size that no input file gives.")
+@click.option("--in", metavar="NAME=FILE|VALUE", multiple=True, help="An input from .npy or .png, or a param.")
+@click.option("--out", metavar="NAME=FILE", multiple=True, help="Write an output as .npy or .png.")
+@click.option("--type", metavar="T=DTYPE", multiple=True, help="Choose a generic type.")
 @click.option("--bits", metavar="N", help="The pictures' depth, from 8 to 16, for `peak` and its kin and for the fill.")
 @click.option(
     "--fill",
@@ -46,23 +45,9 @@ _FORMATS = (".npy", ".png")
 )
 @click.option("--check", is_flag=True, help="Compare the results with the cpu device's.")
 @click.option("--bench", is_flag=True, help="Time the function.")
-@click.option("--list", "listing", is_flag=True, help="Show the functions, and this machine's GPU runtimes and GPUs.")
+@click.option("--list", is_flag=True, help="Show the functions, and this machine's GPU runtimes and GPUs.")
 @source_options
-def command(
-    paths: Sequence[Path],
-    device: str | None,
-    function: str | None,
-    sizes: Sequence[str],
-    inputs: Sequence[str],
-    outputs: Sequence[str],
-    types: Sequence[str],
-    bits: str | None,
-    fill: str | None,
-    check: bool,
-    bench: bool,
-    listing: bool,
-    **reading: Any,
-) -> None:
+def command(paths: Sequence[Path], device: str | None, **options: Any) -> None:
     """Build a spec for this machine and run it.
 
     SPEC may also be a source, or a folder that was built for this OS. Inputs that aren't given get a seeded fill,
@@ -74,33 +59,30 @@ def command(
       aotpack run unsharp.yaml --device sim:gfx90a --check
       aotpack run matmul.yaml --size M=4096 --bench
     """
-    _check_formats(inputs, outputs)
+    # The options that remain are main's own.
+    reading = {field.name: options.pop(field.name) for field in dataclasses.fields(SourceOptions)}
+    _check_formats(options["in"], options["out"])
     paths = as_paths(antares.specs_or_program(paths, "SPEC..."), "SPEC")
-    package = prepare(
-        paths, antares.device_for(paths, chosen_device(device).lower()), "exe", SourceOptions.checked(**reading)
-    )
+    device = antares.device_for(paths, chosen_device(device).lower())
+    package = prepare(paths, device, "exe", SourceOptions.checked(**reading))
     if package.is_program:
-        if function or sizes or inputs or outputs or types or bits or fill or check or bench or listing:
+        if any(options.values()):
             raise click.UsageError(f"{paths[0]} has a main of its own: to give it arguments, build it and run main.exe")
         os.environ["AOTPACK_DEVICE"] = package.device
         raise SystemExit(_execute(package.program, [], None, statuses=range(256)))
-    if not package.signatures and not listing:
+    if not package.signatures and not options["list"]:
         hint = "annotate one to run it; or call them from Python, or through the header that `aotpack build` writes"
         raise Error(f"{paths[0]} has only kernels with no annotation, which don't say how to launch them", hint)
-    signature = next((each for each in package.signatures if function in (None, each.name)), None)
+    signature = next((each for each in package.signatures if options["function"] in (None, each.name)), None)
     with scratch_folder() as scratch:
         pictures = None
-        if signature and any(option.lower().endswith(".png") for option in (*inputs, *outputs)):
+        if signature and any(option.lower().endswith(".png") for option in options["in"] + options["out"]):
             from aotpack.commands.run.picture_files import PictureFiles
 
-            pictures = PictureFiles(signature, types, scratch, _note)
-            inputs, outputs = list(map(pictures.input, inputs)), list(map(pictures.output, outputs))
-
-        options = {"--function": [] if function is None else [function], "--size": sizes, "--type": types}
-        options |= {"--device": [package.device], "--in": inputs, "--out": outputs, "--fill": [fill] if fill else []}
-        options["--bits"] = [] if bits is None else [bits]
-        words = [word for option, values in options.items() for value in values for word in (option, value)]
-        words += ["--check"] * check + ["--bench"] * bench + ["--list"] * listing
+            pictures = PictureFiles(signature, options["type"], scratch, _note)
+            options["in"] = list(map(pictures.input, options["in"]))
+            options["out"] = list(map(pictures.output, options["out"]))
+        words = as_words({"device": package.device, **options})
         status = _execute(package.program, words, pictures.in_users_terms if pictures else None)
         if pictures:
             pictures.write_outputs()  # even after a check that failed

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from aotpack.commands.completion import complete_targets
-from aotpack.commands.options import PATH, report
+from aotpack.commands.options import PATH, as_words, report
 from aotpack.targets.systems import OS
 from aotpack.toolchains.host import this_os
 
@@ -83,8 +83,7 @@ def command(
     device = exact_device(chosen_device(device))
     if not (targets := targets_for(device)):
         raise click.UsageError(f"--device {device} is not a GPU: use auto, hip[:N], cuda[:N] or sim[:TARGET]")
-    given = {"--device": (device,), "--size": sizes, "--in": inputs, "--bits": () if bits is None else (bits,)}
-    words = [word for option, values in given.items() for value in values for word in (option, value)]
+    words = as_words({"device": device, "size": sizes, "in": inputs, "bits": bits})
     build = Build(targets, this_os(), compiler, sim=device.startswith("sim"))
     report(f"wrote {tune_here(subject, seconds, build, words, output, report)}")
 

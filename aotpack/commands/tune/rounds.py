@@ -1,6 +1,5 @@
 """The two ways to tune: here, in rounds that follow the best so far, or with one tuner to send away."""
 
-import contextlib
 import itertools
 import json
 import math
@@ -8,7 +7,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -114,14 +113,9 @@ def _pack(
     )
     if only_if_new and not others:
         return None
-    with _progress_bar(len(required) + len(others)) as advance:
-        return pack(subject.key, required, others, build, report, advance)
-
-
-@contextlib.contextmanager
-def _progress_bar(length: int) -> Iterator[Callable[[], None]]:
+    length = len(required) + len(others)
     with click.progressbar(length=length, label=f"compiling {length} candidates", file=sys.stdout) as bar:
-        yield lambda: bar.update(1)
+        return pack(subject.key, required, others, build, report, lambda: bar.update(1))
 
 
 def _install(packed: Packed, path: Path) -> None:

@@ -186,6 +186,6 @@ def test_the_manuals_kernels_and_printf_build_for_every_family(tmp_path):
 def test_rocms_own_compiler_takes_the_lock(tmp_path):
     source = tmp_path / "nearest.hip"
     source.write_text("#include <hip/hip_runtime.h>\n" + re.findall(r"```cuda\n(.*?)```", MANUAL, re.S)[1])
-    words = ("--genco", "--offload-arch=gfx90a", *headers.hipcc_arguments(), "-Wall", "-Werror")
+    words = ("--genco", "--offload-arch=gfx90a", f"-I{headers.PORTABLE_FOLDER}", "-Wall", "-Werror")
     run(tool("hipcc"), *words, source, "-o", tmp_path / "code", env={"HIP_PLATFORM": "amd"})
     assert b"_Z7nearest" in (tmp_path / "code").read_bytes()

@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aotpack.binaries.bundle import write_bundle
-from aotpack.building.sources import SourceOptions, Sources
+from aotpack.building.workshop import Workshop
 from aotpack.interface.manifest import is_unedited
 from aotpack.interface.package import Handwritten, Package
 from aotpack.project.layout import Project
 from aotpack.sim import build_sim
 from aotpack.targets import Target
-from aotpack.targets.systems import OS
 from aotpack.toolchains.device import Compiler, compile_kernels
 
 if TYPE_CHECKING:
@@ -21,10 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class DeviceCode:
-    sources: Sources
-    folder: Path  # holds them
-    os: OS
-    defines: tuple[str, ...]
+    workshop: Workshop
     targets: Sequence[Target]
     compiler: Compiler
     survey: "Survey | None"  # of the hand-written ones
@@ -36,8 +32,8 @@ class DeviceCode:
 
     def project(self, name: str) -> Project:
         """With no bundle yet."""
-        sources = self.sources
-        project = Project(name, self.os, sources.signatures, sources.paths, b"", self.defines, sources.include_dirs)
+        sources, os, defines = self.workshop.sources, self.workshop.os, self.workshop.options.defines
+        project = Project(name, os, sources.signatures, sources.paths, b"", defines, sources.include_dirs)
         if self.survey is None or self.survey.is_program:
             return project
         from aotpack.building.host_sections import with_handwritten
@@ -45,7 +41,7 @@ class DeviceCode:
         return with_handwritten(project, sources, self.survey)
 
     def package(self, out: Path, project: Project, plugins: tuple[str, ...]) -> Package:
-        sources, handwritten = self.sources, None
+        sources, handwritten = self.workshop.sources, None
         if survey := self.survey:
             builds = "exe" if survey.has_main else "library" if survey.is_program else "kernels"
             std, flags = survey.settings.std, survey.settings.device_flags
@@ -53,58 +49,43 @@ class DeviceCode:
         return Package(
             folder=out,
             name=project.name,
-            os=self.os,
+            os=self.workshop.os,
             signatures=project.functions,
             targets=tuple(self.targets),
             compiler=self.compiler.name,
             sources=sources.paths,
             include_dirs=sources.include_dirs,
-            defines=self.defines,
+            defines=self.workshop.options.defines,
             plugins=plugins,
             handwritten=handwritten,
         )
 
     def bundle(self, on_compiled: Callable[[Target], None] | None = None) -> bytes:
+        workshop, targets, compiler = self.workshop, self.targets, self.compiler
+        sources, saved, defines = workshop.sources, workshop.saved, workshop.options.defines
         if self.survey:
             from aotpack.handwritten.compiling import compile_device_code
 
-            code = compile_device_code(self.survey, self._saved, self.targets, self.compiler, on_compiled)
+            code = compile_device_code(self.survey, saved, targets, compiler, on_compiled)
         else:
-            folders = self._include_dirs
-            code = compile_kernels(
-                self._saved, self.targets, self.os, self.compiler, folders, self.defines, on_compiled
-            )
-        if code and any(self.defines or not is_unedited(self.sources.files[path]) for path in self.sources.paths):
+            code = compile_kernels(saved, targets, workshop.os, compiler, workshop.include_dirs, defines, on_compiled)
+        if code and any(defines or not is_unedited(sources.files[path]) for path in sources.paths):
             from aotpack.building.launches import check_launches
 
-            by_target = {target: code[target.name] for target in self.targets}
-            check_launches(self.sources, self.folder, self.os, self.defines, by_target)
+            check_launches(workshop, {target: code[target.name] for target in targets})
         return write_bundle(code)
 
     def sim(self, name: str, bundle: bytes) -> bytes:
-        return build_sim(name, self._saved, bundle, self.os, self._include_dirs, self.defines, self.survey)
-
-    @property
-    def _saved(self) -> list[Path]:
-        return [self.folder / path for path in self.sources.paths]
-
-    @property
-    def _include_dirs(self) -> list[Path]:
-        return [self.folder / path for path in self.sources.include_dirs]
+        workshop, defines = self.workshop, self.workshop.options.defines
+        return build_sim(name, workshop.saved, bundle, workshop.os, workshop.include_dirs, defines, self.survey)
 
 
 def read_device_code(
-    sources: Sources,
-    folder: Path,
-    os: OS,
-    options: SourceOptions,
-    targets: Sequence[Target],
-    compiler: Compiler,
-    report: Callable[[str], None],
+    workshop: Workshop, targets: Sequence[Target], compiler: Compiler, report: Callable[[str], None]
 ) -> DeviceCode:
     survey = None
-    if sources.handwritten:
+    if workshop.sources.handwritten:
         from aotpack.building.surveying import survey_sources
 
-        survey = survey_sources(sources, folder, os, options, targets, compiler, report)
-    return DeviceCode(sources, folder, os, options.defines, targets, compiler, survey)
+        survey = survey_sources(workshop, targets, compiler, report)
+    return DeviceCode(workshop, targets, compiler, survey)

@@ -5,13 +5,12 @@ No pass sees both, and a code object records only sizes, which can't tell an int
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from aotpack.building.output import STATE_FOLDER
-from aotpack.building.sources import Sources
-from aotpack.building.workshop import write_files
+from aotpack.building.workshop import Workshop, write_files
 from aotpack.handwritten import llvm, units
 from aotpack.handwritten.layouts import Layouts
 from aotpack.interface.dtypes import DTYPES
@@ -20,7 +19,6 @@ from aotpack.interface.kernels import Enum, Pointer, Scalar, Struct, Type
 from aotpack.system.cache import cached, digest
 from aotpack.system.resources import data_folder
 from aotpack.targets import Target
-from aotpack.targets.systems import OS
 from aotpack.toolchains import host, includes
 from aotpack.toolchains.device import EMBEDDED
 
@@ -53,15 +51,15 @@ class Launch(NamedTuple):
     is_chosen: bool  # at run time, from several names
 
 
-def launches_in(sources: Sources, folder: Path, os: OS, defines: Sequence[str]) -> Iterator[Launch]:
+def launches_in(workshop: Workshop) -> Iterator[Launch]:
     """Those whose kernel is named by a literal, or by a choice of literals."""
-    unit = f"{STATE_FOLDER}/launches.cpp"
+    folder, sources, unit = workshop.folder, workshop.sources, f"{STATE_FOLDER}/launches.cpp"
     lines = [f'namespace source{at} {{\n#include "../{path}"\n}}\n' for at, path in enumerate(sources.paths)]
-    head = '#include "runtime/call.h"\n' + includes.define_lines(["AOTPACK_HOST", *defines])
+    head = '#include "runtime/call.h"\n' + includes.define_lines(["AOTPACK_HOST", *workshop.options.defines])
     write_files(folder, {unit: "".join([head, *lines]).encode("utf-8", "surrogateescape")})
-    folders = (data_folder("runtime").parent, *(folder / path for path in sources.include_dirs))
+    folders = (data_folder("runtime").parent, *workshop.include_dirs)
     flags = ("-O0", "-S", "-emit-llvm", "-femit-all-decls", "-g", "-fstandalone-debug", "-w")
-    (compiled,) = host.compile_objects([host.Unit(folder / unit, folders, flags=flags)], os)
+    (compiled,) = host.compile_objects([host.Unit(folder / unit, folders, flags=flags)], workshop.os)
     ir = compiled.read_text("utf-8", "replace")
 
     info, layouts, strings = llvm.DebugInfo(ir), Layouts(), llvm.strings(ir)
@@ -79,20 +77,17 @@ def launches_in(sources: Sources, folder: Path, os: OS, defines: Sequence[str]) 
                 yield Launch(strings[each], file, line, arguments, each != name)
 
 
-def kernels_in(
-    sources: Sources, folder: Path, os: OS, defines: Sequence[str], target: Target
-) -> dict[str, list[Passed]]:
+def kernels_in(workshop: Workshop, target: Target) -> dict[str, list[Passed]]:
     """Each one's parameters, by its name."""
-    paths = [folder / path for path in sources.paths]
-    settings = units.Settings(os, folder, tuple(folder / path for path in sources.include_dirs), tuple(defines))
+    settings = units.Settings(workshop.os, workshop.folder, workshop.include_dirs, workshop.options.defines)
 
     def make(_: Path) -> bytes:
-        ir = units.saved_ir(paths, settings, target, EMBEDDED, "-w", *units.WITH_TYPES)
+        ir = units.saved_ir(workshop.saved, settings, target, EMBEDDED, "-w", *units.WITH_TYPES)
         info, layouts = llvm.DebugInfo(ir), Layouts()
         kernels = (symbol for symbol in llvm.symbols(ir) if symbol.is_kernel and info.describing(symbol))
         return json.dumps({symbol.name: _parameters(symbol, info, layouts) for symbol in kernels}).encode()
 
-    key = digest("kernels' types", units.fingerprint(paths, settings, EMBEDDED), target.name)
+    key = digest("kernels' types", units.fingerprint(workshop.saved, settings, EMBEDDED), target.name)
     found: Mapping[str, list[list[str]]] = json.loads(cached(key, make).read_bytes())
     return {name: list(map(Passed._make, parameters)) for name, parameters in found.items()}
 

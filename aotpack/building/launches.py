@@ -3,45 +3,42 @@
 import contextlib
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from aotpack.binaries.code_object import Argument, read_kernels
 from aotpack.building.launch_types import Launch, Passed, kernels_in, launches_in
 from aotpack.building.sources import Sources
+from aotpack.building.workshop import Workshop
 from aotpack.errors import BuildError, did_you_mean
 from aotpack.system.process import in_parallel
 from aotpack.targets import Target
-from aotpack.targets.systems import OS
 from aotpack.text.cpp import code_alone
 
 _FUNCTION = re.compile(r"\bvoid\s+(\w+)\s*\(")
 _FIRST_BLOCK = Passed("int64", 8, "integer")
 
 
-def check_launches(
-    sources: Sources, folder: Path, os: OS, defines: Sequence[str], code_objects: Mapping[Target, bytes]
-) -> None:
+def check_launches(workshop: Workshop, code_objects: Mapping[Target, bytes]) -> None:
     """Names that are computed, and kernels that an #if keeps for other targets, are left to the runtime."""
 
     def kernels_for(target: Target) -> dict[str, list[Passed]]:
         kernels: dict[str, list[Passed]] = {}
         with contextlib.suppress(BuildError):
-            kernels = kernels_in(sources, folder, os, defines, target)
+            kernels = kernels_in(workshop, target)
         if all(launch.kernel in kernels for launch in launches):
             return kernels
         # The code object knows less of each, but has those of hand-written sources, and of what only hipcc builds.
         return {kernel.name: _by_size(kernel.arguments) for kernel in read_kernels(code_objects[target])} | kernels
 
     try:
-        launches = list(launches_in(sources, folder, os, defines))
+        launches = list(launches_in(workshop))
     except BuildError:
         return  # the host's compiler, which may be another, has the last word on the host section
     by_target = in_parallel(kernels_for, code_objects)
     compiled = {name for kernels in by_target for name in kernels}
     for launch in launches:
-        place = f"{sources.origins.get(launch.file, launch.file)}:{launch.line}"
+        place = f"{workshop.sources.origins.get(launch.file, launch.file)}:{launch.line}"
         if launch.kernel not in compiled and not launch.is_chosen:
-            _require_elsewhere(launch.kernel, compiled, sources, place)
+            _require_elsewhere(launch.kernel, compiled, workshop.sources, place)
         for parameters in (kernels[launch.kernel] for kernels in by_target if launch.kernel in kernels):
             if mismatch := _mismatch(launch, parameters):
                 raise BuildError(f"{place}: {mismatch}", "change the launch and its kernel together, or add a cast")

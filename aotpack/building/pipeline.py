@@ -7,12 +7,13 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from aotpack.building import output, workshop
+from aotpack.building import output
 from aotpack.building.device_code import DeviceCode, read_device_code
 from aotpack.building.generating import generate_source
 from aotpack.building.sources import SourceOptions, Sources, check_inputs, gather
+from aotpack.building.workshop import open_workshop
 from aotpack.errors import Error
-from aotpack.interface.package import BUNDLE, MANIFEST, Package, check_name, manifest_file, read_package
+from aotpack.interface.package import BUNDLE, MANIFEST, Package, check_name, manifest_file
 from aotpack.project import linking
 from aotpack.project.files import GUIDES, project_files
 from aotpack.project.layout import Project
@@ -26,8 +27,6 @@ from aotpack.toolchains.device import Compiler, choose_compiler
 
 if TYPE_CHECKING:
     from aotpack.plugins.building import Plugins
-
-__all__ = ["Options", "Package", "build", "build_package", "compile_package", "read_package"]
 
 AnyPath = str | PathLike[str]
 Defines = str | Sequence[str] | Mapping[str, str | float | None]
@@ -88,21 +87,21 @@ def build(
 
 
 def build_package(
-    specs_or_sources: AnyPath | Sequence[AnyPath], out: AnyPath, options: Options, report: Report | None = None
+    specs_or_sources: AnyPath | Sequence[AnyPath], out: AnyPath, options: Options, report: Report = lambda _: None
 ) -> Package:
     inputs = as_paths(specs_or_sources, "a spec or source")
-    return _make(inputs, as_path(out, "out"), options, report or _silent, link=True)
+    return _make(inputs, as_path(out, "out"), options, report, link=True)
 
 
 def compile_package(
-    sources: AnyPath | Sequence[AnyPath], out: AnyPath, options: Options, report: Report | None = None
+    sources: AnyPath | Sequence[AnyPath], out: AnyPath, options: Options, report: Report = lambda _: None
 ) -> Package:
     inputs = as_paths(sources, "a source")
     if spec := next(filter(is_spec, inputs), None):
         raise Error(
             f"{spec} is a spec, and compile takes saved sources", "run `aotpack save` first, or `aotpack build`"
         )
-    return _make(inputs, as_path(out, "out"), options, report or _silent, link=False)
+    return _make(inputs, as_path(out, "out"), options, report, link=False)
 
 
 @signals.tidy_ending()
@@ -118,10 +117,10 @@ def _make(inputs: Sequence[Path], out: Path, options: Options, report: Report, l
     vendors = {target.vendor for target in targets}
     report(f"targets: {describe_selection(gfx, targets)}")
 
-    with workshop.holding(sources) as folder, ThreadPoolExecutor() as background:
+    with open_workshop(sources, os, reading) as workshop, ThreadPoolExecutor() as background:
         runtime = background.submit(linking.compile_runtime, os, vendors) if link else None
         compiler = _compiler(options.compiler, targets, sources, report)
-        code = read_device_code(sources, folder, os, reading, targets, compiler, report)
+        code = read_device_code(workshop, targets, compiler, report)
         project = code.project(name)
         plugins = _plugins(options, project, reading.include_dirs, report)
         project = replace(
@@ -134,7 +133,7 @@ def _make(inputs: Sequence[Path], out: Path, options: Options, report: Report, l
         sim = background.submit(code.sim, name, project.bundle) if options.sim else None
         package = code.package(out, project, plugins.host_names if plugins else ())
         files = {BUNDLE: project.bundle, MANIFEST: manifest_file(package)}
-        files = workshop.add_files(folder, files | _host_files(code, project, plugins, options.sim), sources)
+        files = workshop.add_files(files | _host_files(code, project, plugins, options.sim))
         binaries = _binaries(code, project, plugins, runtime, report) | _stand_ins(sim, project, plugins)
 
     output.publish(out, output.Contents(files, binaries, sources.in_place, project.products, GUIDES), report)
@@ -154,7 +153,8 @@ def _host_files(code: DeviceCode, project: Project, plugins: "Plugins | None", s
 
         return program_files(project.name, code.program, code.targets, sim)
     files = project_files(project) | (plugins.files if plugins else {})
-    return {path: data for path, data in files.items() if path not in GUIDES or path not in code.sources.in_place}
+    users_guides = code.workshop.sources.in_place.intersection(GUIDES)
+    return {path: data for path, data in files.items() if path not in users_guides}
 
 
 def _binaries(
@@ -169,7 +169,7 @@ def _binaries(
         return {}
     report(f"linking {project.exe.file} and {project.library.file}")
     runtime.result()
-    linked = linking.link_project(project, code.folder)
+    linked = linking.link_project(project, code.workshop.folder)
     return linked | (plugins.wheels(linked) if plugins else {})
 
 
@@ -186,7 +186,3 @@ def _plugins(options: Options, project: Project, include_dirs: Sequence[Path], r
     from aotpack.plugins.building import prepare_plugins
 
     return prepare_plugins(hosts, version, project.name, project.os, project.functions, include_dirs, report)
-
-
-def _silent(line: str) -> None:
-    pass

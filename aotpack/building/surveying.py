@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from aotpack.building import workshop
 from aotpack.building.host_sections import annotations_in
 from aotpack.building.sources import SourceOptions, Sources
+from aotpack.building.workshop import Workshop
 from aotpack.compiler.antares.files import is_kernel_file
 from aotpack.errors import Error
 from aotpack.handwritten.spinlocks import spinlock_warnings
@@ -18,17 +18,12 @@ from aotpack.toolchains.host import this_os
 
 
 def survey_sources(
-    sources: Sources,
-    folder: Path,
-    os: OS,
-    options: SourceOptions,
-    targets: Sequence[Target],
-    compiler: Compiler,
-    report: Callable[[str], None],
+    workshop: Workshop, targets: Sequence[Target], compiler: Compiler, report: Callable[[str], None]
 ) -> Survey:
+    folder, sources, os, options = workshop.folder, workshop.sources, workshop.os, workshop.options
     found = survey_of(folder, sources.handwritten, sources.include_dirs, os, options, targets, compiler)
     for warning in (*found.warnings, *spinlock_warnings(found)):
-        report(workshop.with_origins(warning, folder, sources))
+        report(workshop.with_origins(warning))
 
     if found.is_program:
         _announce_program(sources, found, report)

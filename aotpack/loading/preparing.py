@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from aotpack.building import workshop
 from aotpack.building.device_code import read_device_code
 from aotpack.building.generating import generate_source
 from aotpack.building.sources import SourceOptions, check_inputs, gather
+from aotpack.building.workshop import open_workshop
 from aotpack.errors import ArgumentError, Error
 from aotpack.interface.kernels import Interface
 from aotpack.interface.package import BUNDLE, Package, read_package
@@ -66,8 +66,7 @@ def exact_device(device: str, built: Sequence[Target] = ()) -> str:
 
 
 @signals.tidy_ending()
-def prepare(paths: Sequence[Path], device: str, product: Product, options: SourceOptions | None = None) -> Prepared:
-    options = options or SourceOptions()
+def prepare(paths: Sequence[Path], device: str, product: Product, options: SourceOptions) -> Prepared:
     if folder := next(filter(Path.is_dir, paths), None):
         if len(paths) > 1:
             raise Error(f"{folder} is a folder, which can't be combined with anything else", "load it alone")
@@ -125,8 +124,8 @@ def _from_sources(inputs: Sequence[Path], device: str, product: Product, options
     from_specs = generate_source(inputs, (), targets, lambda _: None)
     sources = gather(inputs, Path("(generated)"), options, from_specs)  # that folder is only ever named, in messages
     program = library_name(_NAME, this_os) if product == "library" else exe_name(this_os)
-    with workshop.holding(sources) as folder, ThreadPoolExecutor() as background:
-        code = read_device_code(sources, folder, this_os, options, targets, EMBEDDED, _note)
+    with open_workshop(sources, this_os, options) as workshop, ThreadPoolExecutor() as background:
+        code = read_device_code(workshop, targets, EMBEDDED, _note)
         if code.program:
             _require_main(code.program.has_main, product, inputs[0])
         name = sources.default_name if code.program else _NAME
@@ -137,8 +136,9 @@ def _from_sources(inputs: Sequence[Path], device: str, product: Product, options
 
             files = link_program(name, code.program, project.bundle, _note)
         else:
-            workshop.add_files(folder, project_files(project), sources)
-            files = linking.link_binaries(project, folder, [project.library if product == "library" else project.exe])
+            workshop.add_files(project_files(project))
+            binary = project.library if product == "library" else project.exe
+            files = linking.link_binaries(project, workshop.folder, [binary])
         if product == "exe":
             files[BUNDLE] = project.bundle
         if stand_in:

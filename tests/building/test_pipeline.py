@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import aotpack
-from aotpack.building.pipeline import Options, build, compile_package, read_package
+from aotpack.building.pipeline import Options, build, compile_package
 from aotpack.errors import BuildError, Error
+from aotpack.interface.package import read_package
 from aotpack.targets import select_targets
 from tests.support.tools import run, tool
 from tests.toolchains.sample import SOURCE, contents, saved_source, snapshot, write

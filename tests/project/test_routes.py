@@ -9,8 +9,9 @@ import numpy as np
 import pefile
 import pytest
 
-from aotpack.building.pipeline import Options, compile_package, read_package
+from aotpack.building.pipeline import Options, compile_package
 from aotpack.errors import Error
+from aotpack.interface.package import read_package
 from aotpack.project.files import project_files
 from aotpack.project.layout import Project
 from tests.runtime.conftest import BY_HAND

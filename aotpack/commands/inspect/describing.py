@@ -6,9 +6,9 @@ from typing import Any
 
 from aotpack.binaries import bundle, code_object
 from aotpack.binaries.executables import PE_MAGIC, read_binary
-from aotpack.building import workshop
 from aotpack.building.device_code import read_device_code
 from aotpack.building.sources import SourceOptions, gather
+from aotpack.building.workshop import open_workshop
 from aotpack.errors import Error
 from aotpack.interface import kernel_json, manifest
 from aotpack.interface.kernel_names import declaration, spelling
@@ -74,8 +74,8 @@ def _package(folder: Path) -> Description:
 def _handwritten_source(path: Path) -> Description:
     """As it is for the default OS."""
     sources = gather([path], Path("(generated)"), SourceOptions())
-    with workshop.holding(sources) as folder:
-        code = read_device_code(sources, folder, "windows", SourceOptions(), (), EMBEDDED, lambda _: None)
+    with open_workshop(sources, "windows", SourceOptions()) as workshop:
+        code = read_device_code(workshop, (), EMBEDDED, lambda _: None)
         functions = manifest.to_json(code.project("package").functions)["functions"]
     assert code.survey is not None
     kind = "program" if code.program else "hand-written source"

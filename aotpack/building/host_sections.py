@@ -32,7 +32,7 @@ def with_handwritten(project: Project, sources: Sources, survey: Survey) -> Proj
             sources=(*project.sources, place),
             host_sources={**project.host_sources, place: text.encode()},
         )
-    check_function_names([[function] for function in project.functions], origins)
+    check_function_names(zip(project.functions, origins, strict=True))
     return replace(project, interface=survey.interface)
 
 

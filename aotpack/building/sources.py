@@ -94,7 +94,7 @@ def gather(inputs: Sequence[Path], out: Path, options: SourceOptions, from_specs
     saved = {path: functions for path in in_order if (functions := _signatures(files[path], origins[path]))}
     for place in saved:
         files |= _lost_helpers(place, files, origins[place])
-    check_function_names(list(saved.values()), [origins[path] for path in saved])
+    check_function_names((function, origins[path]) for path in saved for function in saved[path])
     handwritten = tuple(path for path in in_order if path not in saved)
     if not handwritten and (options.std or options.device_flags):
         option = "--std" if options.std else "--device-flag"
@@ -198,13 +198,11 @@ def _signatures(source: bytes, origin: Path) -> tuple[Signature, ...]:
     return ()
 
 
-def check_function_names(signatures: Sequence[Sequence[Signature]], origins: Sequence[Path]) -> None:
+def check_function_names(functions: Iterable[tuple[Signature, Path]]) -> None:
+    """Each comes with its origin."""
     defined_in: dict[str, Path] = {}
-    for functions, origin in zip(signatures, origins, strict=True):
-        for function in functions:
-            if function.name in defined_in:
-                raise Error(
-                    f"the function '{function.name}' stands twice, in {defined_in[function.name]} and in {origin}",
-                    "rename one, or build two packages",
-                )
-            defined_in[function.name] = origin
+    for function, origin in functions:
+        if function.name in defined_in:
+            message = f"the function '{function.name}' stands twice, in {defined_in[function.name]} and in {origin}"
+            raise Error(message, "rename one, or build two packages")
+        defined_in[function.name] = origin

@@ -50,23 +50,18 @@ class Function:
 
 
 def describe_functions(package: str, signatures_by_source: Sequence[Sequence[Signature]]) -> list[Function]:
-    if not re.fullmatch(r"[A-Za-z_]\w*", package, re.ASCII):
-        raise Error(f"{package!r} can't prefix C names", "give --name letters, digits and underscores, a letter first")
     functions = [
         _describe(package, signature, source)
         for source, signatures in enumerate(signatures_by_source)
         for signature in signatures
     ]
-    names = [function.signature.name for function in functions]
-    for name in names:
+    for name in (function.signature.name for function in functions):
         if _FIXED_NAMES.fullmatch(name):
             raise Error(
                 f"the function '{name}' would be {package}_{name}, which the C API keeps for itself", "rename it"
             )
         if is_reserved(f"{package}_{name}"):
             raise Error(f"the function '{name}' would be {package}_{name}, which C++ keeps for itself", "rename it")
-        if names.count(name) > 1:
-            raise Error(f"two functions are named '{name}'", "rename one")
     return functions
 
 

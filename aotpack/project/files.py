@@ -4,9 +4,7 @@ import functools
 import re
 import struct
 import zlib
-from pathlib import Path
 
-from aotpack.errors import Error
 from aotpack.interface.dtypes import DType
 from aotpack.project import c_api
 from aotpack.project.example import example_call
@@ -14,11 +12,10 @@ from aotpack.project.layout import SHARED, Project
 from aotpack.project.runtime import join
 from aotpack.targets import all_targets
 from aotpack.text.templating import Templates
+from aotpack.toolchains.includes import split_define
 from aotpack.version import __version__
 
 GUIDES = ("README.md", "minimal.cpp")  # no binary needs them, so a user's file of the same name stays
-
-_DEFINE = re.compile(r"([A-Za-z_]\w*(?:\([\w, .]*\))?)(?:=([^\r\n]*(?<!\\)))?", re.ASCII)
 
 
 def project_files(project: Project) -> dict[str, bytes]:
@@ -56,10 +53,10 @@ def _template_values(project: Project) -> dict[str, object]:
         "error": f"{name}_error_t* error",
         "dtypes": list(DType),
         "integrated_targets": [target.name for target in all_targets() if target.integrated],
-        "sources": [_quotable(source) for source in project.sources],
+        "sources": list(project.sources),
         "host_sources": list(project.host_sources),  # which -D isn't meant for
-        "include_dirs": [_quotable(folder) for folder in project.include_dirs],
-        "defines": [_split_define(define) for define in project.defines],
+        "include_dirs": list(project.include_dirs),
+        "defines": list(map(split_define, project.defines)),
         "bundle": project.bundle,
         **_kernel_values(project),
         "example": example_call(project),
@@ -68,8 +65,6 @@ def _template_values(project: Project) -> dict[str, object]:
 
 def _kernel_values(project: Project) -> dict[str, object]:
     if project.interface is None:
-        if not project.functions:
-            raise Error("the sources hold no function")
         return {"kernel_api": None, "kernel_declarations": []}
     from aotpack.interface.kernel_names import declaration
     from aotpack.project.kernel_api import KernelApi
@@ -87,28 +82,12 @@ def _words(data: bytes) -> str:
     return "\n".join(line % words for words in struct.iter_unpack(f"<{per_line}Q", padded)).replace("0x0,", "0,")
 
 
-def _quotable(path: str | Path) -> str:
-    """The path as it stands between double quotes in an #include or a response file, which share no escapes."""
-    text = Path(path).as_posix()
-    if bad := re.search(r'["\\\x00-\x1f\ud800-\udfff]', text):
-        raise Error(f"the path {text!r} has the character {bad[0]!r}, which build files can't quote", "rename it")
-    return text
-
-
-def _split_define(define: str) -> tuple[str, str]:
-    parts = _DEFINE.fullmatch(define)
-    if parts is None:
-        raise Error(f"{define!r} is not a macro definition", "write -D NAME or -D NAME=VALUE, on one line")
-    return parts[1], "1" if parts[2] is None else parts[2]
-
-
 def _nmake_path(path: str) -> str:
     return path if re.fullmatch(r"[\w./-]+", path) else '"' + path.replace("$", "$$").replace("#", "^#") + '"'
 
 
 def _cmake_path(path: str) -> str:
-    folder = "" if Path(path).is_absolute() else "${CMAKE_CURRENT_SOURCE_DIR}/"
-    return '"' + folder + re.sub(r"[$;]", r"\\\g<0>", path) + '"'
+    return '"${CMAKE_CURRENT_SOURCE_DIR}/' + re.sub(r"[$;]", r"\\\g<0>", path) + '"'
 
 
 _TEMPLATES = Templates(

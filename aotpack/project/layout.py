@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from aotpack.interface.signature import Signature
@@ -46,10 +45,10 @@ class Project:
     name: str
     os: OS
     signatures: Sequence[Sequence[Signature]]  # by source
-    sources: Sequence[str | Path]  # relative to the project's folder
+    sources: Sequence[str]  # relative to the project's folder
     bundle: bytes
     defines: Sequence[str] = ()  # NAME or NAME=VALUE
-    include_dirs: Sequence[str | Path] = ()  # absolute, or relative to the project's folder
+    include_dirs: Sequence[str] = ()  # relative to the project's folder
     interface: "Interface | None" = None  # of its hand-written code
     host_sources: Mapping[str, bytes] = field(default_factory=dict)  # those of `sources` that annotations became
     vendors: Collection[str] = ("amd", "nvidia")  # whose drivers it can load

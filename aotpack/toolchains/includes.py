@@ -89,10 +89,14 @@ def fingerprint(sources: Sequence[Path], include_dirs: Sequence[Path] = (), defi
     return digest(*defines, *(file.path.name for file in found.files), *map(without_places, parts))
 
 
+def split_define(define: str) -> tuple[str, str]:
+    name, equals, value = define.partition("=")
+    return name, value if equals else "1"
+
+
 def define_lines(defines: Sequence[str]) -> str:
     """-D options as source text."""
-    pairs = (define.partition("=") for define in defines)
-    return "".join(f"#define {name} {value if equals else 1}\n" for name, equals, value in pairs)
+    return "".join(f"#define {name} {value}\n" for name, value in map(split_define, defines))
 
 
 def _source(path: Path) -> bytes:

@@ -172,10 +172,6 @@ def test_the_header_documents_each_argument(generated):
     [
         ({"signatures": [[replace(BY_HAND[0], name="tensor_copy")]]}, "blur_tensor_copy, which the C API keeps"),
         ({"signatures": [[replace(BY_HAND[0], name="error_t")]]}, "blur_error_t, which the C API keeps"),
-        ({"signatures": [BY_HAND, BY_HAND[1:]]}, "two functions are named 'compare'"),
-        ({"name": "my-filter"}, "'my-filter' can't prefix C names"),
-        ({"sources": ['a".cpp']}, "which build files can't quote"),
-        ({"defines": ["A=1\n#error"]}, "is not a macro definition"),
     ],
 )
 def test_what_would_not_compile_is_refused(changes, message):

@@ -2,9 +2,6 @@
 
 import base64
 import hashlib
-import io
-import stat
-import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -13,6 +10,7 @@ from packaging.version import InvalidVersion, Version
 
 from aotpack.errors import Error
 from aotpack.system.cache import digest
+from aotpack.system.zipping import zipped
 from aotpack.targets.systems import OS
 from aotpack.toolchains.system_libraries import OLDEST_GLIBC
 from aotpack.version import __version__
@@ -65,7 +63,7 @@ def write_wheel(wheel: Wheel) -> tuple[str, bytes]:
     }
     record = f"{stem}.dist-info/RECORD"
     files[record] = "".join([*(_record_line(path, data) for path, data in files.items()), f"{record},,\n"]).encode()
-    return f"{stem}-{tag}.whl", _zip(files)
+    return f"{stem}-{tag}.whl", zipped(files)
 
 
 def _fields(fields: Sequence[tuple[str, str]]) -> str:
@@ -75,14 +73,3 @@ def _fields(fields: Sequence[tuple[str, str]]) -> str:
 def _record_line(path: str, data: bytes) -> str:
     checksum = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
     return f"{path},sha256={checksum},{len(data)}\n"
-
-
-def _zip(files: Mapping[str, bytes]) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for path, data in files.items():
-            entry = zipfile.ZipInfo(path)  # dated 1980
-            entry.create_system = 3  # Unix, whose modes pip reads
-            entry.external_attr = (stat.S_IFREG | 0o644) << 16
-            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()

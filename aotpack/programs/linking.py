@@ -24,23 +24,15 @@ _FLAGS: dict[OS, tuple[str, ...]] = {
 _UNWINDER_SYMBOLS = ("unw_getcontext", "__unw_getcontext", "__libunwind_Registers_x86_64_jumpto")
 
 
-class Progress:
-    """Says once for each part of the libraries that it's being built."""
-
-    def __init__(self, os: OS, report: Callable[[str], None]) -> None:
-        self._os, self._report = os.capitalize(), report
-        self._said: set[str] = set()
-        self._lock = threading.Lock()
-
-    def __call__(self, part: Part) -> None:
-        with self._lock:
-            if part.name not in self._said:
-                self._said.add(part.name)
-                self._report(f"building the C++ library for {self._os}, once: {part.name}")
-
-
 def link(objects: Sequence[Path], os: OS, file_name: str, is_exe: bool, report: Callable[[str], None]) -> bytes:
-    progress = Progress(os, report)
+    said, lock = set[str](), threading.Lock()
+
+    def progress(part: Part) -> None:
+        with lock:
+            if part.name not in said:
+                said.add(part.name)
+                report(f"building the C++ library for {os.capitalize()}, once: {part.name}")
+
     glue = [*_UNWINDER_SYMBOLS, *(unit_symbol("cuid", index) for index in range(len(objects)))]
     parts = libraries.basic_parts(os, is_exe)
     loader = host.compile_objects([host.Unit(path) for path in runtime_sources(CORE, os)], os)

@@ -1,9 +1,6 @@
 """Writes a shipment as a folder or a zip, over nothing but what we wrote ourselves."""
 
-import io
-import os
-import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 
 from aotpack.binaries.executables import PE_MAGIC
@@ -12,6 +9,8 @@ from aotpack.commands.stage.shipment import Shipment
 from aotpack.errors import BuildError
 from aotpack.interface.package import MANIFEST
 from aotpack.system.cache import digest
+from aotpack.system.files import write_atomically
+from aotpack.system.zipping import zipped
 
 # A zip has no ledger beside it, so its comment, which ends the file, ends in the hash of all that comes before.
 _ZIP_COMMENT = b"aotpack stage "
@@ -25,8 +24,10 @@ def write(shipment: Shipment, out: Path, report: Callable[[str], None]) -> None:
         _write_folder(shipment, out, report)
 
 
-def _read(shipment: Shipment) -> dict[str, bytes]:
-    return {name: item.source.read_bytes() for name, item in sorted(shipment.items.items())}
+def _read(shipment: Shipment) -> tuple[dict[str, bytes], dict[str, bytes]]:
+    """All of the files, and those that are binaries."""
+    files = {name: item.source.read_bytes() for name, item in sorted(shipment.items.items())}
+    return files, {name: data for name, data in files.items() if data.startswith(PE_MAGIC)}
 
 
 def _write_folder(shipment: Shipment, out: Path, report: Callable[[str], None]) -> None:
@@ -36,8 +37,7 @@ def _write_folder(shipment: Shipment, out: Path, report: Callable[[str], None]) 
     # A folder has one ledger, and whatever it lists that we didn't bring would be removed.
     if (out / output.STATE_FOLDER).exists() and (out / MANIFEST).exists() and (out / "host").is_dir():
         raise BuildError(f"{out} is a package's folder, and stage needs one of its own", "name another output folder")
-    files = _read(shipment)
-    binaries = {name: data for name, data in files.items() if data.startswith(PE_MAGIC)}
+    files, binaries = _read(shipment)
     home = out.resolve()
     sources = [item.source.parent.resolve() / item.source.name for item in shipment.items.values()]
     in_place = {source.relative_to(home).as_posix() for source in sources if source.is_relative_to(home)}
@@ -47,31 +47,10 @@ def _write_folder(shipment: Shipment, out: Path, report: Callable[[str], None]) 
 def _write_zip(shipment: Shipment, out: Path) -> None:
     output.check_folder(out.parent)
     _check_is_ours(out)
-    data = _zip(_read(shipment))
-    partial = out.with_name(f"{out.name}.{os.urandom(4).hex()}.partial")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(data)
-        _check_is_ours(out)  # compressing can take a minute
-        partial.replace(out)
-    except OSError as problem:
-        raise BuildError(f"can't write {out}: {problem.strerror}") from None
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def _zip(files: Mapping[str, bytes]) -> bytes:
-    """With no times in it, so that the same files give the same zip."""
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.comment = _ZIP_COMMENT + bytes(_HASH_LENGTH)
-        for name, data in files.items():
-            entry = zipfile.ZipInfo(name)
-            entry.create_system = 3  # Unix, whose permissions WSL needs to run an exe
-            entry.external_attr = (0o100755 if data.startswith(PE_MAGIC) else 0o100644) << 16
-            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
-    body = buffer.getvalue()[:-_HASH_LENGTH]
-    return body + digest(body).encode()
+    files, binaries = _read(shipment)
+    body = zipped(files, binaries, _ZIP_COMMENT + bytes(_HASH_LENGTH))[:-_HASH_LENGTH]
+    _check_is_ours(out)  # compressing can take a minute
+    write_atomically(out, body + digest(body).encode())
 
 
 def _check_is_ours(out: Path) -> None:

@@ -18,7 +18,6 @@ from aotpack.plugins.wheel import Wheel, check_version, write_wheel
 from aotpack.project.layout import FILTERS, Plugin
 from aotpack.targets.systems import OS
 from aotpack.text.templating import Templates
-from aotpack.version import __version__
 
 
 @dataclass(frozen=True)
@@ -76,16 +75,8 @@ class Plugins:
         return f"On the GPU: {', '.join(each.name for each in self.filters)}"
 
     def _render(self, template: str, **more: object) -> bytes:
-        release = Version(self.version or "0")
-        values = {
-            "name": self.name,
-            "os": self.os,
-            "version": __version__,
-            "plugin_version": release,
-            "summary": self._summary,
-            "filters": self.filters,
-        }
-        return _TEMPLATES.render(template, **values | more)
+        values = {"name": self.name, "os": self.os, "summary": self._summary, "filters": self.filters}
+        return _TEMPLATES.render(template, plugin_version=Version(self.version or "0"), **values | more)
 
 
 def prepare_plugins(

@@ -12,7 +12,6 @@ from aotpack.handwritten.survey import Survey
 from aotpack.targets import Target, all_targets
 from aotpack.text.templating import Templates
 from aotpack.toolchains import includes
-from aotpack.version import __version__
 
 
 def unit_id(index: int) -> str:
@@ -29,7 +28,7 @@ def unit_symbol(kind: Literal["fatbin", "cuid"], index: int) -> str:
 def table_source(name: str, survey: Survey, bundle: bytes) -> bytes:
     interface = survey.interface
     shareable = [each for each in interface.variables if each.symbol == each.mangled and len(survey.units) > 1]
-    return _render(
+    return _TEMPLATES.render(
         "program.cpp",
         name=name,
         os=survey.settings.os,
@@ -55,7 +54,7 @@ def makefile(name: str, survey: Survey, targets: Sequence[Target], sim: bool, pr
     options += [f"-D{define}" for define in settings.defines]
     options += [f"--device-flag={flag}" for flag in settings.device_flags]
     options += ["--compiler=hipcc"] * bool(survey.compiler.installed) + ["--sim"] * sim
-    return _render(
+    return _TEMPLATES.render(
         "Makefile",
         goal="exe" if survey.has_main else "dll",
         product=products[0],
@@ -74,6 +73,4 @@ def _make_file(path: str) -> str:
     return re.sub(r"[ #\[]", r"\\\g<0>", path).replace("$", "$$")
 
 
-def _render(template: str, **values: object) -> bytes:
-    templates = Templates("program", make_word=_make_word, make_file=_make_file)
-    return templates.render(template, version=__version__, **values)
+_TEMPLATES = Templates("program", make_word=_make_word, make_file=_make_file)

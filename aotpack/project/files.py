@@ -13,7 +13,6 @@ from aotpack.project.runtime import join
 from aotpack.targets import all_targets
 from aotpack.text.templating import Templates
 from aotpack.toolchains.includes import split_define
-from aotpack.version import __version__
 
 GUIDES = ("README.md", "minimal.cpp")  # no binary needs them, so a user's file of the same name stays
 
@@ -38,7 +37,6 @@ def _template_values(project: Project) -> dict[str, object]:
         "os": project.os,
         "vendors": project.vendors,
         "antares_fill": project.antares_fill,
-        "version": __version__,
         "exe": project.exe,
         "library": project.library,
         "plugins": project.plugins,

@@ -11,6 +11,7 @@ import jinja2
 from aotpack.system.cache import cached, digest
 from aotpack.system.resources import data_folder
 from aotpack.text.quoting import c_string, comment_text
+from aotpack.version import __version__
 
 
 class Templates:
@@ -27,7 +28,7 @@ class Templates:
         self._environment.filters |= filters
 
     def render(self, template: str, /, **values: object) -> bytes:
-        return self._environment.get_template(f"{template}.j2").render(values).encode()
+        return self._environment.get_template(f"{template}.j2").render(values, version=__version__).encode()
 
 
 class _CachingLoader(jinja2.FileSystemLoader):

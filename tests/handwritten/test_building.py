@@ -21,7 +21,7 @@ MULTIPLY_ADD = "__global__ void k(float* x) { x[0] = x[1] * x[2] + x[3]; }\n"
 
 @pytest.fixture
 def compiled(tmp_path):
-    def compiled(files, out="out", report=None, **options):
+    def compiled(files, out="out", report=lambda line: None, **options):
         for name, text in files.items():
             (tmp_path / name).write_text(text)
         options = Options(**{"gfx": "gfx1031"} | options)

@@ -118,7 +118,7 @@ def _startup_part(os: OS, is_exe: bool) -> Part:
         ]
     else:
         names = ["os/startup/linux.cpp", "programs/startup/linux.cpp", "programs/startup/linux_math.cpp"]
-        names += ["programs/startup/linux_exe.cpp"] * is_exe
+        names += ["os/startup/linux_exe.cpp"] * is_exe
         paths = [data_folder("runtime") / name for name in names]
     return Part("start-up", tuple((path,) for path in paths))
 

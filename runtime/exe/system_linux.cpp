@@ -5,10 +5,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "../os/os.h"
 #include "system.h"
 
 namespace aotpack::os {
@@ -49,10 +47,6 @@ bool command_line(int argc, char** argv, Text&, List<const char*>& words) {
   return true;
 }
 
-void write(Stream stream, const Text& text) {
-  write_all(stream == Stream::out ? STDOUT_FILENO : STDERR_FILENO, text.c_str(), text.length());
-}
-
 bool read_file(const char* path, char*& data, int64& size, Text& reason) {
   data = nullptr;
   size = 0;
@@ -77,12 +71,6 @@ bool replace_file(const char* path, Span<const Bytes> parts, Text& reason) {
   done = done && (rename(draft.c_str(), path) == 0 || fail(reason));
   if (!done) unlink(draft.c_str());
   return done;
-}
-
-double seconds() {
-  timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) * 1e-9;
 }
 
 }  // namespace aotpack::os

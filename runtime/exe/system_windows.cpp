@@ -1,4 +1,3 @@
-#include "../os/os.h"
 #include "../os/win32.h"
 #include "system.h"
 
@@ -16,15 +15,6 @@ bool is_valid(Handle file) { return reinterpret_cast<int64>(file) != -1; }
 bool fail(Text& reason) {
   reason = error_message(GetLastError());
   return false;
-}
-
-Dword chunk(int64 left) { return static_cast<Dword>(left < (1 << 26) ? left : 1 << 26); }
-
-bool write_all(Handle file, const void* data, int64 size) {
-  Dword written = 0;
-  for (int64 done = 0; done < size; done += written)
-    if (!WriteFile(file, static_cast<const char*>(data) + done, chunk(size - done), &written, nullptr)) return false;
-  return true;
 }
 
 bool read_all(Handle file, char*& data, int64& size, Text& reason) {
@@ -73,17 +63,6 @@ bool command_line(int, char**, Text& storage, List<const char*>& words) {
   return true;
 }
 
-void write(Stream stream, const Text& text) {
-  const Handle file = GetStdHandle(static_cast<Dword>(stream == Stream::out ? -11 : -12));
-  Dword ignored = 0;
-  if (GetConsoleMode(file, &ignored)) {
-    const Wide wide(text.c_str());
-    WriteConsoleW(file, static_cast<const wchar_t*>(wide), wide.length(), &ignored, nullptr);
-  } else {
-    write_all(file, text.c_str(), text.length());
-  }
-}
-
 bool read_file(const char* path, char*& data, int64& size, Text& reason) {
   data = nullptr;
   size = 0;
@@ -106,13 +85,6 @@ bool replace_file(const char* path, Span<const Bytes> parts, Text& reason) {
   done = done && (MoveFileExW(draft, target, replace_existing) || fail(reason));
   if (!done) DeleteFileW(draft);
   return done;
-}
-
-double seconds() {
-  int64 ticks = 0, rate = 1;
-  QueryPerformanceCounter(&ticks);
-  QueryPerformanceFrequency(&rate);
-  return static_cast<double>(ticks) / static_cast<double>(rate);
 }
 
 }  // namespace aotpack::os

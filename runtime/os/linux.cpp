@@ -2,7 +2,10 @@
 #include <limits.h>
 #include <link.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "os.h"
 
@@ -44,6 +47,16 @@ void* allocate(int64 bytes) {
 }
 
 void release(void* memory) { free(memory); }
+
+void write(Stream stream, const Text& text) {
+  dprintf(stream == Stream::out ? STDOUT_FILENO : STDERR_FILENO, "%s", text.c_str());
+}
+
+double seconds() {
+  timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) * 1e-9;
+}
 
 static_assert(sizeof(pthread_mutex_t) <= sizeof(Mutex) && sizeof(pthread_cond_t) <= sizeof(Condition));
 

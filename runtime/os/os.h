@@ -32,6 +32,12 @@ bool is_shutting_down();
 void* allocate(int64 bytes);
 void release(void* memory);
 
+enum class Stream { out, error };
+void write(Stream stream, const Text& text);
+
+// From a steady clock.
+double seconds();
+
 class Mutex {
  public:
   void lock();

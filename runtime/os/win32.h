@@ -33,23 +33,23 @@ AOTPACK_WIN32 void AcquireSRWLockExclusive(void* lock);
 AOTPACK_WIN32 void ReleaseSRWLockExclusive(void* lock);
 AOTPACK_WIN32 int SleepConditionVariableSRW(void* condition, void* lock, Dword milliseconds, Dword flags);
 AOTPACK_WIN32 void WakeAllConditionVariable(void* condition);
+AOTPACK_WIN32 Handle GetStdHandle(Dword which);
+AOTPACK_WIN32 int GetConsoleMode(Handle console, Dword* mode);
+AOTPACK_WIN32 int WriteConsoleW(Handle console, const void* text, Dword length, Dword* written, void* reserved);
+AOTPACK_WIN32 int WriteFile(Handle file, const void* data, Dword size, Dword* written, void* overlapped);
+AOTPACK_WIN32 int QueryPerformanceCounter(int64* ticks);
+AOTPACK_WIN32 int QueryPerformanceFrequency(int64* ticks_per_second);
 
 // Only main.exe uses these.
 AOTPACK_WIN32 wchar_t* GetCommandLineW();
 AOTPACK_WIN32 Dword GetCurrentProcessId();
-AOTPACK_WIN32 Handle GetStdHandle(Dword which);
-AOTPACK_WIN32 int GetConsoleMode(Handle console, Dword* mode);
-AOTPACK_WIN32 int WriteConsoleW(Handle console, const void* text, Dword length, Dword* written, void* reserved);
 AOTPACK_WIN32 Handle CreateFileW(const wchar_t* path, Dword access, Dword sharing, void* security, Dword disposition,
                                  Dword attributes, Handle model);
 AOTPACK_WIN32 int GetFileSizeEx(Handle file, int64* size);
 AOTPACK_WIN32 int ReadFile(Handle file, void* data, Dword size, Dword* read, void* overlapped);
-AOTPACK_WIN32 int WriteFile(Handle file, const void* data, Dword size, Dword* written, void* overlapped);
 AOTPACK_WIN32 int CloseHandle(Handle handle);
 AOTPACK_WIN32 int MoveFileExW(const wchar_t* from, const wchar_t* to, Dword flags);
 AOTPACK_WIN32 int DeleteFileW(const wchar_t* path);
-AOTPACK_WIN32 int QueryPerformanceCounter(int64* ticks);
-AOTPACK_WIN32 int QueryPerformanceFrequency(int64* ticks_per_second);
 
 // A UTF-16 string, which is empty if memory runs out.
 class Wide {
@@ -64,5 +64,9 @@ class Wide {
 
 Text narrow(const wchar_t* text);
 Text error_message(Dword code);
+
+// How much to ask of one ReadFile or WriteFile.
+inline Dword chunk(int64 left) { return static_cast<Dword>(left < (1 << 26) ? left : 1 << 26); }
+bool write_all(Handle file, const void* data, int64 size);
 
 }  // namespace aotpack::win32

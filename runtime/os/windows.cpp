@@ -29,6 +29,13 @@ Text error_message(Dword code) {
   return format("{} (Windows error {})", length ? narrow(message) : format("failed"), static_cast<int64>(code));
 }
 
+bool write_all(Handle file, const void* data, int64 size) {
+  Dword written = 0;
+  for (int64 done = 0; done < size; done += written)
+    if (!WriteFile(file, static_cast<const char*>(data) + done, chunk(size - done), &written, nullptr)) return false;
+  return true;
+}
+
 }  // namespace aotpack::win32
 
 namespace aotpack::os {
@@ -97,6 +104,24 @@ bool is_shutting_down() {
 void* allocate(int64 bytes) { return _aligned_malloc(bytes, 256); }
 
 void release(void* memory) { _aligned_free(memory); }
+
+void write(Stream stream, const Text& text) {
+  const Handle file = GetStdHandle(static_cast<Dword>(stream == Stream::out ? -11 : -12));
+  Dword ignored = 0;
+  if (GetConsoleMode(file, &ignored)) {
+    const Wide wide(text.c_str());
+    WriteConsoleW(file, static_cast<const wchar_t*>(wide), wide.length(), &ignored, nullptr);
+  } else {
+    write_all(file, text.c_str(), text.length());
+  }
+}
+
+double seconds() {
+  int64 ticks = 0, rate = 1;
+  QueryPerformanceCounter(&ticks);
+  QueryPerformanceFrequency(&rate);
+  return static_cast<double>(ticks) / static_cast<double>(rate);
+}
 
 void Mutex::lock() { AcquireSRWLockExclusive(storage_); }
 

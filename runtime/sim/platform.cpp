@@ -9,8 +9,6 @@ __declspec(dllimport) int VirtualFree(void* address, size_t size, unsigned long 
 __declspec(dllimport) unsigned long FlsAlloc(void (*destroy)(void*));
 __declspec(dllimport) void* FlsGetValue(unsigned long slot);
 __declspec(dllimport) int FlsSetValue(unsigned long slot, void* value);
-__declspec(dllimport) int QueryPerformanceCounter(long long* ticks);
-__declspec(dllimport) int QueryPerformanceFrequency(long long* ticks);
 extern const char __ImageBase[];
 }
 
@@ -59,20 +57,12 @@ void* thread_block(size_t size) {
   return FlsGetValue(slot);
 }
 
-double milliseconds_now() {
-  long long ticks, per_second;
-  QueryPerformanceCounter(&ticks);
-  QueryPerformanceFrequency(&per_second);
-  return 1e3 * ticks / per_second;
-}
-
 }  // namespace aotpack::sim
 
 #else
 
 #include <pthread.h>
 #include <sys/mman.h>
-#include <time.h>
 
 #include "aotpack_sim_kernel.h"
 
@@ -109,12 +99,6 @@ void* thread_block(size_t size) {
   if (!have_key && !(have_key = pthread_key_create(&key, free) == 0)) return nullptr;
   if (!pthread_getspecific(key)) pthread_setspecific(key, calloc(1, size));
   return pthread_getspecific(key);
-}
-
-double milliseconds_now() {
-  timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1e3 + now.tv_nsec * 1e-6;
 }
 
 }  // namespace aotpack::sim

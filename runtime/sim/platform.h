@@ -45,6 +45,4 @@ Range library_image();
 // api_mutex held.
 void* thread_block(size_t size);
 
-double milliseconds_now();
-
 }  // namespace aotpack::sim

@@ -12,7 +12,7 @@ struct Event {
   Event* next;
   bool timed;
   Stream* stream;  // null until it's recorded
-  double milliseconds;
+  double seconds;
 };
 
 Registry<Stream> streams;
@@ -153,7 +153,7 @@ AOTPACK_SIM_EXPORT Status hipEventRecord(Event* event, Stream* stream) {
     if (Status status = resolve(stream)) return status;
     event->stream = stream;
     stream->gathered = {};
-    return enqueue(stream, [=] { event->milliseconds = milliseconds_now(); }, event);
+    return enqueue(stream, [=] { event->seconds = os::seconds(); }, event);
   });
 }
 
@@ -180,7 +180,7 @@ AOTPACK_SIM_EXPORT Status hipEventElapsedTime(float* milliseconds, Event* start,
     if (!start->stream || !stop->stream || !start->timed || !stop->timed)
       return fail(invalid_handle, "both events must be recorded, with timing");
     if (is_queued(start) || is_queued(stop)) return fail(not_ready, "an event hasn't been reached yet");
-    *milliseconds = float(stop->milliseconds - start->milliseconds);
+    *milliseconds = float((stop->seconds - start->seconds) * 1e3);
     return success;
   });
 }

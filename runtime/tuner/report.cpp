@@ -2,7 +2,6 @@
 
 #include "../exe/numbers.h"
 #include "../exe/system.h"
-#include "../os/os.h"
 #include "process.h"
 
 namespace aotpack {

@@ -2,25 +2,11 @@
 
 #include "canvas.h"
 
-#ifdef _WIN32
-#include "../../os/win32.h"
-#else
-#include <unistd.h>
-#endif
-
 namespace aotpack::video::frei0r {
 namespace {
 
 void complain(const Filter& filter, const Error& error, const char* outcome) {
-  const Text line = format("frei0r effect {}: {}\n{}", filter.name, error.text, outcome);
-#ifdef _WIN32
-  constexpr win32::Dword standard_error = static_cast<win32::Dword>(-12);
-  win32::Dword written;
-  win32::WriteFile(win32::GetStdHandle(standard_error), line.c_str(), static_cast<win32::Dword>(line.length()),
-                   &written, nullptr);
-#else
-  [[maybe_unused]] const auto written = write(STDERR_FILENO, line.c_str(), line.length());
-#endif
+  os::write(os::Stream::error, format("frei0r effect {}: {}\n{}", filter.name, error.text, outcome));
 }
 
 bool is_packed(const Filter& filter, Binding::Role role, int clip) {

@@ -1,4 +1,4 @@
-// What glibc's start files and its static library would add to any binary, beyond ../../startup/linux.cpp.
+// What glibc's start files and its static library would add to any binary, beyond ../../os/startup/linux.cpp.
 
 extern "C" {
 

@@ -1,5 +1,6 @@
 // The clock, and the intrinsics that only bear on speed.
 
+#include "../../os/os.h"
 #include "../spinning.h"
 
 namespace aotpack::sim {
@@ -8,7 +9,7 @@ extern "C" {
 
 uint64_t aotpack_amdgcn_readcyclecounter() {
   note_change();  // a lane that watches the clock isn't deadlocked
-  return uint64_t(milliseconds_now() * 1e6);
+  return uint64_t(os::seconds() * 1e9);
 }
 
 uint64_t aotpack_amdgcn_readsteadycounter() { return aotpack_amdgcn_readcyclecounter(); }

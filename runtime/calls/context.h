@@ -66,8 +66,8 @@ class Lease {
   // Waits so that memory may be freed. Results and alarms are left for `finish`.
   bool settle();
 
-  // Waits for one of the device's streams. A fault there is the whole context's.
-  bool wait_for(void* stream);
+  // Waits for one of the device's streams. A fault there is the whole context's. The flags are the alarms'.
+  bool wait_for(void* stream, bool with_flags = false);
 
   // As Call::alarm, but null on failure.
   int* arm(const char* text);
@@ -106,7 +106,6 @@ class Lease {
 
  private:
   bool synchronize(void* stream);
-  bool wait_with_status(void* stream, bool with_flags);
   void lose_device(const Text& fault);
   void note_growth();
 

@@ -36,6 +36,12 @@ bool evaluate(const Dimension& dimension, const int64* sizes, int64& extent) {
   return true;
 }
 
+bool shape_from_sizes(const TensorArgument& tensor, const int64* sizes, View& view) {
+  for (int axis = 0; axis < view.rank; ++axis)
+    if (!evaluate(tensor.shape[axis], sizes, view.shape[axis])) return false;
+  return lay_out_densely(view);
+}
+
 Text describe_shape(const TensorArgument& argument) {
   Text items;
   for (const Dimension& dimension : argument.shape) items.add_item(dimension.text);

@@ -1,7 +1,7 @@
 // Dimensions as a signature states them. aotpack/interface/formula.py has the same rules.
 #pragma once
 
-#include "../base/text.h"
+#include "view.h"
 
 namespace aotpack {
 
@@ -12,6 +12,9 @@ inline int64 lone_size(const Dimension& dimension) {
 
 // False on overflow. A negative result is an empty dimension.
 bool evaluate(const Dimension& dimension, const int64* sizes, int64& extent);
+
+// Gives a view that has its dtype and rank the dense layout of this tensor. False on overflow.
+bool shape_from_sizes(const TensorArgument& tensor, const int64* sizes, View& view);
 
 // "[N, H // 2]"
 Text describe_shape(const TensorArgument& argument);

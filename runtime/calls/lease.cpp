@@ -47,15 +47,13 @@ bool Lease::synchronize(void* stream) {
   return pool_.check_health(error);
 }
 
-bool Lease::wait_with_status(void* stream, bool with_flags) {
+bool Lease::wait_for(void* stream, bool with_flags) {
   const bool requested = !error.failed() && (with_flags || may_drop_work(device)) &&
                          workspace.status.request(device, stream, with_flags, error);
   if (synchronize(stream) && requested && !workspace.status.has_arrived())
     lose_device(format("its work was dropped, as after a fault or a reset of the driver"));
   return !error.failed();
 }
-
-bool Lease::wait_for(void* stream) { return wait_with_status(stream, false); }
 
 bool Lease::settle() { return (!workspace.has_queued_work || synchronize(workspace.stream)) && !error.failed(); }
 
@@ -78,7 +76,7 @@ bool Lease::heed_alarms() {
 
 bool Lease::finish() {
   if (workspace.has_queued_work) {
-    wait_with_status(workspace.stream, workspace.status.is_armed());
+    wait_for(workspace.stream, workspace.status.is_armed());
     heed_alarms();
     workspace.has_queued_work = workspace.status.is_armed();
   }

@@ -1,5 +1,4 @@
-#include "antares.h"
-
+// The AntaresFill of arrays.h. Only a package with one of Antares' programs has this file.
 #include "arrays.h"
 #include "numbers.h"
 

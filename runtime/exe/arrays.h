@@ -49,6 +49,12 @@ void fill_randomly(const View& view, uint64 seed);
 // Uniformly, with both ends. For an integer type they are whole, and within 2^32 of each other.
 void fill_between(const View& view, double low, double high, uint64 seed);
 
+// Antares' inputs and digests, so that its results can be compared with ours.
+struct AntaresFill {
+  void (*fill)(const View& view, int64 position);  // the input's place among the inputs
+  Text (*digest)(const View& view);                // as Antares prints it: 1.5045831850e+09
+};
+
 // "float32[2, 3]  min 0, max 5, mean 2.5: 0 1 2 3 ..."
 Text summarise(const View& view);
 

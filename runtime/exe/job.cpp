@@ -2,7 +2,6 @@
 
 #include "../calls/formula.h"
 #include "../calls/transfer.h"
-#include "antares.h"
 #include "depth.h"
 #include "npy.h"
 #include "numbers.h"
@@ -139,10 +138,7 @@ bool shape_tensor(Job& job, int64 index, Error& error) {
   View& view = job.tensors[index];
   view.dtype = job.variant->dtypes[index];
   view.rank = static_cast<int>(tensor.shape.count);
-  bool fits = true;
-  for (int axis = 0; axis < view.rank; ++axis)
-    fits = fits && evaluate(tensor.shape[axis], job.sizes.begin(), view.shape[axis]);
-  return (fits && lay_out_densely(view)) ||
+  return shape_from_sizes(tensor, job.sizes.begin(), view) ||
          error.refuse("'{}' is too large with {}", tensor.name, describe_sizes(*job.function, job.sizes.begin()));
 }
 

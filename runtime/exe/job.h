@@ -28,6 +28,10 @@ bool fill_job(const Options& options, Job& job, Error& error);
 // Gives an input the fill that it has with no --in.
 void fill_as_usual(const Options& options, const Job& job, int64 input);
 
+// For a job whose run has just failed. If an index was out of range, this narrows the fills of the inputs that have no
+// --in until the job passes on all these contexts. It then clears the error, and describes them in the job's fill_note.
+bool narrow_fills(const Options& options, Job& job, Span<Context* const> contexts, Error& error);
+
 // From host memory, and into it.
 bool run_job_once(Context& context, const Job& job, Error& error);
 

@@ -1,9 +1,7 @@
 // main.exe, from its command line to its exit status.
 #include "../calls/formula.h"
-#include "antares.h"
 #include "bench.h"
 #include "check.h"
-#include "narrowing.h"
 #include "npy.h"
 #include "numbers.h"
 #include "system.h"

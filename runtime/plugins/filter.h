@@ -105,11 +105,7 @@ struct Filter {
   Span<const Edit> edits;
 };
 
-struct Plugin {
-  Span<const Filter> filters;
-};
-
 // Generated code defines it.
-extern const Plugin this_plugin;
+extern const Span<const Filter> package_filters;
 
 }  // namespace aotpack::video

@@ -3,9 +3,54 @@
 #include "../calls/call_state.h"
 #include "../calls/transfer.h"
 #include "../exe/numbers.h"
-#include "contexts.h"
 
 namespace aotpack::video {
+namespace {
+
+// Filters on one device share a context, so a long script loads its code once and has one pool of GPU memory.
+struct Shared : OnHeap {
+  Shared* next;
+  Text device;
+  Context* context;
+  int64 users;
+};
+
+os::Mutex mutex;
+Shared* first_shared = nullptr;
+
+// Null on failure. A context that has had a fault is never given out again.
+Context* share_context(const char* device, Error& error) {
+  const os::Lock lock(mutex);
+  for (Shared* shared = first_shared; shared; shared = shared->next) {
+    Error fault;
+    if (!equal(shared->device.c_str(), device ? device : "") || !shared->context->pool.check_health(fault)) continue;
+    ++shared->users;
+    return shared->context;
+  }
+  Context* const context = open_context(this_package, embedded_bundle(), device, error);
+  if (!context) return nullptr;
+  if (Shared* const shared = new Shared{{}, first_shared, format("{}", device ? device : ""), context, 1}) {
+    first_shared = shared;
+    return context;
+  }
+  close_context(context);
+  error.out_of_memory();
+  return nullptr;
+}
+
+// The last filter to leave a context closes it.
+void leave_context(Context* context) {
+  const os::Lock lock(mutex);
+  Shared** link = &first_shared;
+  while ((*link)->context != context) link = &(*link)->next;
+  Shared* const shared = *link;
+  if (--shared->users > 0) return;
+  *link = shared->next;
+  close_context(context);
+  delete shared;
+}
+
+}  // namespace
 
 Instance::~Instance() {
   if (!context_ || os::is_shutting_down()) return;

@@ -57,12 +57,6 @@ bool size_from_option(const Request& request, Pass& pass, const Option& option, 
          error.refuse("'{}' is {}, and must be a multiple of {} for the clip's subsampling", option.name, extent, step);
 }
 
-bool shape_from_sizes(const TensorArgument& tensor, const List<int64>& sizes, View& view) {
-  for (int axis = 0; axis < view.rank; ++axis)
-    if (!evaluate(tensor.shape[axis], sizes.begin(), view.shape[axis])) return false;
-  return lay_out_densely(view);
-}
-
 bool fit_table(const Request& request, Pass& pass, int64 index, Error& error) {
   const Binding& binding = request.filter.bindings[index];
   const TensorArgument& tensor = request.function().tensors[index];
@@ -70,7 +64,7 @@ bool fit_table(const Request& request, Pass& pass, int64 index, Error& error) {
   View& view = pass.tensors[index];
   for (int64 trial = 0; trial <= (binding.solved_size < 0 ? 0 : count); ++trial) {
     if (binding.solved_size >= 0) pass.sizes[binding.solved_size] = trial;
-    if (shape_from_sizes(tensor, pass.sizes, view) && view.count == count) return true;
+    if (shape_from_sizes(tensor, pass.sizes.begin(), view) && view.count == count) return true;
   }
   const Text needed = binding.solved_size < 0 ? format(", which takes {}", view.count) : Text();
   return error.refuse("'{}' has {} values, and must fill {}{}", tensor.name, count, describe_shape(tensor), needed);
@@ -81,7 +75,7 @@ bool check_shape(const Request& request, Pass& pass, int64 index, Error& error) 
   const TensorArgument& tensor = request.function().tensors[index];
   View& view = pass.tensors[index];
   const View given = view;
-  if (!shape_from_sizes(tensor, pass.sizes, view)) return error.refuse("'{}' would be too large", tensor.name);
+  if (!shape_from_sizes(tensor, pass.sizes.begin(), view)) return error.refuse("'{}' would be too large", tensor.name);
   if (binding.role != Binding::clip || memcmp(given.shape, view.shape, view.rank * sizeof(int64)) == 0) return true;
   return error.refuse("plane {} of '{}' gives '{}' the shape {}, and that must be {} ({}, with {})",
                       pass.plane_of(binding), request.filter.clips[binding.index].name, tensor.name,

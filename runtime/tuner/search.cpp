@@ -3,7 +3,6 @@
 #include "../calls/formula.h"
 #include "../exe/bench.h"
 #include "../exe/check.h"
-#include "../exe/narrowing.h"
 #include "../exe/numbers.h"
 #include "../exe/system.h"
 

@@ -3,9 +3,57 @@
 #include <frei0r.h>
 
 #include "effect.h"
-#include "params.h"
 
 namespace aotpack::video::frei0r {
+namespace {
+
+// Anything wider is just the limits of a type.
+constexpr double widest_range = 1e9;
+// From here on, every double is whole.
+constexpr double first_whole = 0x1p52;
+
+bool is_scaled(const Option& option) { return option.high - option.low < widest_range; }
+
+double limited(const Option& option, double value) {
+  return value < option.low ? option.low : value > option.high ? option.high : value;
+}
+
+double rounded(double value) {
+  if (value <= -first_whole || value >= first_whole) return value;
+  return static_cast<double>(static_cast<int64>(value < 0 ? value - 0.5 : value + 0.5));
+}
+
+int count_params(const Filter& filter) {
+  int count = 0;
+  for (const Option& option : filter.options) count += option.kind == Option::param;
+  return count;
+}
+
+// The position in Filter::options of frei0r's param `index`, or -1.
+int64 option_of(const Filter& filter, int index) {
+  for (int64 position = 0; position < filter.options.count; ++position)
+    if (filter.options[position].kind == Option::param && index-- == 0) return position;
+  return -1;
+}
+
+bool is_switch(const Filter& filter, const Option& option) {
+  return this_package.functions[filter.function].params[option.index].dtype == DType::bool_;
+}
+
+// frei0r's params are numbers from 0 to 1. One with no range to scale onto takes the number as it is. Either way the
+// result is one that the filter accepts.
+double from_host(const Option& option, double number) {
+  const double value = is_scaled(option) ? option.low + number * (option.high - option.low) : number;
+  if (value != value) return option.preset;
+  return limited(option, option.is_integer ? rounded(value) : value);
+}
+
+double to_host(const Option& option, double value) {
+  if (!is_scaled(option)) return value;
+  return option.high > option.low ? (value - option.low) / (option.high - option.low) : 0;
+}
+
+}  // namespace
 
 void describe(const Filter& filter, const char* package, Version version, f0r_plugin_info* info) {
   constexpr int types[max_clips] = {F0R_PLUGIN_TYPE_FILTER, F0R_PLUGIN_TYPE_MIXER2, F0R_PLUGIN_TYPE_MIXER3};

@@ -128,7 +128,7 @@ Text argument_list(const Filter& filter) {
 }  // namespace
 
 void register_filters(VSPlugin* plugin, const VSPLUGINAPI* api) {
-  for (const Filter& filter : this_plugin.filters)
+  for (const Filter& filter : package_filters)
     api->registerFunction(filter.name, argument_list(filter).c_str(), "clip:vnode;", create,
                           const_cast<Filter*>(&filter), plugin);
 }

@@ -7,7 +7,7 @@
 
 namespace aotpack::video::vapoursynth {
 
-// Declares this_plugin's filters. It touches no GPU: VapourSynth loads every installed plugin for every script.
+// Declares package_filters. It touches no GPU: VapourSynth loads every installed plugin for every script.
 void register_filters(VSPlugin* plugin, const VSPLUGINAPI* api);
 
 }  // namespace aotpack::video::vapoursynth

@@ -53,6 +53,9 @@ def declare_param(param: ParamDeclaration, scope: Scope, floats: DType, doubled:
     passed = DType.FLOAT64 if doubled else values.widened(dtype) if dtype.is_float else dtype
     var = Var(param.name.name, passed)
     if param.default is not None and default is not None:
+        if param.dtype is None and float(default) != default:
+            hint = f"write {var.name}: {{dtype: int64, default: {default}}}"
+            raise SpecError(param.default.span, "a bare param is a float, and none holds this number", hint)
         if passed.is_float:
             default = float(default)
         elif math.isfinite(default) and default == int(default) and passed.holds(int(default), int(default)):
@@ -77,7 +80,7 @@ def declare_sizes(spec: Spec, scope: Scope) -> dict[str, Var]:
     for name in (*names, *(name for name, _ in spec.sizes)):
         if name.name not in sizes:
             sizes[name.name] = Var(name.name)
-            scope.define("size", name, Typed.declared(sizes[name.name]))
+            scope.define("size", name, Typed(sizes[name.name], (0, MAX_SIZE)))
     return sizes
 
 

@@ -123,7 +123,9 @@ class Checker:
             if entry and not isinstance(entry.meaning, Tensor | Table) and not self.in_index:
                 message = f"'{node.name}' is both an axis of this statement and {entry.described}"
                 raise SpecError(node.span, message, "give the axis another name")
-            return Typed.declared(self.axes[node.name].var)
+            axis, (low, high) = self.axes[node.name], DType.INT64.limits
+            start = build.integer(axis.start)
+            return Typed(axis.var, (low if start is None or start < 0 else 0, high))
         if entry is None:
             if node.name in operators.CONSTANTS:
                 return values.literal(operators.CONSTANTS[node.name], node.span)

@@ -55,8 +55,7 @@ def unary(symbol: str, operand: Value, precision: Precision, span: Span) -> Valu
 
 def binary(symbol: str, left: Value, right: Value, precision: Precision, span: Span) -> Value:
     if symbol in _COMPARISONS:
-        sides = (build.convert(side, widened(side.dtype)) for side in precision.unify([left, right], span))
-        return Typed.declared(build.op(_COMPARISONS[symbol], *sides))
+        return Typed.declared(precision.compare(_COMPARISONS[symbol], [left, right], span))
     if symbol in _LOGICAL and _is_bool(left) and _is_bool(right):
         return Typed.declared(build.op(_LOGICAL[symbol], precision.truth(left), precision.truth(right)))
     if symbol == "**":

@@ -1,20 +1,20 @@
 """Chooses the type in which each operation is computed. A type that we choose loses no value."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from aotpack.compiler.ir import build, intervals
 from aotpack.compiler.ir.expr import Alarm, Expr
-from aotpack.compiler.ir.intervals import Interval, hull
-from aotpack.compiler.language import values
+from aotpack.compiler.ir.intervals import Interval
+from aotpack.compiler.language import integers, values
 from aotpack.compiler.language.source import Span
 from aotpack.compiler.language.values import Typed, Untyped, Value, is_float, widened
 from aotpack.interface.dtypes import DType
 
 ROUNDED = "rounded"  # the name of the alarms for integers that a bare param would round
 _IN_FLOAT32, _IN_FLOAT64 = 1 << 24, 1 << 53  # every integer up to here is one of these floats
-_WRAPPING = ("add", "sub", "mul")
 
 
 @dataclass(frozen=True)
@@ -53,20 +53,16 @@ class Precision:
         assert found
         if name == "mul" and operands[0] == operands[1]:
             found = max(found[0], 0), found[1]
-        is_exact = all(isinstance(operand, Untyped) or operand.chosen for operand in wide)
-        if is_exact:
-            working, dtype = self.holding(hull(found, *ends)), self.holding(found)
-        else:
-            working = dtype = self._integer_type(wide, span, wraps=name in _WRAPPING)
-        args = [_as_integer(operand, working) for operand in wide]
-        if not all(working.holds(*each) for each in ends) and name not in _WRAPPING:
-            found = dtype.limits
-        expr = (
-            build.op("wrap_sub", 0, *args) if name == "neg" else build.op("wrap_" * (name in _WRAPPING) + name, *args)
-        )
         # A shift's count is no part of the result.
-        made_of = operands[:1] if name.startswith("shift") else operands
-        return _integer(build.convert(expr, dtype), found, is_exact, made_of)
+        parts = 1 if name.startswith("shift") else 2
+        is_exact = _are_ours(wide) or (self._is_wide and _are_ours(wide[:parts]))
+        if is_exact:
+            dtype = self.holding(found, wide)
+            expr = integers.exactly(name, [self.typed(operand) for operand in wide], found)
+        else:
+            dtype = self._integer_type(wide, span, wraps=name in integers.WRAPPING)
+            expr = integers.wrapping(name, *(_as_integer(operand, dtype) for operand in wide))
+        return _integer(build.convert(expr, dtype), found, is_exact, operands[:parts])
 
     def on_floats(self, operation: Callable[..., Expr], operands: Sequence[Value], span: Span) -> Value:
         """Any integers among them become floats."""
@@ -84,22 +80,28 @@ class Precision:
         """An operation that gives one of its operands, and so keeps a type that they share."""
         if any(map(is_float, operands)):
             return self.on_floats(operation, operands, span)
-        args = self.unify(operands, span)
-        ends = [operand.limits for operand in operands if operand.limits]
-        dtype, is_chosen = args[0].dtype, all(isinstance(each, Untyped) or each.chosen for each in operands)
-        found = reach(*ends) if dtype.holds(*hull(*ends)) else dtype.limits
-        return _integer(operation(*args), found, is_chosen, operands)
+        found = reach(*(operand.limits for operand in operands))
+        if _straddle(operands):  # saturating keeps their order
+            args = [self.cast(operand, self.holding(found, operands)) for operand in operands]
+        else:
+            dtype = self._integer_type(operands, span, wraps=False)
+            args = [_as_integer(operand, dtype) for operand in operands]
+        return _integer(operation(*args), found, _are_ours(operands), operands)
 
-    def unify(self, operands: Sequence[Value], span: Span) -> list[Expr]:
+    def compare(self, name: str, operands: Sequence[Value], span: Span) -> Expr:
         if any(map(is_float, operands)):
-            return self._as_floats(operands, span)
-        dtype = self._integer_type(operands, span, wraps=False)
-        return [_as_integer(operand, dtype) for operand in operands]
+            sides = self._as_floats(operands, span)
+        elif _straddle(operands):
+            return integers.compare(name, *(self.typed(operand).expr for operand in operands))
+        else:
+            dtype = self._integer_type(operands, span, wraps=False)
+            sides = [_as_integer(operand, dtype) for operand in operands]
+        return build.op(name, *(build.convert(side, widened(side.dtype)) for side in sides))
 
-    def holding(self, limits: Interval) -> DType:
+    def holding(self, limits: Interval, operands: Sequence[Value] = ()) -> DType:
         dtype = values.holding(limits)
-        wraps_unsigned = not dtype.holds(*limits) and limits[0] >= 0 and DType.UINT64 in self.stored_as
-        return DType.UINT64 if wraps_unsigned else dtype
+        signs_of_unsigned = (limits[0] >= 0, DType.UINT64 in self.stored_as, any(map(_is_uint64, operands)))
+        return DType.UINT64 if not dtype.holds(*limits) and sum(signs_of_unsigned) >= 2 else dtype
 
     def cast(self, value: Value, dtype: DType, *, rounding: bool = False) -> Expr:
         """`int32(x)` and its kin cut toward zero; a store rounds. Both saturate."""
@@ -124,12 +126,14 @@ class Precision:
     def _integer_type(self, operands: Sequence[Value], span: Span, *, wraps: bool) -> DType:
         fixed = [operand for operand in operands if isinstance(operand, Typed)]
         everything = [self.typed(operand) for operand in operands]
-        unsigned = [each for each in everything if each.dtype is DType.UINT64]
         signed = [each for each in everything if each.limits and each.limits[0] < 0]
-        if unsigned and all(wraps and self._is_wide and each.chosen for each in signed):
+        # A difference of unsigned values is signed only because it is bound for a wide output.
+        if any(map(_is_uint64, operands)) and all(
+            wraps and self._is_wide and each.chosen and each.unsigned for each in signed
+        ):
             return DType.UINT64
-        if unsigned and all(each.chosen for each in unsigned) and all(each in fixed for each in unsigned):
-            return DType.INT64
+        if any(each.dtype is DType.UINT32 for each in fixed):
+            fixed = [each.converted(DType.UINT32) if _fits_uint32(each) else each for each in fixed]
 
         def mix(a: DType, b: DType) -> DType:
             return values.mixed_type(a, b, span)
@@ -144,13 +148,15 @@ class Precision:
         fixed = [operand for operand in operands if isinstance(operand, Typed)]
         types = {operand.dtype for operand in fixed if operand.dtype.is_float}
         is_ours = _has_chosen_floats(operands)
-        needs_digits = bool(params) or any(dtype.is_integer and dtype.bits >= 32 for dtype in self.stored_as)
-        if DType.FLOAT64 in types | self.stored_as or (
-            is_ours and needs_digits and any(_passes(operand, _IN_FLOAT32) for operand in fixed)
-        ):
+        stored_bits = max((dtype.bits for dtype in self.stored_as if dtype.is_integer), default=0)
+        needs_digits = stored_bits == 64 or any(
+            each.source and (stored_bits == 32 or (params and _passes(each, _IN_FLOAT32))) for each in fixed
+        )
+        if DType.FLOAT64 in types | self.stored_as or (is_ours and needs_digits):
             dtype = DType.FLOAT64
         elif len(types) == 1 and all(map(is_float, operands)) and not params:
             (dtype,) = types
+            dtype = widened(dtype) if any(_is_lost_in(dtype, operand) for operand in operands) else dtype
         else:
             dtype = DType.FLOAT32 if types else self.floats
 
@@ -179,6 +185,33 @@ def _integer(expr: Expr, limits: Interval, is_chosen: bool, operands: Sequence[V
         source=max((each.source for each in fixed if each.source), key=lambda each: each.dtype.bits, default=None),
         unsigned=max(unsigned, key=lambda dtype: dtype.bits, default=None) if len(unsigned) == len(fixed) else None,
     )
+
+
+def _is_uint64(value: Value) -> bool:
+    return (value.alone if isinstance(value, Untyped) else value.dtype) is DType.UINT64
+
+
+def _fits_uint32(value: Typed) -> bool:
+    return bool(value.chosen and value.unsigned and value.limits and DType.UINT32.holds(*value.limits))
+
+
+def _are_ours(operands: Sequence[Value]) -> bool:
+    """Whether an operation on these integers is exact. A uint64 of our choosing makes it so beside any other type."""
+    declared = [each for each in operands if isinstance(each, Typed) and not each.chosen]
+    has_our_uint64 = any(isinstance(each, Typed) and _is_uint64(each) for each in operands)
+    return not declared or (has_our_uint64 and not any(map(_is_uint64, declared)))
+
+
+def _straddle(operands: Sequence[Value]) -> bool:
+    """Whether a uint64 of our choosing meets a value that may be negative."""
+    is_signed = any(each.limits and each.limits[0] < 0 for each in operands)
+    return is_signed and any(map(_is_uint64, operands)) and _are_ours(operands)
+
+
+def _is_lost_in(dtype: DType, value: Value) -> bool:
+    """Whether it is a literal that this float type would make zero or infinite."""
+    number = value.number if isinstance(value, Untyped) else None
+    return bool(number and math.isfinite(number) and abs(build.const(number, dtype).value) in (0, math.inf))
 
 
 def _has_chosen_floats(operands: Sequence[Value]) -> bool:

@@ -93,8 +93,6 @@ def check_statement(
 
 def _exact_for_whole_params(stored: Expr, statement: Statement, checker: Checker) -> Expr:
     """No float holds every 64-bit integer. So `ids[i] + step` is done in integers when the call's `step` is one."""
-    if not any(alarm.name == ROUNDED for alarm in alarms(stored)):
-        return stored
     entries, precision = checker.scope.entries, checker.precision
     named = (entries.get(node.name) for node in walk(statement.value) if isinstance(node, Name))
     bare = {
@@ -103,10 +101,13 @@ def _exact_for_whole_params(stored: Expr, statement: Statement, checker: Checker
         if each and isinstance(each.meaning, Value)
         if each.meaning.params
     }
+    if not bare or not (stored.dtype.bits == 64 or any(alarm.name == ROUNDED for alarm in alarms(stored))):
+        return stored
     whole = {
         name: precision.cast(Typed.declared(precision.cast(bare[name], DType.FLOAT64)), DType.INT64) for name in bare
     }
-    overrides = {name: Typed(expr, DType.INT64.limits, chosen=True) for name, expr in whole.items()}
+    # Marked as unsigned, so that they may be added to a uint64.
+    overrides = {name: Typed(expr, DType.INT64.limits, True, unsigned=DType.UINT64) for name, expr in whole.items()}
     try:
         value = replace(checker, overrides=overrides).value(statement.value)
     except SpecError:  # as where it divides by one with `/`
@@ -117,7 +118,13 @@ def _exact_for_whole_params(stored: Expr, statement: Statement, checker: Checker
         build.equal(build.convert(whole[name], DType.FLOAT64), precision.cast(bare[name], DType.FLOAT64))
         for name in bare
     )
-    return build.select(build.all_of(*same), precision.cast(value, stored.dtype), stored)
+    # Integers that wrapped on the way end up far from what floats give.
+    in_floats = replace(checker, precision=Precision(DType.FLOAT64, frozenset({DType.FLOAT64})))
+    rough = precision.cast(in_floats.value(statement.value), DType.FLOAT64)
+    gap = build.op("abs", build.op("sub", precision.cast(value, DType.FLOAT64), rough))
+    slack = build.op("add", build.op("div", build.op("abs", rough), 1 << 48), 1 << 14)
+    agrees = build.op("le", gap, slack)
+    return build.select(build.all_of(*same, agrees), precision.cast(value, stored.dtype), stored)
 
 
 def _reduce(fold: Fold, axes: tuple[Axis, ...], value: Value, precision: Precision) -> Typed:

@@ -96,7 +96,7 @@ def mixed_type(a: DType, b: DType, span: Span) -> DType:
     if a.is_signed == b.is_signed:
         return max(a, b, key=lambda dtype: dtype.bits)
     if DType.UINT64 in (a, b):
-        hint = "convert one side with int64(x) or uint64(x); axes and sizes count as signed"
+        hint = "convert one side with int64(x) or uint64(x)"
         raise SpecError(span, "uint64 can't be mixed with a signed type", hint)
     return DType.INT64
 

@@ -32,7 +32,20 @@ CASES = [
     ("t[] = a * a / 8.0", "int32", (100001,), "float64", 100001**2 / 8),
     ("t[] = a * b", "float32", (4097, 4097), "float64", 4097.0**2),
     ("t[] +=! a * b where k in 3", "float32", (2.0**100, 2.0**100), "float64", 3 * 2.0**200),
+    # A uint64 of our choosing, beside what may be negative.
+    ("t[] +=! a << 8 * k where k in 8", "uint8", (255,), "uint64", 2**64 - 1),
+    ("t[] >=! a << 32 | k where k in 2", "uint32", (2**32 - 1,), "uint64", 2**64 - 2**32 + 1),
+    ("t[] = a * a // int32(b)", "uint32", (2**32 - 1, 7), "int64", (2**32 - 1) ** 2 // 7),
+    ("t[] = a * a // -int32(b)", "uint32", (2**32 - 1, 7), "int64", (2**32 - 1) ** 2 // -7),
+    ("t[] = a * a % -int32(b)", "uint32", (2**32 - 1, 7), "int64", (2**32 - 1) ** 2 % -7),
+    ("t[] = a * a >> int32(b)", "uint32", (2**32 - 1, 7), "int64", (2**32 - 1) ** 2 >> 7),
+    ("t[] = a * a + int32(b)", "uint32", (2**32 - 1, 7), "uint64", (2**32 - 1) ** 2 + 7),
+    ("t[] = max(a * a, -int32(b))", "uint32", (2**32 - 1, 7), "uint64", (2**32 - 1) ** 2),
+    ("t[] = min(a**4, -b)", "uint16", (65535, 7), None, np.int32(-7)),
+    ("t[] = a**4 > -b", "uint16", (65535, 7), None, np.True_),
+    ("t[] = a - (1 << uint8(b))", "uint32", (1, 2), "int32", -3),
     # What was declared wraps.
+    ("t[] = (a ^ uint8(b)) * 16777619", "uint32", (2166136261, 97), "uint32", 0xE40C292C),
     ("t[] = a * a", "int32", (100000,), None, np.int32(10**10 - 2**33)),
     ("t[] = uint32(a * a) >> 1", "uint32", (100000,), "int64", 10**10 % 2**32 >> 1),
     # ~
@@ -54,6 +67,13 @@ CASES = [
     ("t[] = a * 1.0", "int32", (123456789,), "int32", 123456789),
     ("t[] = a + one", "int64", (2**62 + 1,), "int64", 2**62 + 2),
     ("t[] = a - one", "uint64", (2**64 - 1,), "uint64", 2**64 - 2),
+    ("t[] = a - 20 * one", "uint64", (10,), "uint64", 0),
+    ("t[] = a * (4096 * one)", "int64", (2**52,), "int64", 2**63 - 1),
+    ("t[] = a * (one * 1000000000) + b", "int32", (1700000001, 123456789), "int64", 1700000001123456789),
+    ("t[] = a % 1000 + one * 1000000000", "int32", (123,), "int32", 1000000123),
+    ("t[] +=! (a - one) ** 2", "uint16", (60002,), "int64", 60001**2),
+    ("t[] = max(a, 1e-8)", "float16", (0,), "float32", 1e-8),
+    ("t[] = a if b else -1e9", "float16", (0, 0), "float32", -1e9),
     ("t[] = a * tenth", "int64", (10**15 + 10,), "int64", 10**14 + 1),
 ]
 
@@ -90,6 +110,11 @@ def test_a_function_of_float64_does_its_math_on_axes_in_float64(library):
 def test_an_integer_that_a_bare_param_would_round_fails_the_call(library):
     with pytest.raises(aotpack.ArgumentError, match=r"'a' is past 2\^53, so the param 'tenth' would round it"):
         library.scaled(np.array(2**53 + 1))
+
+
+def test_a_default_that_no_float_holds_is_refused(tmp_path):
+    with pytest.raises(aotpack.Error, match="a bare param is a float, and none holds this number"):
+        programs_of(tmp_path, "f", spec("t[] = a - start", "int64", 1, "int64", params={"start": 2**60 + 1}))
 
 
 def test_a_bare_param_that_one_variant_needs_as_a_double_is_passed_as_one_to_all(tmp_path):

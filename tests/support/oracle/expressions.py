@@ -90,7 +90,7 @@ def value_of(node, scope):
             return constant(number)
         case ast.Name(name):
             value = scope.values[name] if name in scope.values else constant(_BUILT_IN[name])
-            return read(value, [], "clamp") if value.reach else value
+            return read(value, [], "clamp") if value.reach and not value.data.ndim else value
         case ast.Attribute(ast.Name(name), "min" | "max" as end):
             type = scope.types[name]
             return declared(Value(np.array(limits(type)[end == "max"], storage(type)), type))

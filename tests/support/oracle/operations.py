@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.special
 
-from tests.support.oracle.rules import integer_result, range_of, total_range, wrapped
+from tests.support.oracle.rules import integer_result, is_exact, range_of, straddles, total_range, wrapped
 from tests.support.oracle.values import Value, apply, constant, convert, declared, doubted, holds, limits, storage
 
 _MATH_ULP = 4
@@ -16,6 +16,13 @@ _MATH = {
 _MATH |= {"atan": np.arctan, "atan2": np.arctan2, "pow": np.float_power, "erf": scipy.special.erf}
 _MATH |= {"rsqrt": lambda x: 1 / np.sqrt(x), "sigmoid": lambda x: np.exp(np.minimum(x, 0)) / (1 + np.exp(-np.abs(x)))}
 _ROUNDINGS = {"floor": np.floor, "ceil": np.ceil, "round": np.rint, "trunc": np.trunc}
+
+# On Python's integers, for operands that no one type holds.
+_UNBOUNDED = {
+    "floor_divide": lambda a, b: b and a // b,
+    "remainder": lambda a, b: b and a % b,
+    "right_shift": lambda a, b: a >> (b if 0 <= b < 64 else 64),
+}
 
 
 def _unknown(where):
@@ -62,17 +69,21 @@ def _integer_arithmetic(rules, function, operands):
     reach = range_of(name, *(operand.range for operand in wide))
     if name == "multiply" and operands[0] is operands[1]:
         reach = max(reach[0], 0), reach[1]
-    wraps, exact = name in ("add", "subtract", "multiply"), all(operand.is_chosen for operand in wide)
-    type = working = rules.integer_type(wide, wraps) if not exact else rules.first_that_holds(*reach)
-    if exact:  # in 64 bits throughout, so that a range that is too narrow shows
-        working = rules.first_that_holds(2**40, *reach, *ends)
-    result = apply(function, working, *(wrapped(operand, working) for operand in wide))
-    if not wraps and not holds(working, *ends):
-        reach = tuple(map(int, limits(type)))
+    parts = 1 if "shift" in name else 2
+    exact = is_exact(wide) or (rules.is_wide and is_exact(wide[:parts]))
+    if not exact:
+        type = rules.integer_type(wide, wraps=name in ("add", "subtract", "multiply"))
+        result = apply(function, type, *(wrapped(operand, type) for operand in wide))
+    else:  # in 64 bits or more throughout, so that a range that is too narrow shows
+        type, working = rules.first_that_holds(*reach, operands=wide), rules.first_that_holds(2**40, *reach, *ends)
+        if holds(working, *ends) or name not in _UNBOUNDED:
+            result = apply(function, working, *(wrapped(operand, working) for operand in wide))
+        else:
+            result = apply(np.vectorize(lambda a, b: _UNBOUNDED[name](int(a), int(b)) % 2**64, "Q"), "uint64", *wide)
     assert not holds(type, *reach) or np.all(
         (result.data.astype(type) >= reach[0]) & (result.data.astype(type) <= reach[1])
     )
-    return integer_result(wrapped(result, type), reach, exact, operands[: 1 if "shift" in name else 2])
+    return integer_result(wrapped(result, type), reach, exact, operands[:parts])
 
 
 def _float_arithmetic(function, *operands):
@@ -131,7 +142,8 @@ def _unified(rules, *operands):
 
 
 def compare(rules, function, a, b):
-    a, b = _unified(rules, a, b)
+    if a.is_float or b.is_float or not straddles([a, b]):  # NumPy compares any two integers exactly
+        a, b = _unified(rules, a, b)
     result = apply(function, "bool", a, b)
     if function in (np.equal, np.not_equal):  # they may meet anywhere between the ends
         return doubted(result, apply(np.less, "bool", a, b).doubt + apply(np.greater, "bool", a, b).doubt)
@@ -145,12 +157,12 @@ def logical(rules, function, *operands):
 def _one_of(rules, function, reach, *operands):
     if any(operand.is_float for operand in operands):
         return rules.on_floats(function, *operands)
-    result = function(*_unified(rules, *operands))
-    ranges = [operand.range for operand in operands]
-    found = (
-        reach(*ranges) if all(holds(result.type, *each) for each in ranges) else tuple(map(int, limits(result.type)))
-    )
-    return integer_result(result, found, all(operand.is_chosen for operand in operands), operands)
+    found = reach(*(operand.range for operand in operands))
+    if straddles(operands):
+        result = function(*(convert(each, rules.first_that_holds(*found, operands=operands)) for each in operands))
+    else:
+        result = function(*_unified(rules, *operands))
+    return integer_result(result, found, is_exact(operands), operands)
 
 
 def choose(rules, condition, a, b):

@@ -43,19 +43,26 @@ class Rules:
             return wide
         return replace(wide, reach=value.range, chosen=value.is_chosen or (self.is_wide and type[-2:] == "32"))
 
-    def first_that_holds(self, *ends):
-        wraps_in = "uint64" if min(ends) >= 0 and "uint64" in self.stored_in else "int64"
-        return next((type for type in ("int32", "int64", "uint64") if holds(type, *ends)), wraps_in)
+    def first_that_holds(self, *ends, operands=()):
+        is_natural, has_uint64 = min(ends) >= 0, any(operand.type == "uint64" for operand in operands)
+        is_unsigned = (is_natural or has_uint64) if "uint64" in self.stored_in else (is_natural and has_uint64)
+        fitting = (type for type in ("int32", "int64", "uint64") if holds(type, *ends))
+        return next(fitting, "uint64" if is_unsigned else "int64")
 
     def integer_type(self, operands, wraps=False):
         typed = [operand for operand in operands if not operand.is_untyped]
-        if unsigned := [operand for operand in operands if operand.type == "uint64"]:
+        if any(operand.type == "uint64" for operand in operands):
             negative = [operand for operand in operands if operand.range[0] < 0]
-            if all(wraps and self.is_wide and operand.is_chosen for operand in negative):
+            if all(wraps and self.is_wide and operand.is_chosen and operand.unsigned for operand in negative):
                 return "uint64"
-            if all(operand.chosen for operand in unsigned):
-                return "int64"
             raise TypeError("uint64 doesn't mix with a value that may be negative")
+        if any(operand.type == "uint32" for operand in typed):
+            typed = [
+                replace(each, type="uint32")
+                if each.is_chosen and each.unsigned and holds("uint32", *each.range)
+                else each
+                for each in typed
+            ]
         types = {operand.type for operand in typed}
         if len(types) == 1 and len(typed) == len(operands):
             return types.pop()
@@ -70,18 +77,17 @@ class Rules:
         types = {operand.type for operand in floats if not operand.is_untyped}
         if "float64" in types | self.stored_in:
             return "float64"
-        into_integers = bool(self.stored_in & {"int32", "uint32", "int64", "uint64"})
-        if (
-            all(operand.is_chosen for operand in floats)
-            and (into_integers or any(operand.bare for operand in floats))
-            and any(
-                operand.source_bits and not -(2**24) <= min(operand.range) <= max(operand.range) <= 2**24
-                for operand in operands
-            )
+        sources = [operand for operand in operands if operand.source_bits]
+        if all(operand.is_chosen for operand in floats) and (
+            self.stored_in & {"int64", "uint64"}
+            or (sources and self.stored_in & {"int32", "uint32"})
+            or (is_bare(floats) and any(max(map(abs, operand.range)) > 2**24 for operand in sources))
         ):
             return "float64"
         if len(types) == 1 and len(floats) == len(operands) and not any(operand.bare for operand in floats):
-            return types.pop()
+            (type,) = types
+            literals = [each for each in floats if each.number() and np.isfinite(each.number())]
+            return widened(type) if any(abs(convert(each, type).data) in (0, np.inf) for each in literals) else type
         return "float32" if types else self.usual_float
 
     def as_floats(self, operands):
@@ -107,6 +113,16 @@ class Rules:
             return replace(at(self.usual_float), loose=at, bare=is_bare(floats))
         result = function(*self.as_floats(operands))
         return replace(result, chosen=all(operand.is_chosen for operand in floats), bare=is_bare(floats))
+
+
+def is_exact(operands):
+    wide = [operand for operand in operands if operand.type == "uint64" and not operand.is_untyped]
+    return all(operand.is_chosen for operand in wide or operands)
+
+
+def straddles(operands):
+    has_uint64 = any(operand.type == "uint64" for operand in operands)
+    return has_uint64 and is_exact(operands) and any(operand.range[0] < 0 for operand in operands)
 
 
 def is_bare(floats):

@@ -68,7 +68,11 @@ def _run(spec, inputs, params, sizes, types, usual_float, for_strays):
         fixed = _fixed_axes(target, shape, expression, where, fixed_shapes, {*scope.params, *scope.sizes})
         shape = shape and [max(_integer(parse(dimension), scope), 0) for dimension in shape]
         ranges = _ranges(target, shape, expression, where, scope)
-        axes = {axis: Value(grid, "int64") for axis, grid in zip(ranges, np.ix_(*ranges.values()), strict=True)}
+        signed = _signed_axes(where, scope)
+        axes = {
+            axis: Value(grid, "int64", reach=None if axis in signed else (0, 2**63 - 1))
+            for axis, grid in zip(ranges, np.ix_(*ranges.values()), strict=True)
+        }
         domain = [len(points) for points in ranges.values()]
         rules = replace(scope.rules, stored_in=frozenset(stored_in[name]))
         inner = replace(scope, values=scope.values | axes, evaluated=np.ones(domain, bool))
@@ -103,7 +107,7 @@ def _destinations(statements, outputs, types):
 
 
 def _stored(expression, type, scope):
-    """In integers, if bare params meet 64-bit ones and all are whole."""
+    """In integers, if bare params meet 64-bit ones or are stored in them, all are whole, and nothing wraps."""
     earlier = len(scope.rules.roundings)
     value = cast(value_of(expression, scope), type, scope.rules, np.rint)
     names = {node.id for node in ast.walk(expression) if isinstance(node, ast.Name)}
@@ -111,13 +115,21 @@ def _stored(expression, type, scope):
     numbers = {name: float(convert(each, "float64").data) for name, each in bare.items()}
     if (
         "int" in type
-        and scope.rules.roundings[earlier:]
+        and (scope.rules.roundings[earlier:] or (bare and "64" in type))
         and all(n.is_integer() and abs(n) <= 2**63 for n in numbers.values())
     ):
-        whole = {name: replace(convert(constant(number), "int64"), chosen=True) for name, number in numbers.items()}
+        whole = {
+            name: replace(convert(constant(number), "int64"), chosen=True, unsigned="uint64")
+            for name, number in numbers.items()
+        }
         with contextlib.suppress(TypeError):
             exact = value_of(expression, replace(scope, values=scope.values | whole))
-            return value if exact.is_float else cast(exact, type, scope.rules)
+            if not exact.is_float:
+                in_floats = replace(scope, rules=Rules("float64", frozenset({"float64"})))
+                rough = convert(value_of(expression, in_floats), "float64").data
+                agrees = np.abs(exact.data.astype(float) - rough) <= 2**14 + np.abs(rough) / 2**48
+                exact = cast(exact, type, scope.rules)
+                return Value(np.where(agrees, exact.data, value.data), type, np.where(agrees, exact.doubt, value.doubt))
     return value
 
 
@@ -140,7 +152,7 @@ def _bind(spec, inputs, params, sizes, types, rules, for_strays):
         else:
             values[name] = constant(number) if isinstance(number, bool) else _bare(number, rules.usual_float)
     values |= {name: constant(numbers) for name, numbers in spec.get("constants", {}).items()}
-    values |= {name: Value(np.array(extent, np.int64), "int64") for name, extent in sizes.items()}
+    values |= {name: Value(np.array(extent, np.int64), "int64", reach=(0, 2**40)) for name, extent in sizes.items()}
     edges = spec.get("edges", {})
     if isinstance(edges, str):
         edges = dict.fromkeys(re.findall(r"\w+", spec["compute"]), edges)
@@ -194,6 +206,20 @@ def _ranges(target, shape, expression, where, scope):
         is_range = isinstance(span, ast.Call) and ast.unparse(span.func) == "range"
         ranges[clause.left.id] = [_integer(bound, scope) for bound in (span.args if is_range else [span])]
     return {axis: np.arange(*ranges[axis], dtype=np.int64) for axis in (*left, *ranges) if axis in ranges}
+
+
+def _signed_axes(where, scope):
+    """Those whose range may start below zero."""
+    spans = {clause.left.id: clause.comparators[0] for clause in (parse(f"{where},").elts if where else ())}
+    starts = {
+        axis: span.args[0] for axis, span in spans.items() if re.match(r"range\(", ast.unparse(span)) and span.args[1:]
+    }
+    return {
+        axis
+        for axis, start in starts.items()
+        if _integer(start, scope) < 0
+        or any(getattr(part, "id", "") in scope.params | scope.sizes for part in ast.walk(start))
+    }
 
 
 def _fixed_axes(target, shape, expression, where, fixed_shapes, variables):

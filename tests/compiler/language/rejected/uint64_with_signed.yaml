@@ -7,4 +7,4 @@ compute: |
 #> 5:10: error: uint64 can't be mixed with a signed type
 #>     c[i] = a[i] + b[i]
 #>            ^^^^^^^^^^^
-#>   convert one side with int64(x) or uint64(x); axes and sizes count as signed
+#>   convert one side with int64(x) or uint64(x)

@@ -148,9 +148,8 @@ class Precision:
         fixed = [operand for operand in operands if isinstance(operand, Typed)]
         types = {operand.dtype for operand in fixed if operand.dtype.is_float}
         is_ours = _has_chosen_floats(operands)
-        stored_bits = max((dtype.bits for dtype in self.stored_as if dtype.is_integer), default=0)
-        needs_digits = stored_bits == 64 or any(
-            each.source and (stored_bits == 32 or (params and _passes(each, _IN_FLOAT32))) for each in fixed
+        needs_digits = any(dtype.is_integer and dtype.bits >= 32 for dtype in self.stored_as) or (
+            params and any(_passes(operand, _IN_FLOAT32) for operand in fixed)
         )
         if DType.FLOAT64 in types | self.stored_as or (is_ours and needs_digits):
             dtype = DType.FLOAT64
@@ -192,7 +191,8 @@ def _is_uint64(value: Value) -> bool:
 
 
 def _fits_uint32(value: Typed) -> bool:
-    return bool(value.chosen and value.unsigned and value.limits and DType.UINT32.holds(*value.limits))
+    is_unsigned = value.unsigned or value.limits == (0, 1)
+    return bool(value.chosen and is_unsigned and value.limits and DType.UINT32.holds(*value.limits))
 
 
 def _are_ours(operands: Sequence[Value]) -> bool:

@@ -59,7 +59,7 @@ class Rules:
         if any(operand.type == "uint32" for operand in typed):
             typed = [
                 replace(each, type="uint32")
-                if each.is_chosen and each.unsigned and holds("uint32", *each.range)
+                if each.is_chosen and (each.unsigned or each.range == (0, 1)) and holds("uint32", *each.range)
                 else each
                 for each in typed
             ]
@@ -79,8 +79,7 @@ class Rules:
             return "float64"
         sources = [operand for operand in operands if operand.source_bits]
         if all(operand.is_chosen for operand in floats) and (
-            self.stored_in & {"int64", "uint64"}
-            or (sources and self.stored_in & {"int32", "uint32"})
+            self.stored_in & {"int32", "uint32", "int64", "uint64"}
             or (is_bare(floats) and any(max(map(abs, operand.range)) > 2**24 for operand in sources))
         ):
             return "float64"

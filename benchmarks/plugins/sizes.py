@@ -11,7 +11,7 @@ from aotpack.binaries.executables import read_binary
 
 GALLERY = Path(__file__).parents[2] / "examples" / "gallery"
 SOURCES = {path.stem: path for path in sorted(GALLERY.iterdir()) if path.suffix in (".yaml", ".hip")}
-_MAX_BYTES = dict.fromkeys(SOURCES, 2_000_000) | {"lanczos": 3_300_000}  # whose three sums have any length
+_MAX_BYTES = dict.fromkeys(SOURCES, 2_000_000) | {"lanczos": 2_200_000}  # whose three sums have any length
 _SYSTEM = {"kernel32.dll", "msvcrt.dll"}
 
 

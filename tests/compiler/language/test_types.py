@@ -79,6 +79,22 @@ CASES = [
     ("t[] = a * tenth", "int64", (10**15 + 10,), "int64", 10**14 + 1),
 ]
 
+ACROSS_SIGNS = {
+    "u // s": lambda u, s: s and u // s,
+    "s // u": lambda u, s: u and s // u,
+    "u % s": lambda u, s: s and u % s,
+    "s % u": lambda u, s: u and s % u,
+    "u >> s": lambda u, s: u >> s if 0 <= s < 64 else 0,
+    "s >> u": lambda u, s: s >> min(u, 64),
+    "u * s": lambda u, s: u * s,
+    "u & s": lambda u, s: u & s,
+    "u < s": lambda u, s: u < s,
+    "s <= u": lambda u, s: s <= u,
+    "u == s": lambda u, s: u == s,
+    "min(u, s)": min,
+    "max(s, u)": max,
+}
+
 
 def spec(compute, dtype, count, output=None, **more):
     inputs = dict.fromkeys("abc"[:count], f"{dtype}[]")
@@ -91,6 +107,9 @@ def library(request, tmp_path_factory):
     specs = {
         f"f{n}": spec(compute, dtype, len(given), output) for n, (compute, dtype, given, output, _) in enumerate(CASES)
     }
+    for n, operation in enumerate(ACROSS_SIGNS):
+        compute = f"t[i, j] = {operation.replace('u', '(a[i] ** 4)').replace('s', 'b[j]')}"
+        specs[f"signs{n}"] = yaml.safe_dump({"inputs": {"a": "uint16[N]", "b": "int64[M]"}, "compute": compute})
     specs["scaled"] = spec("t[] = a * tenth", "int64", 1, "int64")
     specs["fourier"] = "inputs: {a: 'float64[N]'}\ncompute: t[k] +=! a[n] * cos(2 * pi * k * n / N) where k in N"
     with load(tmp_path_factory.mktemp("types"), specs, request.param) as loaded:
@@ -102,6 +121,14 @@ def test_no_value_is_lost(library, number):
     _, dtype, given, output, expected = CASES[number]
     result = library[f"f{number}"](*(np.array(value, dtype) for value in given))
     np.testing.assert_array_equal(result, np.array(expected, output), strict=True)
+
+
+@pytest.mark.parametrize("operation", ACROSS_SIGNS)
+def test_a_uint64_of_our_choosing_is_exact_beside_any_int64(library, operation):
+    roots, others = [0, 1, 3, 55109, 65535], [-(2**63), -(2**40) - 1, -3, -1, 0, 1, 63, 64, 2**40, 2**63 - 1]
+    result = library[f"signs{list(ACROSS_SIGNS).index(operation)}"](np.array(roots, "uint16"), np.array(others))
+    expected = [[ACROSS_SIGNS[operation](root**4, other) % 2**64 for other in others] for root in roots]
+    assert result.astype("uint64").tolist() == expected
 
 
 def test_a_function_of_float64_does_its_math_on_axes_in_float64(library):

@@ -8,11 +8,12 @@ from tests.toolchains.sample import SOURCE
 
 # The build signals itself at the first audited event of a kind that names a certain path.
 SCRIPT = """
-import os, sys
+import os, signal, sys
 import aotpack
 from aotpack.commands import main
 
 caller, number, event, word, source, out = sys.argv[1:]
+signal.signal(int(number), signal.SIG_DFL)  # nohup would have it ignored
 
 def hook(name, arguments):
     if name == event and word in str(arguments):

@@ -16,7 +16,7 @@ HEAD = "inputs:\n  a: float32[N]\n"
 COPY = HEAD + "compute: b[i] = a[i]\n"
 IN_200_MB = """
 import resource
-resource.setrlimit(resource.RLIMIT_AS, (200_000_000, 200_000_000))
+resource.setrlimit(resource.RLIMIT_DATA, (200_000_000, 200_000_000))  # a thread reserves addresses that it never uses
 from aotpack.commands import main
 from tests.support.work import Work
 try:

@@ -9,7 +9,7 @@ from aotpack.building.launch_types import Launch, Passed, kernels_in, launches_i
 from aotpack.building.sources import Sources
 from aotpack.building.workshop import Workshop
 from aotpack.errors import BuildError, did_you_mean
-from aotpack.system.process import in_parallel
+from aotpack.system.parallel import in_parallel
 from aotpack.targets import Target
 from aotpack.text.cpp import code_alone
 

@@ -1,7 +1,7 @@
 """From specs and sources to a package, step by step."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -21,6 +21,7 @@ from aotpack.sim import sim_name
 from aotpack.system import cache, signals
 from aotpack.system.arguments import as_path, as_paths, as_strings, wrong_type
 from aotpack.system.file_kinds import is_spec
+from aotpack.system.parallel import Pool
 from aotpack.targets import Target, describe_selection, select_targets
 from aotpack.targets.systems import OS, SYSTEMS
 from aotpack.toolchains.device import Compiler, choose_compiler
@@ -117,7 +118,7 @@ def _make(inputs: Sequence[Path], out: Path, options: Options, report: Report, l
     vendors = {target.vendor for target in targets}
     report(f"targets: {describe_selection(gfx, targets)}")
 
-    with open_workshop(sources, os, reading) as workshop, ThreadPoolExecutor() as background:
+    with open_workshop(sources, os, reading) as workshop, Pool() as background:
         runtime = background.submit(linking.compile_runtime, os, vendors) if link else None
         compiler = _compiler(options.compiler, targets, sources, report)
         code = read_device_code(workshop, targets, compiler, report)

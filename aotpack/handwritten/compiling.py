@@ -11,7 +11,7 @@ from aotpack.handwritten.survey import Survey
 from aotpack.handwritten.symbols import settled
 from aotpack.handwritten.units import Unit
 from aotpack.system.cache import cached, digest
-from aotpack.system.process import in_parallel
+from aotpack.system.parallel import in_parallel
 from aotpack.targets import Target
 from aotpack.toolchains import device, embedded, porting
 from aotpack.toolchains.device import EMBEDDED, Compiler

@@ -15,7 +15,7 @@ from aotpack.handwritten.units import Settings, Translation, Unit
 from aotpack.interface import kernel_json
 from aotpack.interface.kernels import Field, Interface, Kernel, Variable
 from aotpack.system.cache import cached, digest
-from aotpack.system.process import in_parallel
+from aotpack.system.parallel import in_parallel
 from aotpack.targets import Target
 from aotpack.toolchains.device import EMBEDDED, Compiler
 

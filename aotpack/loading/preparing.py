@@ -4,7 +4,6 @@ import contextlib
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -21,6 +20,7 @@ from aotpack.project import linking
 from aotpack.project.files import project_files
 from aotpack.sim import build_sim, sim_name
 from aotpack.system import cache, signals
+from aotpack.system.parallel import Pool
 from aotpack.targets import TYPICAL_AMD, Target, select_targets
 from aotpack.targets.systems import exe_name, library_name
 from aotpack.toolchains import host
@@ -124,7 +124,7 @@ def _from_sources(inputs: Sequence[Path], device: str, product: Product, options
     from_specs = generate_source(inputs, (), targets, lambda _: None)
     sources = gather(inputs, Path("(generated)"), options, from_specs)  # that folder is only ever named, in messages
     program = library_name(_NAME, this_os) if product == "library" else exe_name(this_os)
-    with open_workshop(sources, this_os, options) as workshop, ThreadPoolExecutor() as background:
+    with open_workshop(sources, this_os, options) as workshop, Pool() as background:
         code = read_device_code(workshop, targets, EMBEDDED, _note)
         if code.program:
             _require_main(code.program.has_main, product, inputs[0])

@@ -8,7 +8,7 @@ from aotpack.handwritten.survey import Survey
 from aotpack.programs import libraries, linking, project, wave_sizes
 from aotpack.project.linking import import_library_for
 from aotpack.system.cache import cached, cached_folder, digest
-from aotpack.system.process import in_parallel
+from aotpack.system.parallel import in_parallel
 from aotpack.system.resources import data_folder
 from aotpack.targets import Target
 from aotpack.targets.systems import exe_name, library_name

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aotpack.system.cache import cached, digest
-from aotpack.system.process import in_parallel
+from aotpack.system.parallel import in_parallel
 from aotpack.system.resources import data_folder
 from aotpack.targets.systems import OS
 from aotpack.toolchains import embedded, headers, includes, system_libraries

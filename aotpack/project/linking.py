@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 from aotpack.binaries.executables import Binary
 from aotpack.project.layout import FUNCTIONS, Plugin, Product, Project
 from aotpack.project.runtime import Part, runtime_parts
-from aotpack.system.process import in_parallel
+from aotpack.system.parallel import in_parallel
 from aotpack.targets.systems import OS, library_name
 from aotpack.toolchains import host, system_libraries
 from aotpack.toolchains.audit import audit_imports

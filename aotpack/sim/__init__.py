@@ -8,7 +8,7 @@ from aotpack.binaries.bundle import read_bundle
 from aotpack.binaries.code_object import read_kernels
 from aotpack.errors import BuildError
 from aotpack.system.cache import cached, digest
-from aotpack.system.process import in_parallel
+from aotpack.system.parallel import in_parallel
 from aotpack.system.resources import data_folder
 from aotpack.targets import select_targets
 from aotpack.targets.systems import OS, library_name

@@ -3,17 +3,12 @@
 import os
 import subprocess
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from aotpack.errors import BuildError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-_PROCESSORS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+PROCESSORS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 # These would change a compiler's output behind the cache's back.
 _STEERING_VARIABLES = frozenset(
@@ -28,7 +23,7 @@ _TEMPORARY_FOLDER = dict.fromkeys(("TMPDIR", "TMP"), ".")
 
 class _Programs:
     def __init__(self) -> None:
-        self.slots = threading.BoundedSemaphore(_PROCESSORS)
+        self.slots = threading.BoundedSemaphore(PROCESSORS)
         self.running: set[subprocess.Popen[bytes]] = set()
         self.are_stopped = False
 
@@ -75,12 +70,3 @@ def _communicate(command: Sequence[str | Path], folder: Path, variables: Mapping
         finally:
             _programs.running.discard(program)
     return program.returncode, printed
-
-
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Results in the items' order. After a failure or an interrupt, work that hasn't started never does."""
-    pool = ThreadPoolExecutor(max(_PROCESSORS, 4))
-    try:
-        return list(pool.map(work, items))
-    finally:
-        pool.shutdown(cancel_futures=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from aotpack.binaries import code_object, ptx
 from aotpack.errors import BuildError, Error, did_you_mean
 from aotpack.system.cache import cached, digest
-from aotpack.system.process import in_parallel
+from aotpack.system.parallel import in_parallel
 from aotpack.targets import Target
 from aotpack.targets.systems import OS
 from aotpack.toolchains import embedded, hipcc, includes

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from aotpack.system.cache import cached, digest
-from aotpack.system.process import in_parallel
+from aotpack.system.parallel import in_parallel
 from aotpack.system.resources import data_folder
 from aotpack.targets.systems import OS, exe_name
 from aotpack.toolchains import embedded, includes, system_libraries

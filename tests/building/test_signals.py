@@ -61,3 +61,30 @@ def test_a_build_that_is_told_to_end_leaves_one_whole_package(tmp_path, caller, 
         expected = contents("whole")
     assert contents("out") == expected
     assert list(temporary.iterdir()) == []
+
+
+STARTING_A_THREAD = """
+import signal, threading, time
+from aotpack.system.parallel import in_parallel
+from aotpack.system.signals import tidy_ending
+
+working, start = threading.Event(), threading.Thread.start
+
+def start_and_signal(thread):
+    start(thread)
+    working.wait()
+    signal.raise_signal(signal.SIGTERM)
+
+def work(_):
+    working.set()
+    time.sleep(0.2)
+    print("tidied", flush=True)
+
+threading.Thread.start = start_and_signal
+with tidy_ending():
+    in_parallel(work, [0])
+"""
+
+
+def test_a_step_whose_thread_was_just_starting_is_waited_for():
+    assert run(sys.executable, "-c", STARTING_A_THREAD, status=-signal.SIGTERM).stdout == "tidied\n"

@@ -16,7 +16,7 @@ from aotpack.project.layout import FUNCTIONS, Project
 from aotpack.project.runtime import CORE, runtime_sources
 from aotpack.sim import build_sim, sim_name
 from aotpack.system import cache
-from aotpack.system.process import in_parallel
+from aotpack.system.parallel import in_parallel
 from aotpack.system.resources import data_folder
 from aotpack.targets import Target
 from aotpack.targets.systems import OS

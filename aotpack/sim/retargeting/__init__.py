@@ -13,7 +13,7 @@ from aotpack.handwritten.survey import Survey
 from aotpack.sim.retargeting import faults, intrinsics, records, sites
 from aotpack.sim.retargeting.module import Module
 from aotpack.system.cache import cached, digest
-from aotpack.system.process import in_parallel
+from aotpack.system.parallel import in_parallel
 from aotpack.targets import Target
 from aotpack.targets.systems import OS
 from aotpack.toolchains import embedded, host

@@ -148,8 +148,13 @@ class Precision:
         fixed = [operand for operand in operands if isinstance(operand, Typed)]
         types = {operand.dtype for operand in fixed if operand.dtype.is_float}
         is_ours = _has_chosen_floats(operands)
-        needs_digits = any(dtype.is_integer and dtype.bits >= 32 for dtype in self.stored_as) or (
-            params and any(_passes(operand, _IN_FLOAT32) for operand in fixed)
+        stored_bits = max((dtype.bits for dtype in self.stored_as if dtype.is_integer), default=0)
+        # Radeons are slow at float64, and pixels don't need it.
+        scales_pixels = params and not any(operand.source for operand in fixed)
+        needs_digits = (
+            stored_bits == 64
+            or (stored_bits == 32 and not scales_pixels)
+            or (params and any(_passes(operand, _IN_FLOAT32) for operand in fixed))
         )
         if DType.FLOAT64 in types | self.stored_as or (is_ours and needs_digits):
             dtype = DType.FLOAT64

@@ -141,6 +141,11 @@ def test_an_integer_that_a_bare_param_would_round_fails_the_call(library):
         library.scaled(np.array(2**53 + 1))
 
 
+def test_a_bare_param_beside_pixels_stays_float32(tmp_path):
+    (program,) = programs_of(tmp_path, "f", spec("t[] = a * tenth", "uint8", 1, "int32"))
+    assert {param.dtype.value for param in program.params} == {"float32"}
+
+
 def test_a_default_that_no_float_holds_is_refused(tmp_path):
     with pytest.raises(aotpack.Error, match="a bare param is a float, and none holds this number"):
         programs_of(tmp_path, "f", spec("t[] = a - start", "int64", 1, "int64", params={"start": 2**60 + 1}))

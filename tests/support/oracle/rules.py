@@ -79,7 +79,8 @@ class Rules:
             return "float64"
         sources = [operand for operand in operands if operand.source_bits]
         if all(operand.is_chosen for operand in floats) and (
-            self.stored_in & {"int32", "uint32", "int64", "uint64"}
+            self.stored_in & {"int64", "uint64"}
+            or (self.stored_in & {"int32", "uint32"} and (sources or not is_bare(floats)))
             or (is_bare(floats) and any(max(map(abs, operand.range)) > 2**24 for operand in sources))
         ):
             return "float64"

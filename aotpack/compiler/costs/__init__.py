@@ -1,0 +1,1 @@
+"""What a kernel does, and how long a machine takes over it."""

@@ -1,6 +1,7 @@
 """What a worker process does. It keeps the peers that it compiled, and later times those same cases."""
 
 import functools
+import sys
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -12,10 +13,11 @@ import aotpack
 from aotpack.interface import formula
 from aotpack.loading.library import Library
 
+from . import peers  # noqa: F401  they register themselves
 from .checking import difference, random_tensor
+from .registry import WORKLOADS, Peer
 from .results import Case, Machine, Row
 from .timing import microseconds
-from .workloads import WORKLOADS, Peer
 
 _COPY_BYTES = {"cuda": 1 << 30, "cpu": 1 << 20}
 
@@ -37,34 +39,40 @@ def prepare(package: Path, device: str, case: Case) -> None:
     torch.cuda.empty_cache()
 
 
-def measure(package: Path, device: str, case: Case, copy_rate: float) -> Row:
+def measure(package: Path, device: str, case: Case, copy_rate: float, with_peers: bool) -> Row:
     _configure(alone=True)
-    try:
-        return _measure(_library(package, device), device, case, copy_rate)
-    finally:
-        torch.cuda.empty_cache()
-
-
-def _measure(library: Library, device: str, case: Case, copy_rate: float) -> Row:
-    workload, compiled = WORKLOADS[case.name], _compiled(case.name, device)
+    library, workload = _library(package, device), WORKLOADS[case.name]
     inputs, outputs = _tensors(library, device, case)
-    row = Row(
-        case,
-        floor=sum(tensor.nbytes for tensor in (*inputs, *outputs)) / copy_rate / 1e3,
-        eager=microseconds(lambda: workload.peer(*inputs), device),
-        compiled=microseconds(lambda: compiled(*inputs), device),
-    )
+    row = Row(case, floor=sum(tensor.nbytes for tensor in (*inputs, *outputs)) / copy_rate / 1e3)
+    if with_peers:
+        eager, compiled = (_peer_time(peer, inputs, device) for peer in (workload.peer, _compiled(case.name, device)))
+        row = replace(row, eager=eager, compiled=compiled)
     ours = functools.partial(library[case.name], *inputs, out=outputs)
     try:
         ours()
     except aotpack.Error as error:
         return replace(row, problem=str(error))
-    wanted = workload.peer(*inputs)
+    wanted = (workload.reference or workload.peer)(*inputs)
     names = (tensor.name for tensor in library[case.name].signature.outputs)
     for name, found, right in zip(names, outputs, wanted if isinstance(wanted, tuple) else [wanted], strict=True):
-        if problem := difference(found, right, workload.tolerance):
+        if problem := difference(found, right, workload.tolerance, workload.outliers):
             return replace(row, problem=f"'{name}' {problem}")
     return replace(row, ours=microseconds(ours, device))
+
+
+def release(device: str) -> None:
+    """Fails if a kernel has spoilt this process's context."""
+    if device == "cuda":
+        torch.cuda.synchronize()
+        torch.cuda.empty_cache()
+
+
+def _peer_time(peer: Peer, inputs: list[Tensor], device: str) -> float | None:
+    try:
+        return microseconds(lambda: peer(*inputs), device)
+    except Exception as error:  # the other peer still counts
+        print(f"a peer failed: {type(error).__name__}: {str(error)[:500]}", file=sys.stderr)
+        return None
 
 
 def _configure(alone: bool) -> None:
@@ -103,4 +111,7 @@ def _tensors(library: Library, device: str, case: Case) -> tuple[list[Tensor], l
             signature.inputs + signature.outputs, variant.input_dtypes + variant.output_dtypes, strict=True
         )
     ]
+    for tensor, declared in zip(tensors, signature.inputs, strict=False):
+        if scale := WORKLOADS[case.name].scales.get(declared.name):
+            tensor *= scale
     return tensors[: len(signature.inputs)], tensors[len(signature.inputs) :]

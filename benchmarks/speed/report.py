@@ -35,8 +35,12 @@ def heading(machine: Machine) -> str:
 
 def verdict(run: Run) -> str:
     """For whoever changes a schedule. The manual has only the figures."""
-    missed = [f"{each.case.name} at {_sizes(each)}" for each in run.rows if not each.met]
-    return f"Short of its target in workloads.py: {'; '.join(missed) or 'none'}."
+    missed = [f"{each.case.name} at {_sizes(each)}" for each in run.rows if each.met is False]
+    unjudged = sum(each.met is None for each in run.rows)
+    return (
+        f"{unjudged} had no peer to be judged by. " * bool(unjudged)
+        + f"Short of its target: {'; '.join(missed) or 'none'}."
+    )
 
 
 def row(result: Row) -> str:

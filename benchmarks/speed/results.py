@@ -48,9 +48,12 @@ class Row:
         return other / self.ours if other and self.ours else None
 
     @property
-    def met(self) -> bool:
-        target = self.case.target
-        level = target.of == "peer" or (self.share("peer") or 0) >= LEVEL_WITH_PEER
+    def met(self) -> bool | None:
+        """None where the target needs a peer that wasn't timed."""
+        target, beside_peer = self.case.target, self.share("peer")
+        if self.ours and not self.peer and target.of == "peer":
+            return None
+        level = target.of == "peer" or beside_peer is None or beside_peer >= LEVEL_WITH_PEER
         return level and (self.share(target.of) or 0) >= target.share
 
 

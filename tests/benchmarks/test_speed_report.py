@@ -27,6 +27,8 @@ def row(target, ours, **changes):
         (row(Target(0.5, "peer"), 200), True),
         (row(Target(0.5, "peer"), 200, eager=99), False),
         (row(Target(0.5, "peer"), None), False),
+        (row(Target(0.5, "peer"), 200, eager=None, compiled=None), None),
+        (row(Target(0.8, "floor"), 100, eager=None, compiled=None), True),
     ],
 )
 def test_a_target_is_judged_by_the_floor_and_the_faster_peer(result, met):

@@ -1,66 +1,13 @@
-"""Each program's peer in PyTorch, its target, and the other sizes that it's timed at.
+"""The programs of benchmarks/workloads/ and benchmarks/others/."""
 
-To add a program, put NAME.yaml in a folder of benchmarks/, and a function NAME here. The function takes the spec's
-inputs in order, and returns its outputs, dense.
-"""
+from collections.abc import Sequence
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
-
-import click
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from aotpack.interface.package import read_package
-
-from .results import LEVEL_WITH_PEER, Case, Target
-
-Peer = Callable[..., Any]
-
-LEVEL = Target(LEVEL_WITH_PEER, "peer")
-HALF = Target(0.5, "peer")
-
-
-@dataclass(frozen=True)
-class Workload:
-    peer: Peer
-    target: Target
-    off_sizes: Sequence[Mapping[str, int]]  # each replaces some of the spec's sizes
-    off_target: Target
-    tolerance: float | None  # None leaves it to the type; see checking.py
-
-
-WORKLOADS: dict[str, Workload] = {}
-
-
-def workload(
-    target: Target = LEVEL, *off_sizes: Mapping[str, int], off_target: Target = LEVEL, tolerance: float | None = None
-) -> Callable[[Peer], Peer]:
-    def register(peer: Peer) -> Peer:
-        WORKLOADS[peer.__name__] = Workload(peer, target, off_sizes, off_target, tolerance)
-        return peer
-
-    return register
-
-
-def cases_of(package: Path, names: Sequence[str]) -> list[Case]:
-    """The stated sizes first. No names means all that the package has."""
-    signatures = {signature.name: signature for signature in read_package(package).signatures}
-    for name in names or signatures:
-        if name not in signatures:
-            raise click.ClickException(f"{package} has no {name}: build it again")
-        if name not in WORKLOADS:
-            raise click.ClickException(f"{name} has no peer: add one to {__file__}")
-    cases = []
-    for name, each in WORKLOADS.items():
-        if name in (names or signatures):
-            sizes = {size.name: size.typical or size.check for size in signatures[name].sizes}
-            cases.append(Case(name, sizes, True, each.target))
-            cases += [Case(name, {**sizes, **off}, False, each.off_target) for off in each.off_sizes]
-    return sorted(cases, key=lambda case: not case.stated)
+from ..registry import HALF, LEVEL, workload
+from ..results import Target
 
 
 def _rows(length: int) -> dict[str, int]:
@@ -137,7 +84,7 @@ def blur3(src: Tensor) -> Tensor:
     return ((_weighted(neighbours, [i * j for i in taps for j in taps]) + 8) >> 4).to(torch.uint8)
 
 
-@workload(Target(0.45, "floor"), _FRAME, _ODD_4K, tolerance=1)
+@workload(Target(0.70, "floor"), _FRAME, _ODD_4K, tolerance=1)
 def unsharp(src: Tensor) -> Tensor:
     taps, sharp = (0.0625, 0.25, 0.375, 0.25, 0.0625), src.float()
     rows = _weighted(_window(sharp, 1, 5)[0], taps)
@@ -145,7 +92,7 @@ def unsharp(src: Tensor) -> Tensor:
     return _to_bytes(sharp + 1.5 * (sharp - soft))
 
 
-@workload(Target(0.40, "floor"), _FRAME, _ODD_4K)
+@workload(Target(0.55, "floor"), _FRAME, _ODD_4K)
 def median3(src: Tensor) -> Tensor:
     columns = list(zip(*_window(src, 3, 3), strict=True))
     low = [a.minimum(b).minimum(c) for a, b, c in columns]
@@ -183,13 +130,13 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
     return a @ b
 
 
-@workload(Target(0.50, "peer"), *_SKINNY, off_target=HALF)
+@workload(Target(0.62, "peer"), *_SKINNY, off_target=HALF)
 def matmul_f16(a: Tensor, b: Tensor) -> Tensor:
     return a @ b
 
 
 # cuDNN may choose Winograd's method or an FFT, which round more.
-@workload(Target(0.85, "peer"), {"H": 539, "W": 959}, {"C": 3}, {"F": 3}, off_target=HALF, tolerance=1e-3)
+@workload(Target(0.85, "peer"), {"H": 539, "W": 959}, {"C": 3}, ({"F": 3}, LEVEL), off_target=HALF, tolerance=1e-3)
 def conv3(src: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
     return functional.conv2d(src, weights, bias, padding=1).relu_()
 
@@ -248,6 +195,6 @@ def depthwise(src: Tensor, weights: Tensor) -> Tensor:
     return functional.conv2d(src, weights[:, None], padding=2, groups=len(src))
 
 
-@workload(HALF)
+@workload(Target(0.62, "peer"))
 def linear(a: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
     return functional.gelu(functional.linear(a, weights, bias))

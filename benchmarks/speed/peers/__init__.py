@@ -1,0 +1,5 @@
+"""Each program's peer in PyTorch, its target, and the other sizes that it's timed at."""
+
+from . import basic, ordinary
+
+__all__ = ["basic", "ordinary"]

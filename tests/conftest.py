@@ -2,6 +2,10 @@ import os
 
 import pytest
 
+from aotpack.compiler.ir import verifier
+
+verifier.enabled = True
+
 
 @pytest.fixture(scope="session", autouse=True)
 def isolated_environment(tmp_path_factory):

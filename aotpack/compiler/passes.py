@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from aotpack.compiler.ir.program import Program
+from aotpack.compiler.ir.verifier import verified
 from aotpack.compiler.lowering.functions import Lowered, check_function, cpu_function, plan_function
 from aotpack.compiler.lowering.grid import Job
 from aotpack.compiler.lowering.knobs import Knobs
@@ -30,7 +31,8 @@ def lower(program: Program, knobs: Knobs | None = None, schedules: Sequence[Sche
         return next(count for schedule in schedules if (count := schedule(job)))
 
     memory = Memory(program)
-    rewritten = in_one_pass(fuse(program), program)
+    verified(program.equations, program)
+    rewritten = verified(in_one_pass(verified(fuse(program), program), program), program)
     return Lowered(
         program,
         check=check_function(memory),

@@ -6,6 +6,7 @@ from aotpack.compiler.codegen.crops import with_crop_noted
 from aotpack.compiler.ir.expr import Expr, Fold, Op, Read, Reduce, Tensor, Var, children, variables, walk
 from aotpack.compiler.ir.function import Function
 from aotpack.compiler.ir.notation import notation
+from aotpack.compiler.ir.operations import operation
 from aotpack.compiler.ir.program import Equation, Program, Write
 from aotpack.compiler.rewrites.fusion import cost_of
 from aotpack.interface.dtypes import DType
@@ -16,7 +17,6 @@ _CHECK_COST = 500_000_000  # simple instructions: about a second of the referenc
 _COST_PER_ELEMENT = 10  # to fill, copy and compare
 # One term of a longer float sum could hide within the tolerance.
 _CHECK_TERMS = 16_000
-_EXACT_OPS = frozenset({"convert", "select", "min", "max", "abs", "neg", "floor", "ceil", "round", "trunc"})
 
 
 def describe(function: Function[Program], namespaces: Sequence[str]) -> Signature:
@@ -94,7 +94,7 @@ def _rounds(node: Expr) -> bool:
     """Whether two devices may round this step differently."""
     if isinstance(node, Reduce):
         return node.rounds
-    return isinstance(node, Op) and node.dtype.is_float and node.name not in _EXACT_OPS
+    return isinstance(node, Op) and node.dtype.is_float and operation(node.name).rounds
 
 
 def _precisions(program: Program) -> tuple[DType | None, ...]:

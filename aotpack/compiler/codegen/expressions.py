@@ -3,56 +3,28 @@
 from collections.abc import Mapping
 
 from aotpack.compiler.codegen.literals import literal, type_name
-from aotpack.compiler.ir import build, folding
+from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import Alarm, Aligned, Const, Expr, Load, Op, Var
 from aotpack.compiler.ir.loops import Symbol
+from aotpack.compiler.ir.operations import Call, Infix, Level, Prefix, operation, plain_form
 from aotpack.errors import InternalError
 from aotpack.interface.dtypes import DType
 from aotpack.system.recursion import recursive
 
 Identifiers = Mapping[Symbol, str]
 
-_CHOICE, _OR, _AND, _BITS, _COMPARISON, _SHIFT, _SUM, _PRODUCT, _UNARY, _ATOM = range(10)
-# Each operator's symbol, its level, and the weakest level that may stand beside it without brackets. That is stricter
-# than C++ wherever compilers warn, or readers would have to think.
-INFIX = {
-    "or": ("||", _OR, _COMPARISON),
-    "and": ("&&", _AND, _COMPARISON),
-    "bit_or": ("|", _BITS, _UNARY),
-    "bit_xor": ("^", _BITS, _UNARY),
-    "bit_and": ("&", _BITS, _UNARY),
-    "lt": ("<", _COMPARISON, _SUM),
-    "le": ("<=", _COMPARISON, _SUM),
-    "gt": (">", _COMPARISON, _SUM),
-    "ge": (">=", _COMPARISON, _SUM),
-    "eq": ("==", _COMPARISON, _SUM),
-    "ne": ("!=", _COMPARISON, _SUM),
-    "shl": ("<<", _SHIFT, _UNARY),
-    "shr": (">>", _SHIFT, _UNARY),
-    "add": ("+", _SUM, _PRODUCT),
-    "sub": ("-", _SUM, _PRODUCT),
-    "mul": ("*", _PRODUCT, _UNARY),
-    "div": ("/", _PRODUCT, _UNARY),
-    "quotient": ("/", _PRODUCT, _UNARY),
-    "remainder": ("%", _PRODUCT, _UNARY),
-}
-_PREFIX = {"neg": "-", "not": "!", "bit_not": "~"}
-# As in C, the float32 form of these ends in f.
-_SUFFIXED = frozenset(
-    {"sqrt", "rsqrt", "exp", "exp2", "log", "log2", "log10", "pow"}
-    | {"sin", "cos", "tan", "atan", "atan2", "tanh", "sigmoid", "erf"}
-)
 _SMALL_FLOATS = (DType.FLOAT16, DType.BFLOAT16)
 
 
 def cpp(expr: Expr, names: Identifiers, *, bare: bool = False) -> str:
     """With `bare`, the place gives the type, so an int64 may be written as the int that it was widened from."""
-    return _operand(expr, names, _CHOICE, bare=bare)
+    return _operand(expr, names, Level.CHOICE, bare=bare)
 
 
-def operator_of(expr: Op) -> str:
+def spelling(expr: Op) -> Infix | Prefix | Call:
     """Unsigned arithmetic wraps in C++ too."""
-    return folding.PLAIN_FORM[expr.name] if expr.name.startswith("wrap_") and not expr.dtype.is_signed else expr.name
+    wraps_anyway = expr.name.startswith("wrap_") and not expr.dtype.is_signed
+    return operation(plain_form(expr.name) if wraps_anyway else expr.name).cpp
 
 
 def _operand(expr: Expr, names: Identifiers, weakest: int, *, bare: bool = False) -> str:
@@ -74,37 +46,37 @@ def _is_widened_int(expr: Expr) -> bool:
 def _print(expr: Expr, names: Identifiers, bare: bool) -> tuple[str, int]:
     match expr:
         case Var():
-            return names[expr], _ATOM
+            return names[expr], Level.ATOM
         case Const():
             text = literal(expr.value, expr.dtype, bare=bare)
-            return text, _UNARY if text.startswith("-") else _ATOM
+            return text, Level.UNARY if text.startswith("-") else Level.ATOM
         case Load(window, Op("row_and_column", place)):
-            return names[window] + "".join(f"[{cpp(part, names, bare=True)}]" for part in place), _ATOM
+            return names[window] + "".join(f"[{cpp(part, names, bare=True)}]" for part in place), Level.ATOM
         case Load():
-            return f"{names[expr.buffer]}[{cpp(expr.offset, names, bare=True)}]", _ATOM
+            return f"{names[expr.buffer]}[{cpp(expr.offset, names, bare=True)}]", Level.ATOM
         case Aligned():
-            return f"ap::is_aligned<{expr.lanes}>({names[expr.buffer]})", _ATOM
+            return f"ap::is_aligned<{expr.lanes}>({names[expr.buffer]})", Level.ATOM
         case Op("require", (value, condition, Alarm() as alarm)):
-            return f"{names[alarm]}.unless({cpp(condition, names)}, {cpp(value, names)})", _ATOM
+            return f"{names[alarm]}.unless({cpp(condition, names)}, {cpp(value, names)})", Level.ATOM
         case Op("select", (condition, if_true, if_false)):
-            sides = _pair(if_true, if_false, names, _SUM, _SUM)
-            return f"{_operand(condition, names, _OR)} ? {sides[0]} : {sides[1]}", _CHOICE
-        case Op(_, (left, right)) if operator_of(expr) in INFIX:
-            symbol, level, weakest = INFIX[operator_of(expr)]
-            chained = level in (_SUM, _PRODUCT) or (
-                level < _COMPARISON and isinstance(left, Op) and left.name == expr.name
+            sides = _pair(if_true, if_false, names, Level.SUM, Level.SUM)
+            return f"{_operand(condition, names, Level.OR)} ? {sides[0]} : {sides[1]}", Level.CHOICE
+        case Op(_, (left, right)) if isinstance(infix := spelling(expr), Infix):
+            symbol, level, weakest = infix
+            chained = level in (Level.SUM, Level.PRODUCT) or (
+                level < Level.COMPARISON and isinstance(left, Op) and left.name == expr.name
             )
-            if level == _SHIFT:
+            if level == Level.SHIFT:
                 sides = _operand(left, names, weakest), _operand(right, names, weakest, bare=True)
-            elif left.dtype is DType.BOOL and level == _COMPARISON:
-                sides = _pair(left, right, names, _ATOM, _ATOM)
+            elif left.dtype is DType.BOOL and level == Level.COMPARISON:
+                sides = _pair(left, right, names, Level.ATOM, Level.ATOM)
             else:
                 sides = _pair(left, right, names, level if chained else weakest, weakest)
             return f"{sides[0]} {symbol} {sides[1]}", level
-        case Op(name, (operand,)) if name in _PREFIX:
-            return _PREFIX[name] + _operand(operand, names, _ATOM), _UNARY
-        case Op():
-            return _call(expr, names), _ATOM
+        case Op(_, (operand,)) if isinstance(prefix := spelling(expr), Prefix):
+            return prefix.symbol + _operand(operand, names, Level.ATOM), Level.UNARY
+        case Op() if isinstance(call := spelling(expr), Call):
+            return _call(expr, call, names), Level.ATOM
     raise InternalError(f"a {type(expr).__name__} was never lowered")
 
 
@@ -118,8 +90,8 @@ def _pair(left: Expr, right: Expr, names: Identifiers, left_weakest: int, right_
     )
 
 
-def _call(expr: Op, names: Identifiers) -> str:
-    name, args, dtype = expr.name, expr.args, type_name(expr.dtype)
+def _call(expr: Op, call: Call, names: Identifiers) -> str:
+    name, args = expr.name, expr.args
     if name == "convert":
         return _conversion(args[0], expr.dtype, names)
     if name.startswith("."):
@@ -128,15 +100,10 @@ def _call(expr: Op, names: Identifiers) -> str:
         return name
     if name == "wave_size":
         return "ap::wave_size"
-    if name in ("min", "max", "wrap_add", "wrap_mul") and isinstance(args[0], Const):
+    if operation(name).commutes and isinstance(args[0], Const):  # the first operand shows the type
         args = args[::-1]
-    if name in ("min", "max", "abs") and expr.dtype.is_float:
-        name = "f" + name
-    function = name if name.startswith("call.") else f"ap::{name}"
-    if name in ("saturate", "round_to_pixel", "call.param"):
-        function += f"<{dtype}>"
-    elif name in _SUFFIXED and expr.dtype is DType.FLOAT32:
-        function += "f"
+    text = {DType.FLOAT32: call.in_float32, DType.FLOAT64: call.in_float64}.get(expr.dtype) or call.text
+    function = text.format(name, type=type_name(expr.dtype))
     return f"{function}({', '.join(cpp(arg, names, bare=position > 0) for position, arg in enumerate(args))})"
 
 

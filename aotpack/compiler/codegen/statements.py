@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
-from aotpack.compiler.codegen.expressions import INFIX, cpp, operator_of
+from aotpack.compiler.codegen.expressions import cpp, spelling
 from aotpack.compiler.codegen.layout import comment, indented
 from aotpack.compiler.codegen.literals import type_name
 from aotpack.compiler.ir import build, loops
@@ -13,7 +13,7 @@ from aotpack.interface.dtypes import DType
 from aotpack.system.recursion import recursive
 from aotpack.text.identifiers import Names
 
-_COMPOUND = ("add", "sub", "mul")
+_COMPOUND = ("+", "-", "*")
 
 
 @dataclass
@@ -151,10 +151,15 @@ class Printer:
 
     def _assignment(self, place: Var | Load, value: Expr) -> str:
         target = self._cpp(place)
-        if isinstance(value, Op) and operator_of(value) in _COMPOUND and value.args[0] is place:
+        if (
+            isinstance(value, Op)
+            and len(value.args) == 2
+            and value.args[0] is place
+            and spelling(value)[0] in _COMPOUND
+        ):
             if value is build.add(place, 1) and isinstance(place, Var) and not place.dtype.is_float:
                 return f"++{target}"
-            return f"{target} {INFIX[operator_of(value)][0]}= {self._cpp(value.args[1])}"
+            return f"{target} {spelling(value)[0]}= {self._cpp(value.args[1])}"
         return f"{target} = {self._cpp(value)}"
 
     def _loop(self, loop: loops.For) -> list[str]:

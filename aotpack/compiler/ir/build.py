@@ -21,14 +21,13 @@ from aotpack.compiler.ir.expr import (
     children,
     walk,
 )
+from aotpack.compiler.ir.operations import operation
 from aotpack.errors import InternalError
 from aotpack.interface.dtypes import DType
 from aotpack.system.recursion import recursive
 
 TRUE = Const(True, DType.BOOL)
 FALSE = Const(False, DType.BOOL)
-
-_OPPOSITE = {"lt": "ge", "ge": "lt", "le": "gt", "gt": "le", "eq": "ne", "ne": "eq"}
 
 
 def const(value: Number, dtype: DType = DType.INT64) -> Const:
@@ -47,7 +46,7 @@ def op(name: str, *operands: Expr | int) -> Expr:
     if any(other is not dtype for other in typed):
         raise InternalError(f"{name} of {', '.join(map(str, typed))}")
     args = tuple(const(operand, dtype) if isinstance(operand, int) else operand for operand in operands)
-    gives_bool = name in folding.COMPARISONS or name == "isnan"
+    gives_bool = operation(name).signature.endswith("-> bool")
     return _make(name, args, DType.BOOL if gives_bool else dtype)
 
 
@@ -89,8 +88,8 @@ def negate(condition: Expr) -> Expr:
     match condition:
         case Op("not", (inner,)):
             return inner
-        case Op(name, (left, right)) if name in _OPPOSITE and not left.dtype.is_float:
-            return op(_OPPOSITE[name], left, right)
+        case Op(name, (left, right)) if (opposite := operation(name).opposite) and not left.dtype.is_float:
+            return op(opposite, left, right)
     return op("not", condition)
 
 

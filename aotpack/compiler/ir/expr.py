@@ -20,8 +20,8 @@ Nothing converts by itself: an operation's operands share one type, and only `co
     require                            (value, condition, alarm): the value; unless the condition holds, the call fails
     sqrt exp floor ...                 float32 and float64, as in backends/math
 
-Arithmetic is on 32- and 64-bit types only. Equal expressions are one object, so comparing and hashing cost nothing,
-and a pass that remembers what it has visited is linear in a shared graph.
+`operations.py` has a row for each. Arithmetic is on 32- and 64-bit types only. Equal expressions are one object, so
+comparing and hashing cost nothing, and a pass that remembers what it has visited is linear in a shared graph.
 """
 
 import enum
@@ -30,6 +30,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from aotpack.compiler.ir.operations import OPERATIONS
 from aotpack.interface.dtypes import DType
 
 Number = bool | int | float
@@ -183,7 +184,7 @@ class Alarm(metaclass=_Interned):
 
 Expr = Var | Const | Op | Read | Reduce | Named | Load | Aligned | Alarm
 
-LAZY_OPS = frozenset({"and", "or", "select"})
+LAZY_OPS = frozenset(name for name, row in OPERATIONS.items() if row.lazy)
 
 
 def children(expr: Expr) -> tuple[Expr, ...]:

@@ -1,63 +1,17 @@
 """What operations give on constants."""
 
 import math
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any
 
 from aotpack.compiler.ir.expr import Number
+from aotpack.compiler.ir.operations import OPERATIONS, operation
 from aotpack.interface.dtypes import DType
 
-COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
-    name: getattr(operator, name) for name in ("lt", "le", "gt", "ge", "eq", "ne")
-}
-
-
-def _trunc_div(a: int, b: int) -> int:
-    return int(Fraction(a, b)) if b else 0
-
-
-def _mirror(index: int, period: int, turn: int) -> int:
-    index = index % period if period > 0 else 0
-    return min(index, turn - index)
-
-
-# Exact, before the result is fitted to its type.
-INTEGER_OPS: dict[str, Callable[..., int]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "neg": operator.neg,
-    "floor_div": lambda a, b: a // b if b else 0,
-    "floor_mod": lambda a, b: a % b if b else 0,
-    "trunc_div": _trunc_div,
-    "trunc_mod": lambda a, b: a - b * _trunc_div(a, b) if b else 0,
-    "shift_left": lambda a, b: a << b if 0 <= b < 64 else 0,
-    "shift_right": lambda a, b: a >> (b if 0 <= b < 64 else 64),
-    "bit_and": operator.and_,
-    "bit_or": operator.or_,
-    "bit_xor": operator.xor,
-    "bit_not": operator.invert,
-    "min": min,
-    "max": max,
-    "abs": abs,
-    "floor_log2": lambda a: max(a, 1).bit_length() - 1,
-    "reflect": lambda index, size: _mirror(index, 2 * size - 2, max(2 * size - 2, 0)),
-    "symmetric": lambda index, size: _mirror(index, 2 * size, max(2 * size - 1, 0)),
-}
-# The operations that mean the same as another wherever their promise holds, or wherever nothing overflows.
-PLAIN_FORM = {
-    "wrap_add": "add",
-    "wrap_sub": "sub",
-    "wrap_mul": "mul",
-    "quotient": "floor_div",
-    "remainder": "floor_mod",
-    "shl": "shift_left",
-    "shr": "shift_right",
-}
-# Rounding these through float64 first gives the same float32.
-_FLOAT_OPS = ("add", "sub", "mul", "neg", "abs")
+# Columns of the table.
+INTEGER_OPS = {name: row.exact for name, row in OPERATIONS.items() if row.exact}
+COMPARISONS = {name: INTEGER_OPS[name] for name, row in OPERATIONS.items() if row.opposite}
+PLAIN_FORM = {name: row.plain for name, row in OPERATIONS.items() if row.plain}
 
 
 def fit(value: Number, dtype: DType) -> Number:
@@ -72,19 +26,13 @@ def fit(value: Number, dtype: DType) -> Number:
 
 def evaluate(name: str, values: Sequence[Number], dtype: DType) -> Number | None:
     """The result, or None for an operation whose last bit is the device's to decide."""
-    if name in COMPARISONS:
-        return COMPARISONS[name](*values)
-    if name == "not":
-        return not values[0]
     if name == "convert":
         return fit(values[0], dtype)
     if name == "saturate":
         low, high = dtype.limits
         return 0 if values[0] != values[0] else int(min(max(values[0], low), high))
-    name = PLAIN_FORM.get(name, name)
-    if name in (_FLOAT_OPS if dtype.is_float else INTEGER_OPS):
-        return fit(INTEGER_OPS[name](*values), dtype)
-    return None
+    row = operation(name)
+    return fit(row.exact(*values), dtype) if row.exact and (row.folds_floats or not dtype.is_float) else None
 
 
 def _round_to(value: Number, dtype: DType) -> float:

@@ -235,12 +235,17 @@ def defined(statement: Statement) -> Symbol | None:
     return statement.alarm if isinstance(statement, BindAlarm) else None
 
 
+def expressions(statement: Statement) -> list[Expr]:
+    """What the statement itself evaluates or writes to, apart from the statements inside it."""
+    parts = [getattr(statement, field.name) for field in fields(statement)]
+    if isinstance(statement, Refuse | Invoke):
+        parts += parts[-1]
+    return [part for part in parts if isinstance(part, Expr) and part is not defined(statement)]
+
+
 def used(statement: Statement) -> Iterator[Symbol]:
     """What the statement itself reads or writes, apart from the statements inside it."""
-    parts = (
-        statement.values if isinstance(statement, Refuse) else [getattr(statement, f.name) for f in fields(statement)]
-    )
-    for node in walk(*(part for part in parts if isinstance(part, Expr) and part is not defined(statement))):
+    for node in walk(*expressions(statement)):
         if isinstance(node, Var | Alarm | Load | Aligned):
             yield node if isinstance(node, Var | Alarm) else node.buffer
     if isinstance(statement, StorePack):
@@ -250,8 +255,7 @@ def used(statement: Statement) -> Iterator[Symbol]:
     if isinstance(statement, LoadRow):
         yield statement.window
     if isinstance(statement, Invoke):
-        for argument in statement.arguments:
-            yield from [argument] if isinstance(argument, Buffer) else used(Evaluate(argument))
+        yield from (argument for argument in statement.arguments if isinstance(argument, Buffer))
     if isinstance(statement, Launch):
         yield from free(statement.kernel.body)
 

@@ -26,6 +26,7 @@ from aotpack.compiler.ir.expr import (
 from aotpack.compiler.ir.facts import is_geometric
 from aotpack.compiler.ir.intervals import Intervals
 from aotpack.compiler.ir.loops import Assign, Body, For, If, Let, Statement
+from aotpack.compiler.ir.operations import operation
 from aotpack.compiler.lowering.memory import Memory
 from aotpack.compiler.lowering.narrowing import narrow
 from aotpack.interface.dtypes import DType
@@ -34,7 +35,6 @@ from aotpack.system.recursion import recursive
 # Index arithmetic with fewer nodes than this reads better repeated than named.
 _WORTH_A_NAME = 12
 # GPUs have no integer division, so the compiler writes one out, with branches, wherever it stands.
-_DIVISIONS = frozenset({"floor_div", "floor_mod", "quotient", "remainder", "reflect", "symmetric"})
 _DIVISION_NODES = 20
 
 
@@ -222,8 +222,10 @@ def _unrolled_size(term: Expr) -> int:
 
     def size(node: Expr) -> int:
         if not isinstance(node, Reduce):
-            divides = isinstance(node, Op) and node.name in _DIVISIONS and build.integer(node.args[1]) is None
-            return 1 + _DIVISION_NODES * divides
+            divides = (
+                isinstance(node, Op) and operation(node.name).variable_cost and build.integer(node.args[1]) is None
+            )
+            return 1 + _DIVISION_NODES * bool(divides)
         lengths = (build.integer(build.sub(axis.stop, axis.start)) or 1 for axis in node.axes)
         return math.prod(lengths) * _unrolled_size(node.term)
 

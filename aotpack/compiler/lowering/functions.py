@@ -8,6 +8,7 @@ from aotpack.compiler.ir.expr import Const, Expr, Op, alarms, children, walk
 from aotpack.compiler.ir.loops import BindAlarm, Body, Evaluate, Refuse, Return, Section
 from aotpack.compiler.ir.program import Equation, Program, Write, text_of
 from aotpack.compiler.ir.simplify import extent
+from aotpack.compiler.ir.verifier import verified_body
 from aotpack.compiler.lowering import reference
 from aotpack.compiler.lowering.block import Block
 from aotpack.compiler.lowering.grid import Job
@@ -24,6 +25,10 @@ class Lowered:
     check: Body
     plan: Body
     cpu: Body
+
+    def __post_init__(self) -> None:
+        for body in (self.check, self.plan, self.cpu):
+            verified_body(body)
 
 
 def plan_function(memory: Memory, equations: Sequence[Equation], schedule: Callable[[Job], int], knobs: Knobs) -> Body:

@@ -1,17 +1,12 @@
 """Cheaper operations that give the same values: 32 bits for 64, shifts for division, and no conversion unit."""
 
-from aotpack.compiler.ir import build, folding
+from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import Axis, Const, Expr, Fold, Named, Op, Reduce, Var, children
 from aotpack.compiler.ir.facts import is_geometric
 from aotpack.compiler.ir.intervals import Intervals
+from aotpack.compiler.ir.operations import operation
 from aotpack.interface.dtypes import DType
 from aotpack.system.recursion import recursive
-
-# These give the same value in any type that holds their operands and their result.
-_ANY_WIDTH = frozenset(
-    {*folding.COMPARISONS, "add", "sub", "mul", "neg", "min", "max", "abs", "shl", "shr"}
-    | {"floor_div", "floor_mod", "quotient", "remainder", "bit_and", "bit_or", "bit_xor", "bit_not"}
-)
 
 
 def narrow(expr: Expr, intervals: Intervals) -> Expr:
@@ -66,7 +61,7 @@ def _narrow_operation(expr: Expr, intervals: Intervals) -> Expr:
         return expr
     if expr.name == "select":
         return build.convert(build.select(expr.args[0], *narrowed), expr.dtype)
-    if expr.name in _ANY_WIDTH and not (expr.name in ("shl", "shr") and intervals.of(operands[1])[1] >= 32):
+    if operation(expr.name).any_width and not (expr.name in ("shl", "shr") and intervals.of(operands[1])[1] >= 32):
         return build.convert(build.op(expr.name, *narrowed), expr.dtype)
     return expr
 

@@ -7,9 +7,8 @@ from aotpack.compiler.ir.expr import Reduce, walk
 from aotpack.compiler.ir.program import Equation, Program
 from aotpack.compiler.lowering.functions import Lowered
 from aotpack.compiler.lowering.grid import Job
-from aotpack.compiler.passes import SCHEDULES, Schedule, lower
-from aotpack.compiler.schedules import contractions, plain
-from aotpack.compiler.schedules.contractions.terms import hides_a_matrix_product
+from aotpack.compiler.passes import SCHEDULES, lower
+from aotpack.compiler.schedules import plain
 
 _LARGE = 1 << 20  # steps; below this, a launch costs about as much as the work
 
@@ -25,18 +24,7 @@ def lower_with_warnings(program: Program) -> tuple[Lowered, list[str]]:
             )
         return plain.schedule(job)
 
-    def tiles(job: Job) -> int:
-        count = contractions.schedule(job)
-        if not count and _steps(program, job.equation) >= _LARGE and hides_a_matrix_product(job):
-            warnings.append(
-                f"{program.name}: '{job.equation.target.name}' sums more than a product of two matrices, so it runs "
-                f"without tiles and may be many times slower\n  {job.equation.text[-1]}\n"
-                "  bracket a third factor with a matrix that has its indices, and give each added term a statement"
-            )
-        return count
-
-    watched: dict[Schedule, Schedule] = {plain.schedule: last_resort, contractions.schedule: tiles}
-    return lower(program, None, [watched.get(each, each) for each in SCHEDULES]), warnings
+    return lower(program, None, [last_resort if each is plain.schedule else each for each in SCHEDULES]), warnings
 
 
 def kernel_lines(heading: str, lowered: Lowered) -> Iterator[str]:

@@ -28,20 +28,22 @@ struct LaneMatrix {
 #endif
 
 #ifndef AOTPACK_HOST
-template <typename T>
-struct FloatMatrix : LaneMatrix<T, T, 1> {
+// Elements of 4 or 8 bytes. Where the term is no product of floats, the kernel has a loop of its own for `multiply`.
+template <typename T, typename Sum = T>
+struct ScalarMatrix : LaneMatrix<T, Sum, 1> {
   using Fragment = T;
-  static AP_FN void multiply(T left, T right, Pack<T, 1>& totals) { totals[0] = fma(left, right, totals[0]); }
+  static AP_FN void multiply(T left, T right, Pack<Sum, 1>& totals) { totals[0] = fma(left, right, totals[0]); }
 };
 #endif
 
 #ifndef AOTPACK_HOST
-// A product wraps in its own type before it joins the sum.
-template <typename T, typename Sum>
-struct IntegerMatrix : LaneMatrix<T, Sum, 1> {
-  using Fragment = T;
-  static AP_FN void multiply(T left, T right, Pack<Sum, 1>& totals) {
-    totals[0] = wrap_add(totals[0], Sum(wrap_mul(left, right)));
+// For targets with no instruction for T, and for sim. It has the layout of the cards with dot instructions.
+template <typename T>
+struct HalfMatrix : LaneMatrix<T, float, 4> {
+  static AP_FN void multiply(Words<8>::type left, Words<8>::type right, Pack<float, 1>& totals) {
+    const auto a = bit_cast<Pack<T, 4>>(left), b = bit_cast<Pack<T, 4>>(right);
+#pragma unroll
+    for (int32 k = 0; k < 4; ++k) totals[0] = fma(to_float(a[k]), to_float(b[k]), totals[0]);
   }
 };
 #endif

@@ -2,39 +2,42 @@
 
 namespace ap {
 
-#if !defined(AOTPACK_HOST) && !defined(AP_HALF_MATRIX)
+#if !defined(AOTPACK_HOST) && !defined(AP_BYTE_MATRIX)
 // Also sim's: it has the layout of the cards with dot instructions.
-struct HalfMatrix : LaneMatrix<float16, float, 4> {
-  static AP_FN void multiply(Fragment left, Fragment right, Totals& totals) {
-    const auto a = bit_cast<Pack<float16, 4>>(left), b = bit_cast<Pack<float16, 4>>(right);
+template <typename Left, typename Right>
+struct ByteMatrix : LaneMatrix<Left, int32, 8> {
+  static AP_FN void multiply(Words<8>::type left, Words<8>::type right, Pack<int32, 1>& totals) {
 #pragma unroll
-    for (int32 k = 0; k < 4; ++k) totals[0] = fma(to_float(a[k]), to_float(b[k]), totals[0]);
+    for (int32 k = 0; k < 8; ++k) totals[0] += bit_cast<Pack<Left, 8>>(left)[k] * bit_cast<Pack<Right, 8>>(right)[k];
   }
 };
 #endif
 
 #ifndef AOTPACK_HOST
-// Lines x Depth elements of an operand, twice: one copy is filled while the other is read. A line is a row of the left
+// Lines x Depth elements of an operand, in copies: one is read while the others are filled. A line is a row of the left
 // operand or a column of the right one. The packs that fill it run along the depth, or else across the lines.
-template <typename Matrix, int32 Lines, int32 Depth, bool PacksAlongDepth>
+template <typename Matrix, int32 Lines, int32 Depth, bool PacksAlongDepth, int32 Copies = 2>
 struct Panel {
   using T = typename Matrix::Element;
   static constexpr int32 lines = Lines, depth = Depth, per_access = 16 / sizeof(T);
   // A lane that needs one element of each of its lines reads across them, so such packs are transposed on the way in.
   static constexpr bool along_depth = PacksAlongDepth && Matrix::depth > 1, transposes = along_depth != PacksAlongDepth;
   static constexpr int32 pitch = along_depth ? Depth : Lines + transposes * per_access;
-  alignas(16) T copies[2][pitch * (along_depth ? Lines : Depth)];
+  // Packs that wait in registers can be only one step ahead.
+  static constexpr int32 count = Copies > 2 && !Matrix::copies_directly ? 2 : Copies;
+  alignas(16) T copies[count][pitch * (along_depth ? Lines : Depth)];
 
   // Where lanes read down the stored rows, each row's accesses are in an order of its own, to spread over the banks.
   static AP_FN constexpr int32 offset(int32 line, int32 k) {
     const uint32 plain = along_depth ? line * pitch + k : k * pitch + line;
-    const uint32 row = plain / (pitch < 64 ? 64 : pitch);
-    return Matrix::loads_whole ? plain ^ row % 8 * 8 : along_depth ? plain ^ (row ^ row / 8) % 8 * 8 : plain;
+    const uint32 row = plain / (pitch < 8 * per_access ? 8 * per_access : pitch);
+    return plain ^ (Matrix::loads_whole ? row : along_depth ? row ^ row / 8 : 0) % 8 * per_access;
   }
 
   // offset(a + b) from offset(a) and offset(b), where a and b share no bit. Most of a constant b becomes an immediate.
   static AP_FN int32 moved(int32 start, int32 by) {
-    return along_depth || Matrix::loads_whole ? (start ^ (by & 56)) + (by & ~56) : start + by;
+    constexpr int32 mixed = along_depth || Matrix::loads_whole ? 7 * per_access : 0;
+    return (start ^ (by & mixed)) + (by & ~mixed);
   }
 
   template <int32 Lanes>
@@ -58,6 +61,18 @@ struct Panel {
 
   AP_FN void land(int32 copy, int32 line, int32 k, T& held) {
     if constexpr (!Matrix::copies_directly) put(copy, line, k, load<per_access>(&held));
+  }
+
+  static AP_FN constexpr int32 steps_ahead() { return count - 1; }
+
+  // Ends a step's calls of `start`.
+  static AP_FN void end_step() {
+    if constexpr (count > 2) Matrix::group_copies();
+  }
+
+  // After `land`, and before the barrier that shows the packs to other threads.
+  static AP_FN void await() {
+    if constexpr (Matrix::copies_directly) Matrix::template await_copies<(count > 2 ? count - 2 : 0)>();
   }
 
   // A direct copy has less than a step to arrive in, which is enough only from the cache.
@@ -140,54 +155,96 @@ AP_FN constexpr int32 rows_per_wave(int32 rows, int32 columns, int32 waves, int3
 #endif
 
 #ifndef AOTPACK_HOST
-// A thread's share of the product of two panels: a grid of totals. Its columns come in runs of 4 neighbours, or of 2
-// where an element has 8 bytes.
-template <typename Matrix, typename Left, typename Right, int32 Threads>
+// A thread's share of the product of two panels: a grid of totals. With `WholeRows`, no two waves share a row.
+template <typename Matrix, typename Left, typename Right, int32 Threads, bool WholeRows = false>
 struct Tile {
-  static constexpr int32 waves = Threads / wave_size, narrowest = 4 * Matrix::columns / Matrix::lane_columns;
-  static constexpr int32 wave_rows = rows_per_wave(Left::lines, Right::lines, waves, narrowest);
+  using Total = typename Matrix::Total;
+  static constexpr int32 waves = Threads / wave_size, lanes_across = Matrix::columns / Matrix::lane_columns;
+  static constexpr int32 wave_rows =
+      WholeRows ? Left::lines / waves : rows_per_wave(Left::lines, Right::lines, waves, 4 * lanes_across);
   static constexpr int32 waves_down = Left::lines / wave_rows, wave_columns = Right::lines / (waves / waves_down);
   static constexpr int32 down = wave_rows / Matrix::rows, across = wave_columns / Matrix::columns;
+  static constexpr int32 high = Matrix::lane_rows, wide = Matrix::lane_columns;
 
   typename Matrix::Totals sums[down][across] = {};
   typename Matrix::Fragment left[down] = {}, right[across] = {};
-  typename Matrix::Total totals[down * Matrix::lane_rows][across * Matrix::lane_columns];
+  Total totals[down * high][across * wide];
 
   // Where registers allow, the fragments loaded last are multiplied in the next call, which hides the wait for its own.
-  static constexpr bool defers = sizeof(left) + sizeof(right) <= 128;
+  static constexpr bool defers = sizeof(left) + sizeof(right) <= 128 && !WholeRows;
 
-  AP_FN void multiply(const Left& left_panel, const Right& right_panel, int32 copy) {
+  template <typename Source>
+  AP_FN void multiply(const Source& left_panel, int32 left_copy, const Right& right_panel, int32 right_copy) {
     constexpr bool left_first = !Left::along_depth && Matrix::depth > 1;
-    constexpr int32 together = Matrix::depth == 4 ? 1 : Left::depth;  // a longer run of dot instructions spills
+    constexpr int32 together =
+        Matrix::depth > 1 && Matrix::depth < 16 ? 1 : Left::depth;  // more dot instructions spill
 #pragma unroll together
     for (int32 k = 0; k < Left::depth; k += Matrix::depth) {
       if constexpr (defers) multiply_fragments();
       // Transposing takes registers, and there are most to spare for the operand that is loaded first.
-      if constexpr (left_first) left_panel.template get<true>(copy, first_row(), k, left);
-      right_panel.template get<false>(copy, first_column(), k, right);
-      if constexpr (!left_first) left_panel.template get<true>(copy, first_row(), k, left);
+      if constexpr (left_first) left_panel.template get<true>(left_copy, first_row(), k, left);
+      right_panel.template get<false>(right_copy, first_column(), k, right);
+      if constexpr (!left_first) left_panel.template get<true>(left_copy, first_row(), k, left);
       if constexpr (!defers) multiply_fragments();
       if constexpr (sizeof(left[0]) == 32) Matrix::keep_order();
     }
   }
 
-  // After `land`, and before the barrier that shows the packs to other threads.
-  static AP_FN void await_copies() {
-    if constexpr (Matrix::copies_directly) Matrix::await_copies();
+  // After the last `multiply`.
+  AP_FN void catch_up() {
+    if constexpr (defers) multiply_fragments();
   }
 
-  // Ends the sum, and moves to the thread's first row.
+  // For a term that is no product: an operand's elements at depth k, for each of the thread's rows or columns.
+  template <typename Source, typename Lines>
+  static AP_FN void read_rows(const Source& panel, int32 copy, int32 k, Lines& into) {
+    read<true, down>(panel, copy, first_row(), k, into);
+  }
+  template <typename Source, typename Lines>
+  static AP_FN void read_columns(const Source& panel, int32 copy, int32 k, Lines& into) {
+    read<false, across>(panel, copy, first_column(), k, into);
+  }
+
+  static AP_FN constexpr int32 rows() { return down * high; }
+  static AP_FN constexpr int32 columns() { return across * wide; }
+  AP_FN Total at(int32 i, int32 j) const { return sums[i / high][j / wide][i % high * wide + j % wide]; }
+  AP_FN void set(int32 i, int32 j, Total value) { sums[i / high][j / wide][i % high * wide + j % wide] = value; }
+
+  AP_FN void fill(Total value) {
+#pragma unroll
+    for (int32 i = 0; i < rows() * columns(); ++i) set(i / columns(), i % columns(), value);
+  }
+
+  // Where the thread's row i and column j are in the tile. A row is spread over `row_lanes` neighbouring lanes.
+  static AP_FN constexpr int32 row_lanes() { return lanes_across; }
+  static AP_FN int32 row(int32 i) {
+    const int32 line = Matrix::row(thread_id() % wave_size, i % high);
+    return first_row() + Left::template line_of<down, Matrix::rows>(i / high, line);
+  }
+  static AP_FN int32 column(int32 j) {
+    const int32 line = Matrix::column(thread_id() % wave_size, j % wide);
+    return first_column() + Right::template line_of<across, Matrix::columns>(j / wide, line);
+  }
+
+  // Readies the totals for storing, and moves to the thread's first row. Its columns now come in runs of 4 neighbours,
+  // or of 2 where an element has 8 bytes.
   AP_FN void finish() {
-    if constexpr (defers) multiply_fragments();
     if constexpr (Matrix::loads_whole) {
 #pragma unroll
       for (int32 i = 0; i < down * across; ++i) Matrix::gather_runs(sums[i / across][i % across]);
     }
-    constexpr int32 high = Matrix::lane_rows, wide = Matrix::lane_columns;
 #pragma unroll
-    for (int32 i = 0; i < rows(); ++i) {
-#pragma unroll
-      for (int32 j = 0; j < columns(); ++j) totals[i][j] = sums[i / high][j / wide][i % high * wide + j % wide];
+    for (int32 i = 0; i < rows() * columns(); ++i)
+      totals[i / columns()][i % columns()] = at(i / columns(), i % columns());
+  }
+
+  AP_FN Total total(int32 j) const { return totals[0][j]; }
+
+  static AP_FN int32 run_column(int32 j) {
+    if constexpr (Matrix::loads_whole) {
+      return first_column() + j / wide * Matrix::columns + Matrix::run_column(thread_id() % wave_size, j % wide);
+    } else {
+      return column(j);
     }
   }
 
@@ -199,24 +256,23 @@ struct Tile {
       for (int32 j = 0; j < columns(); ++j) totals[i - 1][j] = totals[i][j];
     }
   }
-
-  AP_FN typename Matrix::Total total(int32 j) const { return totals[0][j]; }
-  static AP_FN constexpr int32 rows() { return down * Matrix::lane_rows; }
-  static AP_FN constexpr int32 columns() { return across * Matrix::lane_columns; }
-
-  // Where the thread's row i and column j are in the tile.
-  static AP_FN int32 row(int32 i) {
-    const int32 line = Matrix::row(thread_id() % wave_size, i % Matrix::lane_rows);
-    return first_row() + Left::template line_of<down, Matrix::rows>(i / Matrix::lane_rows, line);
-  }
-  static AP_FN int32 column(int32 j) {
-    const int32 line = Matrix::column(thread_id() % wave_size, j % Matrix::lane_columns);
-    return first_column() + Right::template line_of<across, Matrix::columns>(j / Matrix::lane_columns, line);
+  template <typename Values>
+  static AP_FN void next_row(Values& of_rows) {
+#pragma unroll
+    for (int32 i = 1; i < rows(); ++i) of_rows[i - 1] = of_rows[i];
   }
 
  private:
   static AP_FN int32 first_row() { return thread_id() / wave_size % waves_down * wave_rows; }
-  static AP_FN int32 first_column() { return thread_id() / wave_size / waves_down * wave_columns; }
+  static AP_FN int32 first_column() { return WholeRows ? 0 : thread_id() / wave_size / waves_down * wave_columns; }
+
+  template <bool IsLeft, int32 Count, typename Source, typename Lines>
+  static AP_FN void read(const Source& panel, int32 copy, int32 first, int32 k, Lines& into) {
+    typename Source::T elements[Count];
+    panel.template get<IsLeft>(copy, first, k, elements);
+#pragma unroll
+    for (int32 i = 0; i < Count; ++i) into[i] = elements[i];
+  }
 
   AP_FN void multiply_fragments() {
 #pragma unroll

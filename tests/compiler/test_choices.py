@@ -32,29 +32,3 @@ def test_save_warns_of_a_large_statement_on_the_plain_schedule(tmp_path):
 @pytest.mark.parametrize("text", [SCATTER, SCATTER + "sizes: {N: 1000}", SPEC.replace("20000", "5000000")])
 def test_small_statements_unknown_sizes_and_plain_fallbacks_get_no_warning(tmp_path, text):
     assert "warning" not in saved(tmp_path, text)
-
-
-def product(term, size=2048, fold="+=!"):
-    inputs = 'inputs: {a: "float32[N, N]", b: "float32[N, N]", w: "float32[N]"}'
-    return f"{inputs}\ncompute: c[i, j] {fold} {term}\nsizes: {{N: {size}}}"
-
-
-@pytest.mark.parametrize("term", ["a[i, k] * b[k, j] * w[k]", "w[j] * a[i, k] * b[k, j]", "a[i, k] * b[k, j] + w[j]"])
-def test_save_says_how_a_product_that_misses_the_tiles_can_have_them(tmp_path, term):
-    output = saved(tmp_path, product(term))
-    assert "warning: triple: 'c' sums more than a product of two matrices" in output
-    assert f"\n  c[i, j] +=! {term}\n  bracket a third factor" in output
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        product("a[i, k] * (b[k, j] * w[k])"),
-        product("a[i, k] * b[k, j] / N"),
-        product("a[i, k] * b[k, j] * w[k]", size=64),
-        product("a[i, k] * b[k, j]", fold=">=!"),
-        product("a[i, k] * w[j] + w[k]"),
-    ],
-)
-def test_tiled_products_small_ones_and_other_reductions_get_no_warning(tmp_path, text):
-    assert "warning" not in saved(tmp_path, text)

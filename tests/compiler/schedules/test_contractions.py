@@ -310,7 +310,6 @@ def test_random_layouts_are_right_with_random_knobs(tmp_path, seed):
     "text",
     [
         spec({"a": "float32[M, K]", "v": "float32[K]"}, "c[i] +=! a[i, k] * v[k]"),
-        spec({"a": "float32[M, K]", "b": "float32[K, N]"}, "c[i, j] >=! a[i, k] * b[k, j]"),
         spec({"a": "float32[M, 3]", "b": "float32[3, 3]"}, "c[i, j] +=! a[i, k] * b[k, j]"),
     ],
 )

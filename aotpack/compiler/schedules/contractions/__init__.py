@@ -1,8 +1,8 @@
-"""Sums of products of two operands, as matrix products: in any layout, batched, or a convolution.
+"""Folds that have the shape of a matrix product, whatever their term: in any layout, batched, or a convolution.
 
 The plan picks one of a few tiles for each call, and splits the sum where there are too few tiles to fill the device.
 A product too large for 32-bit indices is left to the schedules for reductions, as is one with a vector, unless it is
-a large one in float16.
+a large one of narrow elements.
 """
 
 import itertools
@@ -12,10 +12,11 @@ from dataclasses import replace
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import Expr
 from aotpack.compiler.ir.loops import COMPUTE_UNITS
+from aotpack.compiler.ir.program import Equation, Program
 from aotpack.compiler.lowering import limits
 from aotpack.compiler.lowering.block import Block
 from aotpack.compiler.lowering.grid import Job
-from aotpack.compiler.schedules import maps, plain, reductions
+from aotpack.compiler.schedules import plain, reductions
 from aotpack.compiler.schedules.contractions import tiles
 from aotpack.compiler.schedules.contractions.aligning import align_operands
 from aotpack.compiler.schedules.contractions.fetching import is_packed
@@ -24,38 +25,44 @@ from aotpack.compiler.schedules.contractions.parts import Part, divide_output, i
 from aotpack.compiler.schedules.contractions.pattern import Contraction, recognise
 from aotpack.compiler.schedules.contractions.results import Results
 from aotpack.compiler.schedules.contractions.shapes import Counts, Shape, shapes
-from aotpack.compiler.schedules.contractions.terms import with_factors_outside
-from aotpack.interface.dtypes import DType
+from aotpack.compiler.schedules.contractions.siblings import with_siblings
+from aotpack.compiler.schedules.contractions.terms import as_products
 
 
-def schedule(as_written: Job) -> int:
-    job, copies = with_factors_outside(as_written)
-    contraction = recognise(job)
-    if contraction is None:
+def claims(equation: Equation, program: Program) -> bool:
+    """Whether `schedule` tiles the equation at the typical sizes."""
+    return recognise(as_products(equation, program), program) is not None
+
+
+def schedule(job: Job) -> int:
+    if not claims(job.equation, job.program):
         return 0
-    counts, variants = Counts.define(job, contraction), shapes(job, contraction)
+    equations = [job.equation, *job.following]
+    joined, count = with_siblings(job)
+    tiling = replace(job.alone(), equation=as_products(joined, job.program))
+    contraction = recognise(tiling.equation, job.program)
+    assert contraction is not None
+    counts, variants = Counts.define(job, contraction), shapes(tiling, contraction)
     is_matrix = build.all_of(
-        _has_sides_for_tiles(job, contraction, counts),
+        _has_sides_for_tiles(tiling, contraction, counts),
         *(build.less(0, count) for count in (counts.batch, counts.depth, counts.taps)),
     )
     tiled, otherwise = job.host.nested(), job.host.nested()
-    for copy in copies:
-        job.host.emit(*job.host.memory.allocate(copy.target, needed=is_matrix))
-        copying = replace(job.on(tiled).alone(), equation=copy)
-        if not maps.schedule(copying):
-            plain.schedule(copying)
-    _plan(job.on(tiled), contraction, counts, variants)
-    alone = as_written.on(otherwise).alone()
-    if not reductions.schedule(alone):
-        plain.schedule(alone)
+    _plan(tiling.on(tiled), contraction, counts, variants)
+    for equation in equations[: count - 1]:
+        otherwise.emit(*otherwise.memory.allocate(equation.target))
+    for number, equation in enumerate(equations[:count], 1):
+        alone = replace(job.on(otherwise), equation=equation, following=tuple(equations[number:])).alone()
+        if not reductions.schedule(alone):
+            plain.schedule(alone)
     job.host.branch(build.all_of(is_matrix, fits(job, contraction, counts, variants[-1])), tiled, otherwise)
-    return 1
+    return count
 
 
 def _has_sides_for_tiles(job: Job, contraction: Contraction, counts: Counts) -> Expr:
     """Matrix instructions keep up with memory even where a tile has a single line to work on."""
     shorter, longer = build.minimum(counts.rows, counts.columns), build.maximum(counts.rows, counts.columns)
-    if contraction.element is not DType.FLOAT16:
+    if not contraction.is_narrow:
         return build.less(1, shorter)
     least = job.choose("side_to_tile_a_vector", 1024, (16, 256, 4096))
     is_large = build.at_most(least, build.minimum(longer, counts.depth))
@@ -65,13 +72,17 @@ def _has_sides_for_tiles(job: Job, contraction: Contraction, counts: Counts) -> 
 def _plan(job: Job, contraction: Contraction, counts: Counts, variants: Sequence[Shape]) -> None:
     """Takes the first variant that suits the call. The last suits any."""
     host, preferred = job.host, [shape for shape in variants if shape.packed is not False]
-    packed = [is_packed(host, contraction, operand, counts) for operand in (contraction.left, contraction.right)]
+    packed = [is_packed(host, contraction, operand, counts) for operand in contraction.operands]
     aligned: Expr = build.TRUE
     if variants[-1].packed is False:
         contraction, aligned = align_operands(job, contraction, counts, packed, variants[-1])
     sizes = Sizes.define(job, contraction, counts)
+
+    def holds(shape: Shape) -> Expr:
+        return build.TRUE if shape.may_split else build.at_most(_least_splits(contraction, counts, shape), 1)
+
     suits = {
-        shape: host.let(f"suits_{shape.name}", is_better(counts, shape, smaller))
+        shape: host.let(f"suits_{shape.name}", build.all_of(is_better(counts, shape, smaller), holds(shape)))
         for shape, smaller in itertools.pairwise(preferred)
     }
 
@@ -113,8 +124,15 @@ def _splits(job: Job, contraction: Contraction, counts: Counts, shape: Shape, ro
     if not shape.may_split:
         return build.const(1)
     # Never as little as a window, which has to keep its order.
-    least = job.choose("depth_per_split", 1024 if contraction.element is DType.FLOAT16 else 128, (128, 256, 512, 1024))
+    least = job.choose("depth_per_split", 1024 if contraction.is_narrow else 128, (128, 256, 512, 1024))
     blocks = build.quotient(room, shape.threads)
     steps = job.host.let("steps", counts.steps(shape))
     most = build.minimum(build.quotient(blocks, counts.tiles(shape)), build.quotient(steps, least // shape.depth))
-    return build.ceil_div(steps, job.host.let("share", build.ceil_div(steps, build.maximum(most, 1))))
+    most = build.maximum(most, _least_splits(contraction, counts, shape))
+    return build.ceil_div(steps, job.host.let("share", build.ceil_div(steps, most)))
+
+
+def _least_splits(contraction: Contraction, counts: Counts, shape: Shape) -> Expr:
+    """So that no 32-bit total overflows. The parts are joined in 64 bits."""
+    limits = [total.most_terms for total in contraction.totals if total.most_terms]
+    return build.ceil_div(counts.steps(shape), min(limits) // shape.depth) if limits else build.const(1)

@@ -1,4 +1,4 @@
-"""Copies a float16 operand whose rows aren't aligned, where the faster tiles that this allows repay it."""
+"""Copies a narrow operand whose rows aren't aligned, where the faster tiles that this allows repay it."""
 
 from dataclasses import dataclass, replace
 
@@ -21,19 +21,20 @@ def align_operands(
     """The contraction to run instead, and whether its operands are all packed. `packed` has each one's `is_packed`."""
     least_uses = job.choose("uses_to_align", 256, (1, 64, 1024))
     is_long = build.at_most(least_uses * _STEPS_PER_USE, build.mul(counts.tiles(unaligned), counts.steps(unaligned)))
-    operands = contraction.left, contraction.right
+    operands, lefts = contraction.operands, len(contraction.lefts)
+    all_uses = [counts.columns if number < lefts else counts.rows for number in range(len(operands))]
     copies = [_Copy.of(job, contraction, operand, counts) for operand in operands]
     ready = [
         build.any_of(already, build.all_of(is_long, build.at_most(least_uses, uses), copy.fits)) if copy else already
-        for copy, already, uses in zip(copies, packed, (counts.columns, counts.rows), strict=True)
+        for copy, already, uses in zip(copies, packed, all_uses, strict=True)
     ]
     required = [each for each, operand in zip(ready, operands, strict=True) if operand.packable]
     aligned = job.host.let("packed", build.all_of(*required))
-    left, right = (
+    instead = tuple(
         copy.instead(job, operand, build.all_of(aligned, build.negate(already))) if copy else operand
         for copy, operand, already in zip(copies, operands, packed, strict=True)
     )
-    return replace(contraction, left=left, right=right), aligned
+    return replace(contraction, lefts=instead[:lefts], rights=instead[lefts:]), aligned
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class _Copy:
     @staticmethod
     def of(job: Job, contraction: Contraction, operand: Operand, counts: Counts) -> "_Copy | None":
         """Only for a read that has an axis of its own, from 0, for each index."""
-        source, axes = operand.value, (*job.equation.axes, *contraction.reduction.axes)
+        source, axes = operand.value, contraction.axes
         if not operand.is_plain or not isinstance(source, Read):
             return None
         unused: dict[Expr, Axis] = {axis.var: axis for axis in axes if build.integer(axis.start) == 0}

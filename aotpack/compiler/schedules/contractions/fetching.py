@@ -10,29 +10,34 @@ from aotpack.compiler.ir.expr import Buffer, Expr, Load, Var
 from aotpack.compiler.ir.loops import THREAD_ID, Allocate, Assign, Construct, Invoke, LoadPack, StorePack, Template
 from aotpack.compiler.lowering import access
 from aotpack.compiler.lowering.block import Block
-from aotpack.compiler.schedules.contractions.indexing import Point, Sizes, point_at, register_loop
+from aotpack.compiler.schedules.contractions.indexing import Corner, Point, Sizes, point_at, register_loop
 from aotpack.compiler.schedules.contractions.pattern import Contraction, Operand
 from aotpack.compiler.schedules.contractions.shapes import PACK_BYTES, Counts, Shape
 from aotpack.interface.dtypes import DType
 
+_UNMOVED = int32(0)
 _PREFETCH_BYTES = 128
 _PREFETCH_SHARERS = 4  # neighbouring blocks read the same lines, and each prefetches a part
 
 
-def matrix_type(contraction: Contraction) -> Template:
-    element = contraction.element
-    if element is DType.FLOAT16:
-        return Template("HalfMatrix")
-    if element.is_float:
-        return Template("FloatMatrix", (element,))
-    return Template("IntegerMatrix", (element, contraction.reduction.dtype))
+def matrix_type(left: DType, right: DType, total: DType) -> Template:
+    if left.size == 1:
+        return Template("ByteMatrix", (left, right))
+    if left.size == 2:
+        return Template("HalfMatrix", (left,))
+    return Template("ScalarMatrix", (left,) if total is left else (left, total))
+
+
+def panel_type(element: DType, lines: int, depth: int, packs_along_depth: bool, copies: int) -> Template:
+    matrix = matrix_type(element, element, element)
+    return Template("Panel", (matrix, lines, depth, packs_along_depth, *(copies,) * (copies != 2)))
 
 
 def is_packed(host: Block, contraction: Contraction, operand: Operand, counts: Counts) -> Expr:
     """Whether a call's operand is made of whole, aligned packs."""
     if not operand.packable:
         return build.FALSE
-    lanes = PACK_BYTES // contraction.element.size
+    lanes = PACK_BYTES // contraction.element_size
     along = (contraction.depth if operand.runs_along_depth else operand.lines)[-1]
     whole = build.equal(build.remainder(counts.extents[along.var], lanes), 0)
     aligned = access.is_aligned(host, operand.packable, lanes, dict(counts.extents))
@@ -44,6 +49,7 @@ class Step:
     copy: Expr  # of the panels
     first: Expr  # of the depth
     around: Point  # the batch's and the taps' axes
+    column: Expr = _UNMOVED  # how far the tile has moved along its rows
 
 
 @dataclass(frozen=True)
@@ -62,43 +68,51 @@ class Fetcher:
     """
 
     def __init__(
-        self, contraction: Contraction, operand: Operand, shape: Shape, sizes: Sizes, lines: int, packed: Expr
+        self,
+        kernel: Block,
+        contraction: Contraction,
+        operand: Operand,
+        shape: Shape,
+        sizes: Sizes,
+        packed: Expr,
+        is_left: bool,
+        corner: Corner,
     ) -> None:
-        element = contraction.element
-        self._operand, self._shape, self._sizes, self._lines = operand, shape, sizes, lines
-        self._depth_axes = contraction.depth
+        element, lines = operand.value.dtype, shape.rows if is_left else shape.columns
+        self.operand, self._shape, self._sizes, self._lines = operand, shape, sizes, lines
+        self._depth_axes, self._is_left = contraction.depth, is_left
         known = shape.packed is not None and operand.packable
         self._packed = build.const(bool(shape.packed), DType.BOOL) if known else packed
         self._lanes = min(PACK_BYTES // element.size, lines * shape.depth // shape.threads)
         self._slots = lines * shape.depth // (shape.threads * self._lanes)
         self._fetched = Buffer(f"{operand.name}_fetched", element)
-        self._first_line = int32(0)
+        self._first_line = corner.row if is_left else corner.column
         self._coordinates: dict[Var, Buffer] = {}
         self.is_plain_copy = bool(shape.packed) and operand.is_plain and self._lanes * element.size == PACK_BYTES
         self.panel = Var(f"{operand.name}_panel")
-        self.panel_type = Template("Panel", (matrix_type(contraction), lines, shape.depth, operand.packs_along_depth))
-
-    def start(self, kernel: Block, first_line: Expr) -> None:
-        """Where lines span several axes, does the divisions once."""
+        self.panel_type = panel_type(element, lines, shape.depth, operand.packs_along_depth, shape.copies)
         kernel.emit(Construct(self.panel, self.panel_type, shared=True))
         kernel.emit(Allocate(self._fetched, self._slots * self._lanes))
-        self._first_line = first_line
-        if len(self._operand.lines) == 1:
+        self._locate_lines(kernel)
+
+    def _locate_lines(self, kernel: Block) -> None:
+        """Where they span several axes, does the divisions once."""
+        if len(self.operand.lines) == 1:
             return
-        self._coordinates = {axis.var: Buffer(f"{axis.var.name}_of", DType.INT32) for axis in self._operand.lines}
+        self._coordinates = {axis.var: Buffer(f"{axis.var.name}_of", DType.INT32) for axis in self.operand.lines}
         kernel.emit(*(Allocate(array, self._slots) for array in self._coordinates.values()))
         with self._each_slot(kernel) as (block, slot):
-            number = block.let("number", build.add(first_line, slot.line))
-            for var, value in point_at(block, number, self._operand.lines, self._sizes.padded).items():
+            number = block.let("number", build.add(self._first_line, slot.line))
+            for var, value in point_at(block, number, self.operand.lines, self._sizes.padded).items():
                 block.emit(Assign(Load(self._coordinates[var], slot.number), value))
 
     def fetch(self, outer: Block, step: Step) -> None:
         """No thread may still be reading the step's copy of the panel."""
         if self.is_plain_copy:
-            first_axis = self._operand.lines[0].var
+            first_axis = self.operand.lines[0].var
             with self._each_slot(outer) as (block, slot):
-                source = self._sizes.evaluate(block, self._operand.value, self._pack_start(block, step, slot))
-                wanted = build.less(self._line_at(slot)[first_axis], self._sizes.extents[first_axis])
+                source = self._sizes.evaluate(block, self.operand.value, self._pack_start(block, step, slot))
+                wanted = build.less(self._line_at(step, slot)[first_axis], self._sizes.extents[first_axis])
                 block.emit(
                     Invoke(self.panel, "start", (step.copy, slot.line, slot.k, source, wanted, self._home(slot)))
                 )
@@ -122,7 +136,7 @@ class Fetcher:
         """Asks the cache for a later step. `turn` counts the blocks that share these lines."""
         if not self.is_plain_copy or self._coordinates:
             return
-        along_depth, depth = self._operand.runs_along_depth, self._shape.depth
+        along_depth, depth = self.operand.runs_along_depth, self._shape.depth
         length = depth if along_depth else self._lines
         size = min(_PREFETCH_BYTES // self._fetched.dtype.size, length)
         sharers = 1 if self._shape.may_split else _PREFETCH_SHARERS  # small tiles are for outputs with few of them
@@ -131,7 +145,7 @@ class Fetcher:
             piece = block.let("piece", build.add(THREAD_ID, build.mul(build.remainder(turn, sharers), share)))
             near, far = build.mul(build.remainder(piece, length // size), size), build.quotient(piece, length // size)
             slot = _Slot(int32(0), *((far, near) if along_depth else (near, far)))
-            source = self._sizes.evaluate(block, self._operand.value, self._element(block, step, slot, int32(0)))
+            source = self._sizes.evaluate(block, self.operand.value, self._element(block, step, slot, int32(0)))
             block.emit(Invoke(self.panel, "prefetch", (source,)))
 
     def _fetch_slots(self, outer: Block, step: Step, load: Callable[[Block, Step, _Slot], None]) -> None:
@@ -140,11 +154,11 @@ class Fetcher:
             load(inside, step, slot)
             with self._filling(outside, slot) as (each, _, place):
                 each.emit(Assign(place, build.const(0, place.dtype)))
-            guard = self._sizes.evaluate(block, self._operand.guard, self._element(block, step, slot, int32(0)))
+            guard = self._sizes.evaluate(block, self.operand.guard, self._element(block, step, slot, int32(0)))
             block.branch(guard, inside, outside)
 
     def _load_pack(self, block: Block, step: Step, slot: _Slot) -> None:
-        operand = self._operand
+        operand = self.operand
         start = {var: block.let(var.name, value) for var, value in self._pack_start(block, step, slot).items()}
         loaded = {read: Buffer(f"{read.tensor.name}_pack", read.dtype) for read in operand.packable}
         for read, pack in loaded.items():
@@ -162,16 +176,16 @@ class Fetcher:
     def _load_elements(self, block: Block, step: Step, slot: _Slot) -> None:
         with self._filling(block, slot) as (each, lane, place):
             point = self._element(each, step, slot, lane)
-            each.emit(Assign(place, self._sizes.evaluate(each, self._operand.value, point)))
+            each.emit(Assign(place, self._sizes.evaluate(each, self.operand.value, point)))
 
     def _pack_start(self, block: Block, step: Step, slot: _Slot) -> Point:
         return self._element(block, step, slot, int32(0), room=self._lanes)
 
     def _element(self, block: Block, step: Step, slot: _Slot, lane: Expr, room: int = 1) -> Point:
         """Moved back into the operand, until `room` elements fit in the pack's direction."""
-        lines, k = self._line_at(slot), build.add(step.first, slot.k)
-        first, last = self._operand.lines[0].var, self._operand.lines[-1].var
-        if self._operand.packs_along_depth:
+        lines, k = self._line_at(step, slot), build.add(step.first, slot.k)
+        first, last = self.operand.lines[0].var, self.operand.lines[-1].var
+        if self.operand.packs_along_depth:
             k, depth_room, line_room = build.add(k, lane), room, 1
         else:
             lines[last], depth_room, line_room = build.add(lines[last], lane), 1, room
@@ -189,15 +203,16 @@ class Fetcher:
             return build.op("bit_and", build.sub(extent, 1), -room)
         return build.sub(extent, room)
 
-    def _line_at(self, slot: _Slot) -> Point:
+    def _line_at(self, step: Step, slot: _Slot) -> Point:
         if self._coordinates:
             return {var: Load(array, slot.number) for var, array in self._coordinates.items()}
-        return {self._operand.lines[0].var: build.add(self._first_line, slot.line)}
+        first = self._first_line if self._is_left else build.add(self._first_line, step.column)
+        return {self.operand.lines[0].var: build.add(first, slot.line)}
 
     @contextlib.contextmanager
     def _each_slot(self, outer: Block) -> Iterator[tuple[Block, _Slot]]:
         """Neighbouring threads take neighbouring memory."""
-        operand, threads = self._operand, self._shape.threads
+        operand, threads = self.operand, self._shape.threads
         line_step, k_step = (1, self._lanes) if operand.packs_along_depth else (self._lanes, 1)
         width = self._shape.depth // k_step if operand.runs_along_depth else self._lines // line_step
         with register_loop(outer, "slot", self._slots) as (block, number):

@@ -23,6 +23,16 @@ MAX_OFFSET = (1 << 31) - 1
 Point = dict[Var, Expr]  # each axis's distance from its start, as an int32
 
 
+@dataclass(frozen=True)
+class Corner:
+    """Where a block's tile starts."""
+
+    batch: Expr
+    batch_point: Point
+    row: Expr
+    column: Expr
+
+
 def fits(job: Job, contraction: Contraction, counts: Counts, shape: Shape) -> Expr:
     """Outputs keep 64-bit addresses, so only the operands' memory is limited."""
     small = [counts.batch, counts.rows, counts.columns, counts.depth, counts.taps, *_sizes(job, contraction)]
@@ -36,13 +46,17 @@ def fits(job: Job, contraction: Contraction, counts: Counts, shape: Shape) -> Ex
 
 
 def _sizes(job: Job, contraction: Contraction) -> list[Var]:
-    used = variables(contraction.reduction.term)
+    used = variables(*_expressions(contraction))
     return [size for size in job.program.sizes if size in used]
 
 
 def _tensors(contraction: Contraction) -> list[Tensor]:
-    parts = [part for operand in (contraction.left, contraction.right) for part in (operand.guard, operand.value)]
-    return list(dict.fromkeys(read.tensor for read in reads(*parts)))
+    return list(dict.fromkeys(read.tensor for read in reads(*_expressions(contraction))))
+
+
+def _expressions(contraction: Contraction) -> list[Expr]:
+    parts = [part for operand in contraction.operands for part in (operand.guard, operand.value)]
+    return [*parts, *(total.term for total in contraction.totals)]
 
 
 @dataclass(frozen=True)
@@ -52,6 +66,7 @@ class Sizes:
     extents: Mapping[Var, Expr]
     padded: Mapping[Var, Expr]
     depth: Expr
+    taps: Expr
     _sizes: Mapping[Var, Expr]
     _starts: Mapping[Var, Expr]
     _memory: Memory
@@ -70,13 +85,17 @@ class Sizes:
             {var: copy(extent) for var, extent in counts.extents.items()},
             {var: copy(extent) for var, extent in counts.padded.items()},
             copy(counts.depth),
+            copy(counts.taps),
             {size: copy(size) for size in _sizes(job, contraction)},
-            {axis.var: axis.start for axis in (*job.equation.axes, *contraction.reduction.axes)},
+            {axis.var: axis.start for axis in contraction.axes},
             _NarrowMemory(memory, {each: [*map(copy, memory.layout(each).strides)] for each in _tensors(contraction)}),
         )
 
+    def within(self, point: Point) -> Point:
+        return {var: build.minimum(count, build.sub(self.extents[var], 1)) for var, count in point.items()}
+
     def evaluate(self, block: Block, expr: Expr, point: Point, given: Mapping[Expr, Expr] | None = None) -> Expr:
-        """Part of an operand, at a point within its axes."""
+        """Part of an operand or a term, at a point within its axes."""
         counts = {var: block.let(var.name, value) for var, value in point.items()}
         places: dict[Expr, Expr] = {var: build.add(int64(count), self._starts[var]) for var, count in counts.items()}
         places.update({size: int64(small) for size, small in self._sizes.items()})
@@ -93,6 +112,8 @@ class _NarrowMemory(Memory):
         self._wide, self._strides = memory, strides
 
     def element(self, tensor: Tensor, indices: Sequence[Expr]) -> Load:
+        if tensor not in self._strides:
+            return self._wide.element(tensor, indices)
         offset = int32(0)
         for index, stride in zip(indices, self._strides[tensor], strict=True):
             offset = build.add(offset, build.mul(int32(index), stride))

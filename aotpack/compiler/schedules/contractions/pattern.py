@@ -1,46 +1,37 @@
-"""Recognises a sum of products as a matrix product, and finds how each operand lies in memory."""
+"""Recognises a fold of a term as a matrix product's shape, and finds how each operand lies in memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from aotpack.compiler.ir import build
-from aotpack.compiler.ir.expr import (
-    Axis,
-    Const,
-    Expr,
-    Fold,
-    Named,
-    Op,
-    Read,
-    Reduce,
-    Var,
-    always_evaluated,
-    variables,
-    walk,
-)
-from aotpack.compiler.ir.program import Write
+from aotpack.compiler.ir.expr import Axis, Const, Expr, Fold, Op, Read, Reduce, Var, always_evaluated, variables
+from aotpack.compiler.ir.facts import Facts
+from aotpack.compiler.ir.intervals import Interval
+from aotpack.compiler.ir.program import Equation, Program, Write
 from aotpack.compiler.ir.streams import direct_variables, streams, strided_reads
 from aotpack.compiler.lowering import access
-from aotpack.compiler.lowering.grid import Job
 from aotpack.compiler.rewrites.fusion import is_window
+from aotpack.compiler.schedules.contractions.elements import as_bytes, as_halves, as_words
+from aotpack.compiler.schedules.contractions.sides import MIN_DEPTH, Side, Sides, find_sides
+from aotpack.compiler.schedules.contractions.terms import MAX_SUMS, may_be_repeated
 from aotpack.interface.dtypes import DType
 
-# At typical sizes under these, most of any tile would be padding.
-_MIN_SHORT_SIDE = 3
-_MIN_LONG_SIDE = 16
-_MIN_DEPTH = 16
+_MAX_OPERANDS = 8
+_MIN_INT32_TERMS = 1 << 10  # a narrow total that held fewer would be split too finely
 
 
 @dataclass(frozen=True)
 class Operand:
-    """One factor, as a matrix of lines by depth. It is 0 where `guard` fails."""
+    """A part of the term, as a matrix of lines by depth. It is 0 where `guard` fails."""
 
     name: str
     guard: Expr
     value: Expr
-    lines: tuple[Axis, ...]  # the equation's axes that only this operand has
+    lines: tuple[Axis, ...]  # the rows, or the columns
     runs_along_depth: bool  # in memory; or else along the last of `lines`
     packable: tuple[Read, ...]  # the reads that can be fetched a pack at a time in that direction
+    element: Var  # stands for it in the terms
+    limits: Interval | None  # of an integer
 
     @property
     def is_plain(self) -> bool:
@@ -54,103 +45,182 @@ class Operand:
 
 
 @dataclass(frozen=True)
+class Total:
+    reduction: Reduce  # as the equation has it
+    term: Expr  # of the operands' elements, in the type that a tile accumulates
+    most_terms: int | None = None  # that this type is sure to hold, where it is narrower than the reduction's
+
+
+@dataclass(frozen=True)
 class Contraction:
-    reduction: Reduce
-    left: Operand
-    right: Operand  # has the output's last axis, unless both have
+    totals: tuple[Total, ...]
+    lefts: tuple[Operand, ...]
+    rights: tuple[Operand, ...]
+    are_products: bool  # whether each term is one left element times one right, which `Tile` can multiply
     batch: tuple[Axis, ...]
+    rows: tuple[Axis, ...]
+    columns: tuple[Axis, ...]
     depth: tuple[Axis, ...]  # the summed axes that tiles cut up
     taps: tuple[Axis, ...]  # the other summed axes: a step has one point of them
 
     @property
-    def element(self) -> DType:
-        return self.left.value.dtype
+    def operands(self) -> tuple[Operand, ...]:
+        return self.lefts + self.rights
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return self.batch + self.rows + self.columns + self.taps + self.depth
+
+    @property
+    def element_size(self) -> int:
+        return self.rights[0].value.dtype.size
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether it has matrix or dot instructions."""
+        return self.element_size < 4
+
+    def factors(self, total: Total) -> tuple[Operand, Operand]:
+        used = variables(total.term)
+        left, right = (operand for operand in self.operands if operand.element in used)
+        return left, right
 
 
-def recognise(job: Job) -> Contraction | None:
-    equation = job.equation
-    long = [node for node in walk(equation.value) if isinstance(node, Reduce) and not is_window(node)]
-    for reduction in always_evaluated(equation.value):
-        if not isinstance(reduction, Reduce) or equation.write is not Write.DEFINE or set(long) - {reduction}:
+def recognise(equation: Equation, program: Program, sides: Sides | None = None) -> Contraction | None:
+    """All of the equation's long reductions, or else its first window that fits; and any siblings."""
+    found = [node for node in always_evaluated(equation.value) if isinstance(node, Reduce)]
+    long = [each for each in found if not is_window(each)]
+    for first in (long[:1] or found) if equation.write is Write.DEFINE else ():
+        if (own := sides or find_sides(first, equation.axes, program)) is None:
             continue
-        if (factors := _factors(reduction)) is None or not are_matrices(job, reduction, *factors):
-            continue
-        left, right = factors
-        if left.dtype is DType.FLOAT16 and may_be_repeated(equation.value, reduction):
-            continue
-        if equation.axes and equation.axes[-1].var in variables(left):
-            left, right = right, left
-        rows, columns = _own_axes(equation.axes, left, right), _own_axes(equation.axes, right, left)
-        depth = _depth_axes(job, reduction)
-        rows = tuple(sorted(rows, key=lambda axis: _runs_along(left, axis.var)))
-        return Contraction(
-            reduction,
-            _operand(job, "left", left, rows, depth, reduction),
-            _operand(job, "right", right, columns, depth, reduction),
-            batch=tuple(axis for axis in equation.axes if axis not in rows + columns),
-            depth=depth,
-            taps=tuple(axis for axis in reduction.axes if axis not in depth),
-        )
+        terms = {each: term for each in found if (term := _in_axes_of(first, each)) and own.can_split(term)}
+        if first in terms and terms.keys() >= set(long) and len(terms) <= MAX_SUMS:
+            return _contraction(equation, program, first, terms, own)
     return None
 
 
-def are_matrices(job: Job, reduction: Reduce, left: Expr, right: Expr) -> bool:
-    """Whether each has axes of its own, and at the typical sizes, enough points to fill a tile."""
-    sides = (_own_axes(job.equation.axes, left, right), _own_axes(job.equation.axes, right, left))
-    short_side, long_side = sorted(map(job.program.points, sides))
-    depth = job.program.points(reduction.axes)
-    return short_side >= _MIN_SHORT_SIDE and long_side >= _MIN_LONG_SIDE and depth >= _MIN_DEPTH
+def _in_axes_of(first: Reduce, other: Reduce) -> Expr | None:
+    if [(axis.start, axis.stop) for axis in first.axes] != [(axis.start, axis.stop) for axis in other.axes]:
+        return None
+    return build.substitute(other.term, {old.var: new.var for old, new in zip(other.axes, first.axes, strict=True)})
 
 
-def _factors(reduction: Reduce) -> tuple[Expr, Expr] | None:
-    """In the type that they are multiplied in; a product of two float16s is exact in float32."""
-    match reduction.fold, reduction.term:
-        case Fold.SUM, Op("mul", (Op("convert", (left,)), Op("convert", (right,))), DType.FLOAT32) if (
-            left.dtype is right.dtype is DType.FLOAT16
-        ):
-            return left, right
-        case Fold.SUM, Op("mul" | "wrap_mul", (left, right)):
-            return left, right
-        case Fold.SUM, Op("convert", (Op("mul" | "wrap_mul", (left, right)),), DType.INT64 | DType.UINT64):
-            return left, right
-    return None
+def _contraction(
+    equation: Equation, program: Program, first: Reduce, terms: dict[Reduce, Expr], sides: Sides
+) -> Contraction | None:
+    facts = program.facts.within(equation.axes + first.axes)
+    pairs = _as_products(terms, sides, facts)
+    if pairs and pairs[0][0].dtype.size == 2 and any(may_be_repeated(equation.value, each) for each in terms):
+        return None
+    parts = {part: part for pair in pairs for part in pair} if pairs else _parts(terms, sides, facts)
+    on_right = {part: sides.of(value) is Side.RIGHT for part, value in parts.items()}
+    if len(set(on_right.values())) < 2 or len(parts) > _MAX_OPERANDS:
+        return None
+
+    def along(var: Var, right: bool) -> int:
+        return sum(_runs_along(value, var) for part, value in parts.items() if on_right[part] is right)
+
+    rows = sorted((axis for axis in equation.axes if axis.var in sides.rows), key=lambda axis: along(axis.var, False))
+    columns, depth = [axis for axis in equation.axes if axis.var in sides.columns], _depth_axes(program, first)
+    operands = {
+        part: operand_of(value, tuple(columns if on_right[part] else rows), depth, facts)
+        for part, value in parts.items()
+    }
+    for right in (False, True):
+        own = [part for part in parts if on_right[part] is right]
+        # A lane's lines follow from the way that narrow packs run, and must be the same in every tile.
+        if own[0].dtype.size == 2 and pairs and len({operands[part].packs_along_depth for part in own}) > 1:
+            operands |= {
+                part: replace(operands[part], packable=()) for part in own if not operands[part].runs_along_depth
+            }
+    elements: dict[Expr, Expr] = {part: _restored(each.element, part.dtype) for part, each in operands.items()}
+    return Contraction(
+        tuple(
+            _total(each, term, pairs[number] if pairs else None, elements, facts)
+            for number, (each, term) in enumerate(terms.items())
+        ),
+        tuple(operand for part, operand in operands.items() if not on_right[part]),
+        tuple(operand for part, operand in operands.items() if on_right[part]),
+        are_products=bool(pairs),
+        batch=tuple(axis for axis in equation.axes if axis not in rows + columns),
+        rows=tuple(rows),
+        columns=tuple(columns),
+        depth=depth,
+        taps=tuple(axis for axis in first.axes if axis not in depth),
+    )
 
 
-def may_be_repeated(value: Expr, reduction: Reduce) -> bool:
-    """A window can be inlined in several places, which must agree to the bit. Only a plain loop's order does."""
-    return is_window(reduction) and any(isinstance(node, Named) and reduction in walk(node) for node in walk(value))
+def _as_products(terms: dict[Reduce, Expr], sides: Sides, facts: Facts) -> list[Sequence[Expr]] | None:
+    """Each term's left and right factor, in the type that they are multiplied in."""
+    factors: list[Expr] = []
+    for reduction, term in terms.items():
+        match reduction.fold, term:
+            case Fold.SUM, Op("mul", pair) if {*map(sides.of, pair)} == {Side.LEFT, Side.RIGHT}:
+                factors += sorted(pair, key=lambda factor: sides.of(factor) is Side.RIGHT)
+            case _:
+                return None
+    held: list[Expr] | None = None
+    types = {reduction.dtype for reduction in terms}
+    if types == {DType.FLOAT32}:
+        held = as_halves(factors, facts.intervals) or factors
+    elif types == {DType.FLOAT64}:
+        held = factors
+    elif types == {DType.INT64}:
+        held = as_bytes(factors, facts.intervals)
+    return [held[start : start + 2] for start in range(0, len(held), 2)] if held else None
 
 
-def _own_axes(axes: Sequence[Axis], factor: Expr, other: Expr) -> tuple[Axis, ...]:
-    own = variables(factor) - variables(other)
-    return tuple(axis for axis in axes if axis.var in own)
+def _parts(terms: dict[Reduce, Expr], sides: Sides, facts: Facts) -> dict[Expr, Expr]:
+    """Each part of the terms, and what its panel holds."""
+    parts = sides.parts(Op("tuple", tuple(terms.values()), DType.BOOL), facts) or {}
+    return dict(zip(parts, as_words([*parts.values()], facts.intervals), strict=True))
+
+
+def _restored(element: Var, dtype: DType) -> Expr:
+    return build.op("ne", element, 0) if dtype is DType.BOOL else build.convert(element, dtype)
+
+
+def _total(
+    reduction: Reduce, term: Expr, pair: Sequence[Expr] | None, elements: dict[Expr, Expr], facts: Facts
+) -> Total:
+    dtype, most = reduction.dtype, None
+    if not dtype.is_float and dtype.size == 8 and reduction.fold is not Fold.PRODUCT:
+        low, high = facts.intervals.of(term)
+        room = DType.INT32.limits[1] // max(-low, high, 1)
+        if reduction.fold is Fold.SUM and room >= _MIN_INT32_TERMS:
+            dtype, most = DType.INT32, room
+        elif reduction.fold is not Fold.SUM and room:
+            dtype = DType.INT32
+    if pair:
+        return Total(reduction, build.mul(*(build.convert(elements[each], dtype) for each in pair)), most)
+    return Total(reduction, build.convert(build.substitute(term, elements), dtype), most)
 
 
 def _runs_along(expr: Expr, var: Var) -> int:
     return sum(var in direct_variables(*read.indices[-1:]) for read in streams(expr))
 
 
-def _depth_axes(job: Job, reduction: Reduce) -> tuple[Axis, ...]:
+def _depth_axes(program: Program, reduction: Reduce) -> tuple[Axis, ...]:
     """One axis where one is long enough, so that a thread needs no division to find its elements."""
-    lengths = {axis: job.program.points((axis,)) for axis in reduction.axes}
-    long = [axis for axis in reduction.axes if lengths[axis] >= _MIN_DEPTH]
+    lengths = {axis: program.points((axis,)) for axis in reduction.axes}
+    long = [axis for axis in reduction.axes if lengths[axis] >= MIN_DEPTH]
     if not long or is_window(reduction):
         return reduction.axes
     return (max(long, key=lambda axis: (_runs_along(reduction.term, axis.var), lengths[axis])),)
 
 
-def _operand(
-    job: Job, side: str, factor: Expr, lines: tuple[Axis, ...], depth: tuple[Axis, ...], reduction: Reduce
-) -> Operand:
-    along_depth = strided_reads(factor, lines[-1].var) >= strided_reads(factor, depth[-1].var)
+def operand_of(part: Expr, lines: tuple[Axis, ...], depth: tuple[Axis, ...], facts: Facts) -> Operand:
+    along_depth = strided_reads(part, lines[-1].var) >= strided_reads(part, depth[-1].var)
     along = depth[-1] if along_depth else lines[-1]
-    guard, value = _without_padding(factor, depth if along_depth else (along,))
-    plain_axis = not along_depth or (len(depth) == 1 and build.integer(along.start) == 0)
-    packable = access.packable_reads(value, along.var, job.facts.within(reduction.axes)) if plain_axis else None
+    guard, value = _without_padding(part, depth if along_depth else (along,))
+    # No instruction transposes bytes.
+    plain_axis = (len(depth) == 1 and build.integer(along.start) == 0) if along_depth else part.dtype.size > 1
+    packable = access.packable_reads(value, along.var, facts) if plain_axis else None
     if not packable:
-        guard, value = _without_padding(factor, depth)
-    name = next((read.tensor.name for read in streams(factor)), side)
-    return Operand(name, guard, value, lines, along_depth, tuple(packable or ()))
+        guard, value = _without_padding(part, depth)
+    name = next((read.tensor.name for read in streams(part)), "operand")
+    limits = None if part.dtype.is_float else facts.intervals.of(part)
+    return Operand(name, guard, value, lines, along_depth, tuple(packable or ()), Var(name, part.dtype), limits)
 
 
 def _without_padding(factor: Expr, along: Sequence[Axis]) -> tuple[Expr, Expr]:

@@ -1,5 +1,6 @@
 """Writes a tile's totals: through the rest of the equation's value, or as one part of a sum that blocks have split."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from aotpack.compiler.ir import build
@@ -10,8 +11,8 @@ from aotpack.compiler.lowering import access
 from aotpack.compiler.lowering.block import Block
 from aotpack.compiler.lowering.grid import BLOCK_NUMBER, Job, divide, locate, store
 from aotpack.compiler.lowering.totals import Totals, floor_log2, low_bits, power_of_two
-from aotpack.compiler.schedules.contractions.indexing import Point, Sizes, point_at, register_loop
-from aotpack.compiler.schedules.contractions.pattern import Contraction
+from aotpack.compiler.schedules.contractions.indexing import Corner, Point, Sizes, point_at, register_loop
+from aotpack.compiler.schedules.contractions.pattern import Contraction, Total
 from aotpack.compiler.schedules.contractions.shapes import PACK_BYTES, Counts
 
 _JOIN_THREADS = 256
@@ -21,7 +22,7 @@ _MIN_ACROSS_BITS = 3  # a block reads at least this far along the outputs
 
 def run_length(contraction: Contraction) -> int:
     """How many neighbouring columns a thread is sure to have, on every target."""
-    return min(PACK_BYTES // contraction.element.size, 4)
+    return min(PACK_BYTES // contraction.element_size, 4)
 
 
 def _stores_anywhere(job: Job, contraction: Contraction) -> bool:
@@ -31,78 +32,89 @@ def _stores_anywhere(job: Job, contraction: Contraction) -> bool:
 
 
 @dataclass(frozen=True)
-class Corner:
-    """Where a block's tile starts."""
-
-    batch: Expr
-    batch_point: Point
-    row: Expr
-    column: Expr
-
-
-@dataclass(frozen=True)
 class Results:
     job: Job
     contraction: Contraction
     counts: Counts
     splits: Expr
-    partials: Tensor  # by split, batch, row and column, with each row padded to whole runs
+    partials: Mapping[Total, Tensor]  # by split, batch, row and column, with each row padded to whole runs
     aligned: Expr  # whether a run of the output can be stored at once
 
     @staticmethod
     def allocate(job: Job, contraction: Contraction, counts: Counts, splits: Expr) -> "Results":
         host, equation, run = job.host, job.equation, run_length(contraction)
-        width = host.let("width", build.mul(build.ceil_div(counts.columns, run), run))
-        partials = Tensor("partials", contraction.reduction.dtype, (splits, counts.batch, counts.rows, width))
-        host.emit(*host.memory.allocate(partials, needed=build.less(1, splits)))
+        shape = (
+            splits,
+            counts.batch,
+            counts.rows,
+            host.let("width", build.mul(build.ceil_div(counts.columns, run), run)),
+        )
+        partials = {total: Tensor("partials", total.term.dtype, shape) for total in contraction.totals}
+        for tensor in partials.values():
+            host.emit(*host.memory.allocate(tensor, needed=build.less(1, splits)))
         aligned: Expr = build.FALSE
-        if contraction.right.lines[-1] is equation.axes[-1]:
+        if contraction.columns[-1].var is equation.indices[-1]:
             aligned = access.is_aligned(host, [Read(equation.target, equation.indices)], run, dict(counts.extents))
             aligned = build.TRUE if _stores_anywhere(job, contraction) else aligned
         return Results(job, contraction, counts, splits, partials, host.let("aligned", aligned))
 
-    def write(self, kernel: Block, tile: Var, sizes: Sizes, corner: Corner, split: Expr | None) -> None:
-        """`split` is None in a kernel that never splits its sum."""
-        left, right, run = self.contraction.left, self.contraction.right, run_length(self.contraction)
-        kernel.emit(Invoke(tile, "finish"))
+    def write(
+        self,
+        kernel: Block,
+        tiles: Mapping[Total, Var],
+        sizes: Sizes,
+        corner: Corner,
+        split: Expr | None,
+        of_rows: Mapping[Expr, Buffer] | None = None,
+    ) -> None:
+        """`split` is None in a kernel that never splits its sum. `of_rows` has values for each of a thread's rows."""
+        rows, columns, run = self.contraction.rows, self.contraction.columns, run_length(self.contraction)
+        tile, of_rows = next(iter(tiles.values())), of_rows or {}
+        kernel.emit(*(Invoke(each, "finish") for each in tiles.values()))
         with register_loop(kernel, "own_row", member(tile, "rows"), unroll=False) as (each_row, own_row):
             row = each_row.let("row", build.add(corner.row, member(tile, "row", own_row)))
-            down = point_at(each_row, row, left.lines, sizes.padded)
+            down = point_at(each_row, row, rows, sizes.padded)
             with register_loop(each_row, "own_column", member(tile, "columns"), run) as (each_run, own_column):
-                column = each_run.let("column", build.add(corner.column, member(tile, "column", own_column)))
-                point = {**down, **point_at(each_run, column, right.lines, sizes.padded)}
-                ends = dict.fromkeys(axis.var for lines in (left.lines, right.lines) for axis in (lines[0], lines[-1]))
+
+                def held(total: Total, lane: Expr) -> Expr:
+                    return member(tiles[total], "total", build.add(own_column, lane), dtype=total.term.dtype)
+
+                def known(lane: Expr) -> dict[Expr, Expr]:
+                    totals = {each.reduction: build.convert(held(each, lane), each.reduction.dtype) for each in tiles}
+                    return {value: Load(array, int32(0)) for value, array in of_rows.items()} | totals
+
+                column = each_run.let("column", build.add(corner.column, member(tile, "run_column", own_column)))
+                point = {**down, **point_at(each_run, column, columns, sizes.padded)}
+                ends = dict.fromkeys(axis.var for lines in (rows, columns) for axis in (lines[0], lines[-1]))
                 wanted = build.all_of(*(build.less(point[var], sizes.extents[var]) for var in ends))
                 with each_run.when(wanted) as inside:
                     complete, partial = inside.nested(), inside.nested()
-                    self._write_run(complete, tile, own_column, {**corner.batch_point, **point}, sizes)
+                    self._write_run(complete, known, {**corner.batch_point, **point}, sizes)
                     if split is not None:
-                        self._write_part(partial, tile, own_column, [split, corner.batch, row, column])
+                        self._write_parts(partial, held, [split, corner.batch, row, column])
                     inside.branch(build.TRUE if split is None else build.equal(self.splits, 1), complete, partial)
-            each_row.emit(Invoke(tile, "next_row"))
+            each_row.emit(*(Invoke(each, "next_row") for each in tiles.values()))
+            each_row.emit(*(Invoke(tile, "next_row", (array,)) for array in of_rows.values()))
 
-    def _total(self, tile: Var, own_column: Expr, lane: Expr) -> Expr:
-        return member(tile, "total", build.add(own_column, lane), dtype=self.contraction.reduction.dtype)
+    def _write_parts(self, block: Block, held: Callable[[Total, Expr], Expr], place: list[Expr]) -> None:
+        for total, partials in self.partials.items():
+            pack, run = Buffer("part", partials.dtype), run_length(self.contraction)
+            block.emit(Allocate(pack, run))
+            with register_loop(block, "lane", run) as (each, lane):
+                each.emit(Assign(Load(pack, lane), held(total, lane)))
+            block.emit(StorePack(block.memory.element(partials, [*map(int64, place)]), pack))
 
-    def _write_part(self, block: Block, tile: Var, own_column: Expr, place: list[Expr]) -> None:
-        pack, run = Buffer("part", self.partials.dtype), run_length(self.contraction)
-        block.emit(Allocate(pack, run))
-        with register_loop(block, "lane", run) as (each, lane):
-            each.emit(Assign(Load(pack, lane), self._total(tile, own_column, lane)))
-        block.emit(StorePack(block.memory.element(self.partials, [*map(int64, place)]), pack))
-
-    def _write_run(self, block: Block, tile: Var, own_column: Expr, point: Point, sizes: Sizes) -> None:
+    def _write_run(self, block: Block, known: Callable[[Expr], dict[Expr, Expr]], point: Point, sizes: Sizes) -> None:
         """A run that passes the end of its axis computes the last element again, so the value's code stands once."""
         equation, run = self.job.equation, run_length(self.contraction)
-        along = self.contraction.right.lines[-1].var
+        along = self.contraction.columns[-1].var
         first, width = point[along], sizes.extents[along]
         block.emit(*(Let(var, int64(value)) for var, value in point.items() if var is not along))
         pack = Buffer(f"{equation.target.name}_pack", equation.target.dtype)
         block.emit(Allocate(pack, run))
         with register_loop(block, "lane", run) as (each, lane):
             each.emit(Let(along, int64(build.minimum(build.add(first, lane), build.sub(width, 1)))))
-            total = self._total(tile, own_column, lane)
-            each.emit(Assign(Load(pack, lane), each.evaluate(equation.value, {self.contraction.reduction: total})))
+            each.emit(Assign(Load(pack, lane), each.evaluate(equation.value, known(lane))))
 
         def place(lane: Expr) -> Load:
             indices = [build.add(int64(first), int64(lane)) if index is along else index for index in equation.indices]
@@ -124,7 +136,8 @@ class Results:
 
     def _launch_join(self, job: Job) -> None:
         host, contraction, counts = job.host, self.contraction, self.counts
-        items = host.let("items", build.product(self.partials.shape[1:]))
+        shape = next(iter(self.partials.values())).shape
+        items = host.let("items", build.product(shape[1:]))
         spare_bits = build.sub(
             _JOIN_THREADS.bit_length() - 1, floor_log2(build.quotient(self.splits, _PARTS_PER_THREAD))
         )
@@ -132,26 +145,26 @@ class Results:
 
         kernel, thread = job.new_kernel(), int64(THREAD_ID)
         item = kernel.let("item", build.add(build.op("shl", BLOCK_NUMBER, across_bits), low_bits(thread, across_bits)))
-        column, rest = divide(int32(item), int32(self.partials.shape[3]))
+        column, rest = divide(int32(item), int32(shape[3]))
         row, batch = divide(kernel.let("rest", rest), int32(counts.rows))
         for number, axes in (
             (batch, contraction.batch),
-            (row, contraction.left.lines),
-            (column, contraction.right.lines),
+            (row, contraction.rows),
+            (column, contraction.columns),
         ):
             locate(kernel, int64(number), axes, dict(counts.padded))
         ends = [build.less(axis.var, counts.extents[axis.var]) for axis in job.equation.axes]
         wanted = kernel.let("wanted", build.all_of(build.less(item, items), *ends))
 
-        totals, split = Totals.start(kernel, [contraction.reduction]), Var("split")
-        total = totals.at()[contraction.reduction]
+        totals, split = Totals.start(kernel, [total.reduction for total in self.partials]), Var("split")
         first, team = build.op("shr", thread, across_bits), build.op("shr", _JOIN_THREADS, across_bits)
         with kernel.when(wanted) as active, active.loop(split, first, self.splits, team) as each:
-            part = Load(host.memory.layout(self.partials).buffer, build.add(build.mul(split, items), item))
-            each.emit(Assign(total, build.combine(contraction.reduction.fold, total, part)))
+            for (reduction, total), partials in zip(totals.at().items(), self.partials.values(), strict=True):
+                part = Load(host.memory.layout(partials).buffer, build.add(build.mul(split, items), item))
+                each.emit(Assign(total, build.combine(reduction.fold, total, build.convert(part, total.dtype))))
         across = kernel.let("across", power_of_two(across_bits))
         leads = totals.combine(kernel, across, build.const(_JOIN_THREADS), _JOIN_THREADS)
         with kernel.when(build.all_of(leads, wanted)) as leader:
-            store(leader, job.equation, {contraction.reduction: total})
+            store(leader, job.equation, dict(totals.at().items()))
         blocks = build.ceil_div(items, power_of_two(across_bits))
         job.launch(kernel, blocks, "join", "Joins the parts of a split sum.", _JOIN_THREADS)

@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from aotpack.compiler.ir import build
-from aotpack.compiler.ir.expr import Axis, Expr, Var
+from aotpack.compiler.ir.expr import Axis, Expr, Reduce, Var, walk
 from aotpack.compiler.lowering.grid import Job
 from aotpack.compiler.lowering.limits import SHARED_BYTES
 from aotpack.compiler.rewrites.fusion import cost_of
-from aotpack.compiler.schedules.contractions.pattern import Contraction, Operand
-from aotpack.interface.dtypes import DType
+from aotpack.compiler.schedules.contractions.pattern import Contraction
 
 PACK_BYTES = 16
 _MIN_ROWS = 16  # of a wave's part, as in backends/common/tiles.h
@@ -28,6 +27,13 @@ class Shape:
     packed: bool | None = None  # whether it loads packs or elements; None has the code for both
     split_grain: int = 1  # a split sum is cut at multiples of this many steps
     per_unit: int = 1  # the blocks that must fit a compute unit's registers together
+    copies: int = 2  # of each panel
+    whole_rows: bool = False  # whether each wave has whole rows of the tile
+
+    @property
+    def most_lines(self) -> int:
+        """The rows or columns that a thread has, on the target where they are most."""
+        return power_above(self.rows * self.columns // self.threads)
 
     @property
     def name(self) -> str:
@@ -41,18 +47,20 @@ class Shape:
 
 def shapes(job: Job, contraction: Contraction) -> list[Shape]:
     """Largest first: one for outputs that fill the device, and smaller ones that can also split the sum."""
-    if contraction.reduction.dtype.size == 8:
-        return [_fitted(contraction, 64, 64, job.choose("tile_depth", 8, (16,)), 16)]
-    halves = contraction.element is DType.FLOAT16
-    depth = job.choose("small_tile_depth", 64, (32,)) if halves else job.choose("small_tile_depth", 16, (8, 32))
-    medium = _fitted(contraction, 64, 64, depth, job.choose("small_totals_per_thread", 32, (16, 64)))
+    if contraction.element_size == 8 or any(total.term.dtype.size == 8 for total in contraction.totals):
+        return [fitted(contraction, 64, 64, job.choose("tile_depth", 8, (16,)), 16)]
+    if contraction.is_narrow:
+        depth = job.choose("small_tile_depth", 64, (32,)) * 2 // contraction.element_size
+    else:
+        depth = job.choose("small_tile_depth", 16, (8, 32))
+    medium = fitted(contraction, 64, 64, depth, job.choose("small_totals_per_thread", 32, (16, 64)))
     large = replace(_large(job, contraction), may_split=False)
-    if not halves:
-        return [large, medium, _fitted(contraction, 32, 32, depth, 16)]
-    if not (contraction.left.packable or contraction.right.packable):
+    if not contraction.is_narrow:
+        return [large, medium, fitted(contraction, 32, 32, depth, 16)]
+    if not any(operand.packable for operand in contraction.operands):
         return [large, medium]
     # Matrix instructions leave neither the time nor the registers for two ways of loading in one kernel.
-    unaligned = _fitted(contraction, 64, 128, 32, 32)
+    unaligned = fitted(contraction, 64, 128, min(64 // contraction.element_size, medium.depth), 32)
     # Alignment must not change the order of a sum: neither where it is cut, nor how its taps take turns.
     if contraction.taps:
         depth = min(large.depth, medium.depth, unaligned.depth)
@@ -62,61 +70,87 @@ def shapes(job: Job, contraction: Contraction) -> list[Shape]:
 
 
 def _large(job: Job, contraction: Contraction) -> Shape:
-    operands, halves = (contraction.left, contraction.right), contraction.element is DType.FLOAT16
-    typical_rows, typical_columns = (job.program.points(operand.lines) for operand in operands)
+    narrow, size, is_alone = contraction.is_narrow, contraction.element_size, len(contraction.totals) == 1
+    typical_rows, typical_columns = job.program.points(contraction.rows), job.program.points(contraction.columns)
     # Twice the totals leave registers for nothing but copying.
-    only_copies = halves and all(operand.is_plain and len(operand.lines) == 1 for operand in operands)
+    only_copies = narrow and all(operand.is_plain and len(operand.lines) == 1 for operand in contraction.operands)
     # A block that has a unit to itself leaves the matrix instructions idle all through its epilogue.
     roomy = only_copies and not _has_long_epilogue(job, contraction)
     rows, columns = 128, 256 if roomy else 128
-    long_side = 256 if roomy or not halves else 128
+    long_side = 256 if roomy or not narrow else 128
     if typical_rows <= 64:
-        rows, columns = max(_power_above(typical_rows), _MIN_ROWS), long_side
+        rows, columns = max(power_above(typical_rows), _MIN_ROWS), long_side
     elif typical_columns <= columns // 2:
-        rows, columns = long_side, _power_above(typical_columns)
-    shape = _fitted(
+        rows, columns = long_side, power_above(typical_columns)
+    if narrow:
+        depth = job.choose("tile_depth", 32, (16, 64)) * 2 // size
+    else:
+        depth = job.choose("tile_depth", 8 if contraction.are_products else 16, (8, 16, 32))
+    shape = fitted(
         contraction,
         job.choose("tile_rows", rows, (32, 64, 128, 256)),
-        job.choose("tile_columns", columns, (32, 64, 128, 256)),
-        job.choose("tile_depth", 32, (16, 64)) if halves else job.choose("tile_depth", 8, (16, 32)),
+        job.choose("tile_columns", columns, (32, 64, 128, 256)) // power_above(len(contraction.totals)),
+        depth,
         job.choose("totals_per_thread", 64, (32, 128)),
     )
+    if (
+        only_copies
+        and shape.rows * shape.depth * size >= shape.threads * PACK_BYTES <= shape.columns * shape.depth * size
+    ):
+        fits = shared_bytes(contraction, replace(shape, copies=3)) <= SHARED_BYTES
+        shape = replace(shape, copies=job.choose("tile_copies", 2, (3,)) if fits else 2)
     # Of such threads, totals and depth, two blocks just fit.
-    may_pair = only_copies or contraction.element is DType.FLOAT32
-    pair = 256, 128 * 128, 32 if halves else 8
-    paired = may_pair and (shape.threads, shape.rows * shape.columns, shape.depth) == pair
+    pair = 256, 128 * 128, 64 // size if narrow else depth
+    paired = (only_copies or not narrow) and is_alone and len(contraction.operands) == 2
+    paired &= (shape.threads, shape.rows * shape.columns, shape.depth) == pair and (narrow or depth <= 16)
     return replace(shape, per_unit=2 if paired else 1)
 
 
 def _has_long_epilogue(job: Job, contraction: Contraction) -> bool:
-    total = Var("total", contraction.reduction.dtype)
-    cost = cost_of(build.substitute(job.equation.value, {contraction.reduction: total}), job.program)
-    return cost * _PRODUCTS_PER_INSTRUCTION > job.program.points(contraction.reduction.axes)
+    totals: dict[Expr, Expr] = {each.reduction: Var("total", each.reduction.dtype) for each in contraction.totals}
+    value = build.substitute(job.equation.value, totals)
+    # A sum that is left there is seldom reached.
+    seldom: dict[Expr, Expr] = {node: Var("total", node.dtype) for node in walk(value) if isinstance(node, Reduce)}
+    cost = cost_of(build.substitute(value, seldom), job.program)
+    return cost * _PRODUCTS_PER_INSTRUCTION > job.program.points(contraction.depth + contraction.taps) * len(totals)
 
 
-def _power_above(count: int) -> int:
-    return 1 << (count - 1).bit_length()
+def power_above(count: int) -> int:
+    return 1 << max(count - 1, 0).bit_length()
 
 
-def _fitted(contraction: Contraction, rows: int, columns: int, depth: int, totals_per_thread: int) -> Shape:
+def shared_bytes(contraction: Contraction, shape: Shape) -> int:
+    padding = 0 if contraction.is_narrow else PACK_BYTES * len(contraction.operands)
+    return shape.copies * (_fetched_bytes(contraction, shape) + shape.depth * padding)
+
+
+def _fetched_bytes(contraction: Contraction, shape: Shape) -> int:
+    lines = shape.rows * len(contraction.lefts) + shape.columns * len(contraction.rights)
+    return lines * shape.depth * contraction.element_size
+
+
+def fitted(contraction: Contraction, rows: int, columns: int, depth: int, totals_per_thread: int) -> Shape:
     """The nearest shape that every target has the threads, registers and shared memory for."""
-    size = contraction.element.size
-    narrowest = 64 if size == 2 else 32  # a wave's part must give each lane a run of columns
+    size, sums = contraction.element_size, power_above(len(contraction.totals))
+    narrowest = 64 if contraction.is_narrow else 32  # a wave's part must give each lane a run of columns
     columns = max(columns, narrowest)
-    rows = min(rows, _MAX_TOTALS // columns)
-    threads = min(max(rows * columns // max(totals_per_thread, _MIN_ROWS * narrowest // 32), 64), 256)
-    padding = 0 if size == 2 else 2 * PACK_BYTES
+    rows = min(rows, _MAX_TOTALS // (columns * sums))
+    threads = min(max(rows * columns // max(totals_per_thread // sums, _MIN_ROWS * narrowest // 32), 64), 256)
+    shape = Shape(rows, columns, depth, threads)
 
     def fits() -> bool:
-        fetched = (rows + columns) * depth * size
-        return 2 * (fetched + depth * padding) <= SHARED_BYTES and fetched <= _MAX_FETCHED_BYTES * threads
+        has_room = shared_bytes(contraction, shape) <= SHARED_BYTES
+        return has_room and _fetched_bytes(contraction, shape) <= _MAX_FETCHED_BYTES * shape.threads
 
-    while depth * size > 32 and not fits():
-        depth //= 2
-    while not fits():
-        threads *= 2
+    while shape.depth * size > 32 and not fits():
+        shape = replace(shape, depth=shape.depth // 2)
+    if shared_bytes(contraction, shape) > SHARED_BYTES:
+        halved = (rows // 2, columns) if rows > columns else (rows, columns // 2)
+        return fitted(contraction, *halved, depth, totals_per_thread)
+    while not fits() and shape.threads * _MIN_ROWS * narrowest < rows * columns * 32:
+        shape = replace(shape, threads=shape.threads * 2)
     # Each thread fetches at least a word of each operand.
-    return Shape(rows, columns, depth, min(threads, min(rows, columns) * depth * size // 4))
+    return replace(shape, threads=min(shape.threads, min(rows, columns) * shape.depth * size // 4))
 
 
 @dataclass(frozen=True)
@@ -133,13 +167,13 @@ class Counts:
 
     @staticmethod
     def define(job: Job, contraction: Contraction) -> "Counts":
-        host, lanes = job.host, PACK_BYTES // contraction.element.size
-        extents = job.extents([*job.equation.axes, *contraction.reduction.axes])
+        host, lanes = job.host, PACK_BYTES // contraction.element_size
+        extents = job.extents(contraction.axes)
         padded = dict(extents)
-        packed: list[Operand] = [contraction.right] + [contraction.left] * (not contraction.left.packs_along_depth)
-        for operand in packed:
-            if len(operand.lines) > 1:
-                last = operand.lines[-1].var
+        packs_rows = not all(operand.packs_along_depth for operand in contraction.lefts)
+        for lines in [contraction.columns] + [contraction.rows] * packs_rows:
+            if len(lines) > 1:
+                last = lines[-1].var
                 padded[last] = host.let(f"{last.name}_padded", build.mul(build.ceil_div(extents[last], lanes), lanes))
 
         def count(name: str, axes: Sequence[Axis]) -> Expr:
@@ -149,8 +183,8 @@ class Counts:
             extents,
             padded,
             count("batch", contraction.batch),
-            count("rows", contraction.left.lines),
-            count("columns", contraction.right.lines),
+            count("rows", contraction.rows),
+            count("columns", contraction.columns),
             count("depth", contraction.depth),
             count("taps", contraction.taps),
         )

@@ -1,102 +1,180 @@
-"""Sums whose term is more than a bare product of two matrices."""
+"""Rewrites a sum, however its factors and terms are ordered, as sums of bare products of a left and a right operand."""
 
-import itertools
-from dataclasses import replace
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from aotpack.compiler.ir import build
-from aotpack.compiler.ir.expr import Expr, Fold, Op, Read, Reduce, Tensor, always_evaluated, variables, walk
-from aotpack.compiler.ir.program import Equation
+from aotpack.compiler.ir.expr import Const, Expr, Fold, Named, Op, Reduce, always_evaluated, walk
+from aotpack.compiler.ir.facts import Facts
+from aotpack.compiler.ir.program import Equation, Program
 from aotpack.compiler.ir.simplify import extent
-from aotpack.compiler.lowering.grid import Job
-from aotpack.compiler.lowering.totals import ceil_log2, power_of_two
-from aotpack.compiler.rewrites.factors import is_steady, without_factors
-from aotpack.compiler.rewrites.fusion import long_reduction
-from aotpack.compiler.schedules.contractions.pattern import are_matrices, may_be_repeated
+from aotpack.compiler.rewrites.fusion import is_window
+from aotpack.compiler.schedules.contractions.elements import as_bytes, as_halves
+from aotpack.compiler.schedules.contractions.sides import Side, Sides, find_sides, is_safe
 from aotpack.interface.dtypes import DType
+from aotpack.system.recursion import recursive
 
-_PRODUCTS = ("mul", "wrap_mul")
-_USES_TO_COPY = 512  # of each element
-
-
-def with_factors_outside(job: Job) -> tuple[Job, list[Equation]]:
-    """Turns `sum(a * b * s)` into `sum(a * b) * s`. That's only for a sum that has terms: `s` may be `1 / K`.
-
-    Also gives the maps that must then run first.
-    """
-    value = job.equation.value
-    copies: list[Equation] = []
-    sums = (each for each in always_evaluated(value) if isinstance(each, Reduce) and each.fold is Fold.SUM)
-    scaled: dict[Expr, Expr] = {
-        each: _scaled_total(job, each, copies) for each in sums if each.rounds and not may_be_repeated(value, each)
-    }
-    return replace(job, equation=replace(job.equation, value=build.substitute(value, scaled))), copies
+MAX_SUMS = 4
+_MAX_FACTORS = 32
 
 
-def hides_a_matrix_product(job: Job) -> bool:
-    """For an equation that isn't recognised: whether it sums one among other things, and so could be rewritten."""
-    reduction = long_reduction(job.equation)
-    if reduction is None or reduction.fold is not Fold.SUM:
-        return False
-    products = (node for node in walk(reduction.term) if isinstance(node, Op) and node.name in (*_PRODUCTS, "fma"))
-    return any(
-        _multiplies_matrices(job, reduction, left, right)
-        for product in products
-        for left, right in itertools.product(*map(_all_factors, product.args[:2]))
-    )
+def as_products(equation: Equation, program: Program) -> Equation:
+    """Only for the calls whose sums have terms: a factor may be `1 / K`."""
+    rewritten: dict[Expr, Expr] = {}
+    for node in always_evaluated(equation.value):
+        is_sum = isinstance(node, Reduce) and node.fold is Fold.SUM and not may_be_repeated(equation.value, node)
+        if is_sum and isinstance(node, Reduce) and (sides := find_sides(node, equation.axes, program)):
+            rewritten[node] = _Sum(node, sides, program.facts.within(equation.axes + node.axes)).rewritten()
+    return replace(equation, value=build.substitute(equation.value, rewritten))
 
 
-def _all_factors(expr: Expr) -> list[Expr]:
-    return list(walk(expr, enter=lambda node: node.args if isinstance(node, Op) and node.name in _PRODUCTS else ()))
+def may_be_repeated(value: Expr, reduction: Reduce) -> bool:
+    """A window can be inlined in several places, which must agree to the bit. Only a plain loop's order does."""
+    named = (node for node in walk(value) if isinstance(node, Named))
+    return reduction.rounds and is_window(reduction) and any(reduction in walk(node) for node in named)
 
 
-def _scaled_total(job: Job, reduction: Reduce, copies: list[Equation]) -> Expr:
-    """No step on the way may overflow where the terms as written don't."""
-    axes = reduction.axes
-    term, scale = without_factors(reduction.term, axes)
-    if not (isinstance(term, Op) and term.name == "mul"):
-        return reduction
-    (left, scale_left), (right, scale_right) = (without_factors(side, axes) for side in term.args)
-    if _widens_float16(left) and _widens_float16(right) and _multiplies_matrices(job, reduction, left, right):
+@dataclass(frozen=True)
+class _Factor:
+    how: str  # "mul", "div", or "mask": a condition, without which the product is 0
+    value: Expr
+
+
+@dataclass(frozen=True)
+class _Sum:
+    written: Reduce
+    sides: Sides
+    facts: Facts
+
+    def rewritten(self) -> Expr:
+        addends = self._addends(self.written.term)
+        totals = [self._as_product(each) for each in addends] if len(addends) <= MAX_SUMS else []
+        found = [each for each in totals if each]
+        if not found or len(found) < len(totals):
+            found = [(self._without_steady_factors(), False)]
+        total = functools.reduce(build.add, (value for value, _ in found))
+        if total is self.written or not total.dtype.is_float or (len(found) == 1 and found[0][1]):
+            return total
+        # A step on the way may have overflowed where the terms as written don't.
+        is_finite = build.less(build.op("abs", total), build.const(math.inf, total.dtype))
+        return build.select(is_finite, total, build.with_new_axes(self.written))
+
+    @recursive
+    def _addends(self, term: Expr) -> list[Expr]:
+        match _unnamed(term) if term.dtype.is_float and self.sides.of(term) is Side.BOTH else None:
+            case Op("add", (first, second)) if first is not second:
+                return self._addends(first) + self._addends(second)
+            case Op("sub", (first, second)):
+                return [*self._addends(first), build.op("neg", second)]
+            case Op("fma", (left, right, rest)):
+                return [build.mul(left, right), *self._addends(rest)]
+        return [term]
+
+    def _as_product(self, term: Expr) -> tuple[Expr, bool] | None:
+        """Its sum, and whether that is sure to stay in range."""
+        if self.sides.of(term) is Side.STEADY:
+            count = build.product(extent(axis, self.facts) for axis in self.written.axes)
+            return build.mul(term, build.convert(count, term.dtype)), False
+        return self._as_narrow_product(term) or self._as_wide_product(term)
+
+    def _as_narrow_product(self, term: Expr) -> tuple[Expr, bool] | None:
+        """Steady factors leave even their brackets, where that leaves operands for the matrix instructions."""
+        factors, dtype, intervals = self._factors(term, whole=(Side.STEADY,)), term.dtype, self.facts.intervals
+        steady = self._on(factors, Side.STEADY)
+        if not (operands := self._operands(factors, dtype)):
+            return None
+        if dtype is not DType.FLOAT64 and (narrow := as_bytes(operands, intervals)):
+            total = self._total(narrow, dtype if not dtype.is_float else DType.INT64)
+        elif dtype is DType.FLOAT32 and (narrow := as_halves(operands, intervals)):
+            total = self._total(narrow, dtype)
+        else:
+            return None
         # No sum of these products leaves float32's range. The first of several factors could take it out.
-        total, scale = Reduce(Fold.SUM, axes, build.mul(left, right)), scale_right + scale_left + scale
-        wide = build.convert(total, DType.FLOAT64 if scale.count > 1 else total.dtype)
-        return build.convert(scale(wide), total.dtype)
-    if not _multiplies_matrices(job, reduction, *term.args):
-        return reduction
-    if scale.count == 0:
-        return scale(Reduce(Fold.SUM, axes, term))
-    # The factors meet about the mean of the products, which is no larger than one of them. A power of two gives that
-    # with no rounding.
-    terms = build.product(extent(axis, job.program.facts) for axis in axes)
-    spread = job.host.let("spread", build.convert(power_of_two(ceil_log2(terms)), term.dtype))
-    share = job.host.let("share", build.op("div", build.const(1, term.dtype), spread))
-    smaller, larger = sorted(term.args, key=lambda side: _points(job, reduction, side))
-    shrunk = build.mul(smaller, share)
-    if isinstance(smaller, Read) and _repays_a_copy(job, reduction, smaller):
-        copy = Equation.filling(
-            Tensor(f"{smaller.tensor.name}_shrunk", term.dtype, smaller.tensor.shape), job.equation.text
-        )
-        copies.append(replace(copy, value=build.mul(Read(smaller.tensor, copy.indices), share)))
-        shrunk = Read(copy.target, smaller.indices)
-    return build.mul(scale(Reduce(Fold.SUM, axes, build.mul(shrunk, larger))), spread)
+        several = dtype.is_float and sum(factor.value is not build.const(-1, dtype) for factor in steady) > 1
+        scaled = _applied(build.convert(total, DType.FLOAT64 if several else dtype), steady)
+        hides_nans = dtype.is_float and any(factor.how == "mask" for factor in factors)
+        bounded = narrow[0].dtype is not DType.BFLOAT16 or not steady
+        return build.convert(scaled, dtype), bounded and not hides_nans
+
+    def _as_wide_product(self, term: Expr) -> tuple[Expr, bool] | None:
+        """A factor that is bracketed with an operand may be there for its range."""
+        factors = self._factors(term, whole=(Side.STEADY, Side.DEPTH, Side.LEFT, Side.RIGHT))
+        if not term.dtype.is_float or not (operands := self._operands(factors, term.dtype)):
+            return None
+        is_as_written = [factor.how for factor in factors] == ["mul", "mul"]
+        return _applied(self._total(operands, term.dtype), self._on(factors, Side.STEADY)), is_as_written
+
+    def _without_steady_factors(self) -> Expr:
+        term = self.written.term
+        factors = self._factors(term, whole=(Side.STEADY, Side.DEPTH, Side.LEFT, Side.RIGHT))
+        steady = self._on(factors, Side.STEADY)
+        if not steady or not term.dtype.is_float or any(factor.how == "mask" for factor in factors):
+            return self.written
+        rest = _applied(None, [factor for factor in factors if factor not in steady], term.dtype)
+        return _applied(Reduce(Fold.SUM, self.written.axes, rest), steady)
+
+    def _total(self, operands: Sequence[Expr], dtype: DType) -> Expr:
+        return Reduce(Fold.SUM, self.written.axes, build.mul(*(build.convert(each, dtype) for each in operands)))
+
+    def _on(self, factors: Sequence[_Factor], *sides: Side) -> list[_Factor]:
+        return [factor for factor in factors if self.sides.of(factor.value) in sides]
+
+    def _operands(self, factors: Sequence[_Factor], dtype: DType) -> list[Expr] | None:
+        groups = self._on(factors, Side.LEFT, Side.DEPTH), self._on(factors, Side.RIGHT)
+        if self._on(factors, Side.BOTH) or not all(groups):
+            return None
+        for mask in (factor for factor in factors if factor.how == "mask"):
+            unmasked = (each for each in factors if not any(each in group and mask in group for group in groups))
+            if not all(is_safe(each.value, self.facts) for each in unmasked):
+                return None
+        return [_applied(None, group, dtype) for group in groups]
+
+    def _factors(self, term: Expr, whole: Sequence[Side]) -> list[_Factor]:
+        """Inner masks come first. Integers are taken apart only where they can't wrap, or wrap as the sum does."""
+        pending, found = [term], list[_Factor]()
+        masks: list[_Factor] = []
+        while pending:
+            node = pending.pop()
+            match _unnamed(node) if self.sides.of(node) not in whole and len(found) < _MAX_FACTORS else None:
+                case Op("mul" | "wrap_mul" as name, (left, right), dtype) if name == "mul" or dtype is term.dtype:
+                    pending += (right, left)
+                case Op("div", (left, right)):
+                    pending.append(left)
+                    found.append(_Factor("div", right))
+                case Op("neg", (inner,), dtype) if dtype.is_float:
+                    pending += (build.const(-1, dtype), inner)
+                case Op("convert", (Op("mul" | "convert") as inner,), dtype) if self._is_exact(inner, dtype):
+                    pending.append(inner)
+                case Op("select", (condition, chosen, Const(0))) if not pending and not found:
+                    pending.append(chosen)
+                    masks.insert(0, _Factor("mask", condition))
+                case _:
+                    found.append(_Factor("mul", node))
+        return sorted(found, key=lambda factor: factor.how == "div") + masks
+
+    def _is_exact(self, integer: Expr, dtype: DType) -> bool:
+        if integer.dtype.is_float or dtype.size < 4:
+            return False
+        low, high = self.facts.intervals.of(integer)
+        return max(-low, high) <= 1 << 24 if dtype.is_float else dtype.holds(low, high)
 
 
-def _repays_a_copy(job: Job, reduction: Reduce, operand: Read) -> bool:
-    """Tiles load memory's own packs faster than ones that they must compute."""
-    elements = job.program.points(Equation.filling(operand.tensor, ()).axes)
-    products = job.program.points(job.equation.axes + reduction.axes)
-    return operand.tensor.values is None and products >= _USES_TO_COPY * elements
+def _applied(start: Expr | None, factors: Sequence[_Factor], dtype: DType | None = None) -> Expr:
+    """`start`, or else 1, times the factors in order."""
+    one = build.const(1, start.dtype if start else dtype or DType.INT64)
+    total = start or one
+    for factor in factors:
+        if factor.how == "mask":
+            total = build.select(factor.value, total, build.const(0, one.dtype))
+            continue
+        value = build.convert(factor.value, one.dtype)
+        name = factor.how if one.dtype.is_float else "wrap_mul"
+        total = value if total is one and factor.how == "mul" else build.op(name, total, value)
+    return total
 
 
-def _points(job: Job, reduction: Reduce, operand: Expr) -> int:
-    used = variables(operand)
-    return job.program.points(tuple(axis for axis in job.equation.axes + reduction.axes if axis.var in used))
-
-
-def _multiplies_matrices(job: Job, reduction: Reduce, left: Expr, right: Expr) -> bool:
-    both_vary = not any(is_steady(side, reduction.axes) for side in (left, right))
-    return both_vary and are_matrices(job, reduction, left, right)
-
-
-def _widens_float16(expr: Expr) -> bool:
-    return isinstance(expr, Op) and expr.name == "convert" and expr.args[0].dtype is DType.FLOAT16
+@recursive
+def _unnamed(expr: Expr) -> Expr:
+    return _unnamed(expr.value) if isinstance(expr, Named) else expr

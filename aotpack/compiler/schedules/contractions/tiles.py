@@ -6,13 +6,14 @@ from dataclasses import replace
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.build import int32, int64
 from aotpack.compiler.ir.expr import Axis, Expr, Var
-from aotpack.compiler.ir.loops import Barrier, Construct, Invoke, Template
+from aotpack.compiler.ir.loops import Invoke, member
 from aotpack.compiler.lowering.block import Block
 from aotpack.compiler.lowering.grid import BLOCK_NUMBER, Job, divide
-from aotpack.compiler.schedules.contractions.fetching import Fetcher, Step, matrix_type
-from aotpack.compiler.schedules.contractions.indexing import Sizes, point_at
+from aotpack.compiler.schedules.contractions.fetching import Step
+from aotpack.compiler.schedules.contractions.indexing import Corner, Sizes, point_at, register_loop
 from aotpack.compiler.schedules.contractions.parts import Part
-from aotpack.compiler.schedules.contractions.results import Corner, Results
+from aotpack.compiler.schedules.contractions.products import Product
+from aotpack.compiler.schedules.contractions.results import Results
 from aotpack.compiler.schedules.contractions.shapes import Shape
 from aotpack.interface.dtypes import DType
 
@@ -25,7 +26,6 @@ def launch(job: Job, results: Results, sizes: Sizes, packed: Sequence[Expr], sha
     host, contraction, counts = job.host, results.contraction, part.counts
     tiles = host.let("tiles", int32(counts.tiles(shape)))
     steps = host.let("steps", int32(counts.steps(shape)))
-    taps = host.let("tap_count", int32(counts.taps))
     splits = results.splits if shape.may_split else build.const(1)
 
     kernel = job.new_kernel()
@@ -38,56 +38,43 @@ def launch(job: Job, results: Results, sizes: Sizes, packed: Sequence[Expr], sha
         number, split = kernel.let("number", number), kernel.let("split", split)
         start = kernel.let("start", build.mul(split, share))
         stop = kernel.let("stop", build.minimum(build.add(start, share), steps))
-    corner = _corner(host, kernel, number, contraction.batch, part, sizes, shape)
-    left = Fetcher(contraction, contraction.left, shape, sizes, shape.rows, packed[0])
-    right = Fetcher(contraction, contraction.right, shape, sizes, shape.columns, packed[1])
-    left.start(kernel, corner.row)
-    right.start(kernel, corner.column)
-    tile, types = Var("tile"), (matrix_type(contraction), left.panel_type, right.panel_type)
-    kernel.emit(Construct(tile, Template("Tile", (*types, shape.threads))))
+    corner = corner_of(host, kernel, number, contraction.batch, part, sizes, shape)
+    product = Product(kernel, contraction, shape, sizes, packed, corner)
+    panel = product.fetchers[0].panel
+    ahead = member(panel, "steps_ahead") if shape.copies > 2 else int32(1)
 
     def step_at(block: Block, number: Expr) -> Step:
-        # Taps change fastest: they read much the same memory.
-        tap, chunk = divide(number, taps) if contraction.taps else (number, number)
-        around = {**corner.batch_point, **point_at(block, block.let("tap", tap), contraction.taps, sizes.extents)}
-        copy = block.let("copy", build.op("bit_and", number, 1))
-        return Step(copy, block.let("first", build.mul(chunk, shape.depth)), around)
+        copy = build.remainder(number, build.add(ahead, 1)) if shape.copies > 2 else build.op("bit_and", number, 1)
+        return product.step_at(block, number, copy)
 
-    def fetch(block: Block, step: Step) -> None:
-        left.fetch(block, step)
-        right.fetch(block, step)
+    def fetch(outer: Block, number: Expr, *, exists: bool = False, prefetches: bool = False) -> None:
+        with outer.when(build.TRUE if exists else build.less(number, stop)) as block:
+            step = step_at(block, number)
+            for fetcher in product.fetchers:
+                fetcher.fetch(block, step)
+            later = replace(step, first=build.add(step.first, _PREFETCH_STEPS * shape.depth))
+            turns = build.quotient(corner.column, shape.columns), build.quotient(corner.row, shape.rows)
+            for fetcher in product.fetchers if prefetches else ():
+                fetcher.prefetch(block, later, turns[fetcher in product.rights])
+        if shape.copies > 2:
+            outer.emit(Invoke(panel, "end_step"))
 
-    fetch(kernel, step_at(kernel, start))
+    product.start(kernel)
+    with register_loop(kernel, "early", ahead if shape.copies > 2 else 1) as (each, early):
+        fetch(each, build.add(start, early), exists=shape.copies == 2)
     count = Var("step", DType.INT32)
     with kernel.loop(count, start, stop) as each:
         step = step_at(each, count)
-        _fill_panels(each, tile, (left, right), step, sizes, shape)
-        with each.when(build.less(build.add(count, 1), stop)) as more:
-            following = step_at(more, build.add(count, 1))
-            fetch(more, following)
-            later = replace(following, first=build.add(following.first, _PREFETCH_STEPS * shape.depth))
-            left.prefetch(more, later, build.quotient(corner.column, shape.columns))
-            right.prefetch(more, later, build.quotient(corner.row, shape.rows))
-        each.emit(Invoke(tile, "multiply", (left.panel, right.panel, step.copy)))
-    results.write(kernel, tile, sizes, corner, split)
+        product.fill_panels(each, step)
+        fetch(each, build.add(count, ahead), prefetches=shape.copies == 2)
+        product.multiply(each, step)
+    product.end(kernel)
+    results.write(kernel, product.tiles, sizes, corner, split)
 
     job.launch(kernel, build.mul(int64(tiles), splits), shape.name, shape.summary, shape.threads, shape.per_unit)
 
 
-def _fill_panels(block: Block, tile: Var, fetchers: Sequence[Fetcher], step: Step, sizes: Sizes, shape: Shape) -> None:
-    """One barrier a step is enough: whoever has passed it has also finished with the other copy."""
-    for fetcher in fetchers:
-        fetcher.put(block, step.copy)
-    if any(fetcher.is_plain_copy for fetcher in fetchers):
-        block.emit(Invoke(tile, "await_copies"))
-    left_over = block.let("left_over", build.sub(sizes.depth, step.first))
-    with block.when(build.less(left_over, shape.depth)) as last:
-        last.emit(Barrier())
-        last.emit(*(Invoke(each.panel, "clear", (step.copy, left_over, int32(shape.threads))) for each in fetchers))
-    block.emit(Barrier())
-
-
-def _corner(
+def corner_of(
     host: Block, kernel: Block, number: Expr, batch_axes: Sequence[Axis], part: Part, sizes: Sizes, shape: Shape
 ) -> Corner:
     counts = part.counts

@@ -28,9 +28,9 @@ MAY_IMPORT = {
     "schedules": "system targets interface ir costs rewrites lowering",
     "passes": "targets ir costs rewrites lowering schedules",
     "codegen": "system interface text ir rewrites lowering",
-    "choices": "ir lowering schedules passes",
+    "choices": "targets ir costs lowering",
     "tuning": "targets text ir language antares lowering passes",
-    "translating": "system targets interface ir language antares lowering codegen choices tuning",
+    "translating": "system targets interface ir language antares lowering passes codegen choices tuning",
     "binaries": "targets",
     "toolchains": "system targets text binaries",
     "handwritten": f"{BELOW_COMPILING} ir language antares lowering schedules passes codegen binaries toolchains",
@@ -41,8 +41,8 @@ MAY_IMPORT = {
     "building": f"{BELOW_COMPILING} antares codegen translating binaries toolchains handwritten sim "
     "project plugins programs",
     "loading": f"{BELOW_COMPILING} toolchains sim project programs building",
-    "commands": f"{BELOW_COMPILING} ir language antares lowering codegen tuning translating binaries toolchains sim "
-    "project plugins building loading",
+    "commands": f"{BELOW_COMPILING} ir language antares costs lowering codegen choices tuning translating binaries "
+    "toolchains sim project plugins building loading",
 }
 
 

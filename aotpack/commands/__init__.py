@@ -17,7 +17,20 @@ from aotpack.errors import Error, did_you_mean
 from aotpack.system.signals import tidy_ending
 from aotpack.version import __version__
 
-_COMMANDS = ("save", "compile", "build", "run", "tune", "inspect", "targets", "stage", "doctor", "schema", "completion")
+_COMMANDS = (
+    "save",
+    "compile",
+    "build",
+    "run",
+    "explain",
+    "tune",
+    "inspect",
+    "targets",
+    "stage",
+    "doctor",
+    "schema",
+    "completion",
+)
 _FOR_ANTARES_COMMANDS = {"eval": "run", "backends": "targets", "check-backend": "doctor"}
 _INTERRUPTED = 130
 _INTERNAL_FAULT = 70

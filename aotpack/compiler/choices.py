@@ -1,30 +1,29 @@
-"""What `aotpack save` tells of the schedules that it chose."""
+"""What `aotpack save` tells of the kernels that it chose."""
 
 from collections.abc import Iterator
 
+from aotpack.compiler.costs.counting import HASTY
+from aotpack.compiler.costs.forecast import Forecast, KernelForecast, forecast
 from aotpack.compiler.ir import loops
-from aotpack.compiler.ir.expr import Reduce, walk
-from aotpack.compiler.ir.program import Equation, Program
 from aotpack.compiler.lowering.functions import Lowered
-from aotpack.compiler.lowering.grid import Job
-from aotpack.compiler.passes import SCHEDULES, lower
-from aotpack.compiler.schedules import plain
+from aotpack.targets.machines import machine_for
 
-_LARGE = 1 << 20  # steps; below this, a launch costs about as much as the work
-
-
-def lower_with_warnings(program: Program) -> tuple[Lowered, list[str]]:
-    warnings = []
-
-    def last_resort(job: Job) -> int:
-        if (steps := _steps(program, job.equation)) >= _LARGE:
-            warnings.append(
-                f"{program.name}: no fast schedule fits '{job.equation.target.name}', which takes {steps:,} steps "
-                f"at the typical sizes, so it runs as one element per thread and may be slow\n  {job.equation.text[-1]}"
-            )
-        return plain.schedule(job)
-
-    return lower(program, None, [last_resort if each is plain.schedule else each for each in SCHEDULES]), warnings
+_FAR = 6  # times the program's bound; the model is often out by half
+_WORTH_A_WARNING_US = 100
+_PIPES = {
+    "issue": "instructions",
+    "float": "float arithmetic",
+    "integer": "integer arithmetic, indices included",
+    "double": "float64 arithmetic",
+    "special": "math functions and divisions",
+    "convert": "conversions",
+    "shared": "shared memory",
+    "cached": "loads and stores",
+    "products16": "16-bit products",
+    "products8": "8-bit products",
+    "cache": "the last cache",
+    "launch": "the cost of a launch",
+}
 
 
 def kernel_lines(heading: str, lowered: Lowered) -> Iterator[str]:
@@ -34,8 +33,39 @@ def kernel_lines(heading: str, lowered: Lowered) -> Iterator[str]:
     yield from (f"  {kernel.name:{width}}  {kernel.comment[-1]}" for kernel in kernels)
 
 
-def _steps(program: Program, equation: Equation) -> int:
+def bound_in_words(bound: str) -> str:
+    return _PIPES.get(bound, bound)
+
+
+def speed_warnings(lowered: Lowered) -> list[str]:
     """A size with no typical value counts as 1: we don't warn on a guess."""
+    program, machine = lowered.program, machine_for("amd")
     sizes = {size: program.typical_sizes.get(size, 1) for size in program.sizes}
-    lengths = (program.points(node.axes, sizes) for node in walk(equation.value) if isinstance(node, Reduce))
-    return program.points(equation.axes, sizes) * max(lengths, default=1)
+    if not slow_kernels(forecast(program, lowered.plan, machine, sizes, HASTY)):
+        return []
+    return slow_kernels(forecast(program, lowered.plan, machine, sizes))
+
+
+def slow_kernels(call: Forecast) -> list[str]:
+    least = max(call.copy_microseconds, call.arithmetic_microseconds)
+    return [
+        f"{call.trace.call.program.name}: {each.kernel.name} is predicted to take {each.time.microseconds:,.0f} µs on "
+        f"the {call.machine.name}, where the whole program's bytes and arithmetic need {least:,.0f}: "
+        f"{_reason(each, call)}\n  {each.kernel.comment[:-1][-1]}"
+        for each in call.kernels
+        if each.time.microseconds > max(_FAR * least, _WORTH_A_WARNING_US) and each.kernel.comment[:-1]
+    ]
+
+
+def _reason(slow: KernelForecast, call: Forecast) -> str:
+    work, bound = slow.work, slow.time.bound
+    if bound == "memory":
+        return f"it moves {work.bytes / 1e6:,.0f} MB, and the inputs and outputs have {call.tensor_bytes / 1e6:,.1f}"
+    if work.blocks < call.machine.units:
+        return f"it keeps only {work.blocks} of the {call.machine.units} compute units busy"
+    if bound == "cached" and work.pipes["cached"] > work.pipes["issue"]:
+        return "neighbouring threads read or write far apart"
+    if bound == "issue":
+        busiest = max(work.pipes.keys() - {"issue"}, key=lambda pipe: (work.pipes[pipe], pipe), default=bound)
+        return f"it is bound by instructions, mostly for {bound_in_words(busiest)}"
+    return f"it is bound by {bound_in_words(bound)}"

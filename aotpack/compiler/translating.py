@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from aotpack.compiler.antares.files import holds_program
-from aotpack.compiler.choices import kernel_lines, lower_with_warnings
+from aotpack.compiler.choices import kernel_lines, speed_warnings
 from aotpack.compiler.codegen.source import SavedSource, emit
 from aotpack.compiler.ir.function import Function
 from aotpack.compiler.ir.loops import Body
@@ -13,6 +13,7 @@ from aotpack.compiler.ir.program import Program
 from aotpack.compiler.language.check import check
 from aotpack.compiler.language.spec import read_spec
 from aotpack.compiler.lowering.functions import Lowered
+from aotpack.compiler.passes import lower
 from aotpack.compiler.tuning import files
 from aotpack.compiler.tuning.settings import Applied, apply, describe
 from aotpack.errors import Error
@@ -54,6 +55,16 @@ def read_function(spec: Path) -> Function[Program]:
     return check(read_spec(spec))
 
 
+def choose_variant(programs: Sequence[Program], types: Mapping[str, str]) -> Program:
+    """By default the first, as for main.exe."""
+    for program in programs:
+        if types.items() <= {name: dtype.value for name, dtype in program.types}.items():
+            return program
+    wanted = ", ".join(f"{name}={dtype}" for name, dtype in types.items())
+    offered = "; ".join(", ".join(f"{name}={dtype}" for name, dtype in program.types) for program in programs)
+    raise Error(f"{programs[0].name} has no variant with {wanted}", f"it has {offered or 'no generic types'}")
+
+
 def generate(specs: Sequence[Path]) -> str:
     return translate(specs).text
 
@@ -78,9 +89,9 @@ def translate(
     notes: list[str] = []
     for program in (program for function in functions for program in function.variants):
         name = " ".join([program.name, *(f"{generic}={dtype}" for generic, dtype in program.types)])
-        lowered[program], warnings = lower_with_warnings(program)
+        lowered[program] = lower(program)
         kernels += kernel_lines(name, lowered[program])
-        notes += (f"warning: {warning}" for warning in warnings)
+        notes += (f"warning: {warning}" for warning in speed_warnings(lowered[program]))
         for each in tunings.get(program, ()):
             applied = apply(program, each.settings)
             notes += _tuning_notes(each, applied)

@@ -101,14 +101,14 @@ def _expand(word: str) -> Sequence[Target]:
         return group
     cards = {card: target for target in all_targets() for card in target.cards}
     for card, target in cards.items():
-        if _model(card) == _model(word):
+        if card_model(card) == card_model(word):
             return [target]
     nearest = did_you_mean(word, [*(target.name for target in all_targets()), *groups(), "native", *cards])
     listing = "`aotpack targets` lists them"
     raise Error(f"'{word}' is not a target, a family or a card", f"{nearest} {listing}" if nearest else listing)
 
 
-def _model(card: str) -> str:
+def card_model(card: str) -> str:
     """What "AMD Radeon RX 6700 XT" and "6700xt" have in common."""
     return _BRAND_WORDS.sub("", card.lower())
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from aotpack.system.resources import data_folder
-from aotpack.targets import Target, select_targets
+from aotpack.targets import Target, all_targets, card_model, select_targets
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +28,29 @@ class Machine:
 @functools.cache
 def all_machines() -> tuple[Machine, ...]:
     rows = tomllib.loads((data_folder("backends") / "machines.toml").read_text(encoding="utf-8"))
+    for name, row in rows.items():
+        if like := rows.get(row.pop("like", "")):
+            rows[name] = {**like, **row, "rates": {**like["rates"], **row.get("rates", {})}}
     return tuple(Machine(name, select_targets(row.pop("target"))[0], **row) for name, row in rows.items())
 
 
 def machine_for(vendor: str) -> Machine:
     """The card that a vendor's kernels are planned for."""
     return next(machine for machine in all_machines() if machine.target.vendor == vendor)
+
+
+def nearest_machine(word: str) -> tuple[Machine, Target, bool]:
+    """For a card, a target or a family: a machine, the target that was meant, and whether the one is of the other."""
+    for machine in all_machines():
+        if card_model(machine.name) == card_model(word):
+            return machine, machine.target, True
+    targets, order = select_targets(word), [each.name for each in all_targets()]
+
+    def distance(pair: tuple[Machine, Target]) -> tuple[bool, bool, int]:
+        ours, wanted = pair[0].target, pair[1]
+        apart = abs(order.index(ours.name) - order.index(wanted.processor))
+        return ours.family != wanted.family, ours.integrated != wanted.integrated, apart
+
+    machine, target = min(((machine, target) for machine in all_machines() for target in targets), key=distance)
+    is_card = any(card_model(card) == card_model(word) for card in target.cards)
+    return machine, target, machine.target.name == target.processor and not is_card

@@ -30,7 +30,7 @@ def test_version():
     assert run(sys.executable, "-m", "aotpack", "--version").stdout == f"aotpack {__version__}\n"
 
 
-@pytest.mark.parametrize("command", ["save", "compile", "build", "run", "tune", "inspect", "targets"])
+@pytest.mark.parametrize("command", ["save", "compile", "build", "run", "explain", "tune", "inspect", "targets"])
 def test_each_command_is_listed_and_has_an_example(command):
     assert re.search(rf"^  {command} ", aotpack("--help"), re.M)
     assert re.search(rf"^ +aotpack {command}\b", aotpack(command, "--help"), re.M)

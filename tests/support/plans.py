@@ -2,8 +2,8 @@
 
 import itertools
 
-from aotpack.compiler.ir import folding, loops
-from aotpack.compiler.ir.expr import Aligned, Const, Op, Var
+from aotpack.compiler.costs.launches import Call, follow
+from aotpack.compiler.ir import loops
 
 _SHORT = (1, 2, 8)
 _SQUARE = (0, 3, 17, 64, 67, 128)
@@ -16,50 +16,9 @@ def kernels_of(plan):
 
 def launched(lowered, sizes, compute_units, aligned=True):
     """For dense tensors. The kernels come as their ids, since several may share a name."""
-    program, found = lowered.program, set()
-    values = {size: sizes[size.name] for size in program.sizes}
-
-    def value_of(expr):
-        match expr:
-            case Const(value):
-                return value
-            case Var():
-                return values[expr]
-            case Aligned():
-                return aligned
-            case Op("call.size", (Const(at),)):
-                return values[program.sizes[at]]
-            case Op("call.param", (Const(at),)):
-                return program.defaults[program.params[at]]
-            case Op("call.stride", (Const(at), Const(axis))):
-                stride = 1
-                for size in (program.inputs + program.outputs)[at].shape[axis + 1 :]:
-                    stride *= max(value_of(size), 1)
-                return stride
-            case Op("call.compute_units"):
-                return compute_units
-            case Op("call.runs_on"):
-                return False
-            case Op("select", (condition, if_true, if_false)):
-                return value_of(if_true if value_of(condition) else if_false)
-            case Op("and" | "or" as name, parts):
-                return (all if name == "and" else any)(map(value_of, parts))
-        return folding.evaluate(expr.name, [*map(value_of, expr.args)], expr.dtype)
-
-    def follow(body):
-        for statement in body:
-            match statement:
-                case loops.Let(var, value) | loops.Assign(var, value):
-                    values[var] = value_of(value)
-                case loops.If(condition, taken, otherwise):
-                    follow(taken if value_of(condition) else otherwise)
-                case loops.Section(_, inner):
-                    follow(inner)
-                case loops.Launch(kernel, blocks) if value_of(blocks) > 0:
-                    found.add(id(kernel))
-
-    follow(lowered.plan)
-    return found
+    program = lowered.program
+    call = Call(program, {size: sizes[size.name] for size in program.sizes}, compute_units, aligned=aligned)
+    return {id(each.kernel) for each in follow(lowered.plan, call).launches}
 
 
 def calls_that_reach(lowered, devices, cost_of):

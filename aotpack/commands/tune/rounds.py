@@ -15,8 +15,7 @@ import click
 
 from aotpack.commands.tune.candidates import Candidate, Space
 from aotpack.commands.tune.packing import Build, Packed, pack
-from aotpack.compiler.ir.program import Program
-from aotpack.compiler.translating import read_function
+from aotpack.compiler.translating import choose_variant, read_function
 from aotpack.compiler.tuning import files
 from aotpack.compiler.tuning.settings import describe
 from aotpack.errors import BuildError, Error
@@ -41,7 +40,7 @@ class Subject:
 def subject_of(spec: Path, types: Mapping[str, str], start: Path | None, report: Report) -> Subject:
     """The start may be from another target: a similar card's settings are a good guess."""
     function = read_function(spec)
-    program = _choose_variant(function.variants, types)
+    program = choose_variant(function.variants, types)
     key, space = files.key_of(program, spec), Space(replace(function, variants=(program,)), report)
     if start is None:
         return Subject(key, space, space.default)
@@ -91,16 +90,6 @@ def tune_here(
     cache.prune()
     assert path is not None
     return path
-
-
-def _choose_variant(programs: Sequence[Program], types: Mapping[str, str]) -> Program:
-    """By default the first, as for main.exe."""
-    for program in programs:
-        if types.items() <= {name: dtype.value for name, dtype in program.types}.items():
-            return program
-    wanted = ", ".join(f"{name}={dtype}" for name, dtype in types.items())
-    offered = "; ".join(", ".join(f"{name}={dtype}" for name, dtype in program.types) for program in programs)
-    raise Error(f"{programs[0].name} has no variant with {wanted}", f"it has {offered or 'no generic types'}")
 
 
 def _pack(

@@ -17,5 +17,5 @@ def instructions(op: Op) -> Mapping[str, float]:
     else:
         by_variable = row.variable_cost and not isinstance(op.args[1], Const)
         count, pipe, special = (by_variable and row.variable_cost) or row.cost
-        count *= 2 if source.bits == 64 else 1
+        count *= 2 if source.bits == 64 and not by_variable else 1  # a division has a short way for small values
     return {name: each for name, each in ((pipe, count), ("special", special)) if each}

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from aotpack.compiler.ir import build, folding, loops
-from aotpack.compiler.ir.expr import Const, Expr, Op, alarms, children, walk
+from aotpack.compiler.ir.expr import Const, Expr, Op, Tensor, alarms, children, walk
 from aotpack.compiler.ir.loops import BindAlarm, Body, Evaluate, Refuse, Return, Section
 from aotpack.compiler.ir.program import Equation, Program, Write, text_of
 from aotpack.compiler.ir.simplify import extent
 from aotpack.compiler.ir.verifier import verified_body
-from aotpack.compiler.lowering import reference
 from aotpack.compiler.lowering.block import Block
 from aotpack.compiler.lowering.grid import Job
 from aotpack.compiler.lowering.knobs import Knobs
 from aotpack.compiler.lowering.memory import Memory
+from aotpack.compiler.lowering.reference import Reference
 from aotpack.compiler.rewrites.fusion import cost_of, long_reduction
 from aotpack.interface.dtypes import DType
 from aotpack.system.recursion import recursive
@@ -46,31 +46,33 @@ def plan_function(memory: Memory, equations: Sequence[Equation], schedule: Calla
         host.emit(*job.host.body)
         return count
 
-    return _host_function(memory, equations, write, touches_memory=False)
+    return _host_function(memory, equations, write)
 
 
 def cpu_function(memory: Memory, equations: Sequence[Equation]) -> Body:
-    widened = [part for equation in equations for part in reference.with_wide_sums(equation)]
-    return _host_function(memory, widened, reference.write_loops, touches_memory=True)
+    reference = Reference(equations, memory.program)
+    host, took_memory = _opening(memory, reference.equations, reference.storage.values())
+    if took_memory:  # a plan's launches would just do nothing, but these loops would write to it
+        with host.when(loops.CALL_FAILED) as out_of_memory:
+            out_of_memory.emit(Return())
+    reference.write(host)
+    return loops.without_unused(host.body)
+
+
+def _opening(memory: Memory, equations: Sequence[Equation], computed: Iterable[Tensor]) -> tuple[Block, bool]:
+    """A function that has its arguments, its scratch memory and its alarms, and whether it has any of the last two."""
+    program = memory.program
+    host = Block(memory, program.facts.intervals, on_gpu=False, statements=memory.bind_arguments())
+    taken = [statement for tensor in computed if tensor not in program.outputs for statement in memory.allocate(tensor)]
+    taken += map(BindAlarm, alarms(*(root for equation in equations for root in equation.expressions)))
+    host.emit(*taken)
+    return host, bool(taken)
 
 
 def _host_function(
-    memory: Memory,
-    equations: Sequence[Equation],
-    write: Callable[[Block, Sequence[Equation]], int],
-    *,
-    touches_memory: bool,
+    memory: Memory, equations: Sequence[Equation], write: Callable[[Block, Sequence[Equation]], int]
 ) -> Body:
-    """One that `touches_memory` itself must stop if its scratch failed. A plan's launches just do nothing."""
-    program = memory.program
-    host = Block(memory, program.facts.intervals, on_gpu=False, statements=memory.bind_arguments())
-    intermediates = [equation.target for equation in equations if equation.target not in program.outputs]
-    taken = [statement for tensor in intermediates for statement in memory.allocate(tensor)]
-    taken += map(BindAlarm, alarms(*(root for equation in equations for root in equation.expressions)))
-    host.emit(*taken)
-    if taken and touches_memory:
-        with host.when(loops.CALL_FAILED) as out_of_memory:
-            out_of_memory.emit(Return())
+    host, _ = _opening(memory, equations, (equation.target for equation in equations))
     pending = list(_with_zero_fills(equations))
     while pending:
         section = host.nested()

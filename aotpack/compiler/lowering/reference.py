@@ -1,13 +1,17 @@
 """The `cpu` device: each statement as written, in plain loops, with floats summed in float64."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from aotpack.compiler.ir import build
-from aotpack.compiler.ir.expr import Expr, Fold, Read, Reduce, Tensor
-from aotpack.compiler.ir.program import Equation, Write
+from aotpack.compiler.ir.expr import Axis, Expr, Fold, Read, Reduce, Tensor, Var, always_evaluated, reads, variables
+from aotpack.compiler.ir.loops import Section
+from aotpack.compiler.ir.program import Equation, Program, Write, text_of
+from aotpack.compiler.ir.simplify import simplify
 from aotpack.compiler.lowering.block import Block
 from aotpack.compiler.lowering.grid import store
+from aotpack.compiler.lowering.interleaving import Nest, interleave
 from aotpack.interface.dtypes import DType
 
 
@@ -27,7 +31,105 @@ def with_wide_sums(equation: Equation) -> Iterator[Equation]:
         yield replace(equation, value=build.rewrite(equation.value, widen))
 
 
-def write_loops(block: Block, equations: Sequence[Equation]) -> int:
-    with block.loops(equations[0].axes) as point:
-        store(point, equations[0])
-    return 1
+def _by_rows(equation: Equation, program: Program) -> Iterator[Equation]:
+    """A reduction of intermediates over several sizes keeps a result for each row, so that they needn't be whole."""
+    parts: dict[Expr, Expr] = {}
+    for node in always_evaluated(equation.value) if equation.write is Write.DEFINE else ():
+        if isinstance(node, Reduce):
+            long = [axis for axis in node.axes if _spans_sizes(axis, program)]
+            computed = (read.tensor not in program.inputs and not read.tensor.values for read in reads(node))
+            if len(long) > 1 and any(computed):
+                axes, rest = (*equation.axes, long[0]), tuple(axis for axis in node.axes if axis != long[0])
+                rows = Tensor(f"{equation.target.name}_rows", node.dtype, tuple(axis.stop for axis in axes))
+                place = tuple(axis.var for axis in axes)
+                yield from _by_rows(
+                    Equation(rows, axes, place, Reduce(node.fold, rest, node.term), equation.text), program
+                )
+                parts[node] = Reduce(node.fold, (long[0],), Read(rows, place))
+    yield replace(equation, value=build.substitute(equation.value, parts)) if parts else equation
+
+
+def _spans_sizes(axis: Axis, program: Program) -> bool:
+    return build.integer(axis.start) == 0 and set() < variables(axis.stop) <= set(program.sizes)
+
+
+@dataclass(frozen=True)
+class _Row:
+    """Where a statement stands in the loops around it."""
+
+    values: Mapping[Expr, Expr]  # of its axes
+    exists: Expr = build.TRUE
+
+
+class Reference:
+    def __init__(self, equations: Sequence[Equation], program: Program) -> None:
+        widened = (part for equation in equations for part in with_wide_sums(equation))
+        self.equations = [part for equation in widened for part in _by_rows(equation, program)]
+        self._parts, self._facts = interleave(self.equations, program), program.facts
+        self._kept: dict[Tensor, dict[int, int]] = {}  # the rows that a tensor keeps, by the axis's position
+        self._note_kept(self._parts)
+        self.storage = {equation.target: self._storage(equation.target) for equation in self.equations}
+
+    def _note_kept(self, parts: Sequence[Nest | Equation]) -> None:
+        for nest in (part for part in parts if isinstance(part, Nest)):
+            for member in nest.members:
+                if member.rows:
+                    equation = member.equation
+                    self._kept.setdefault(equation.target, {})[equation.axes.index(member.axis)] = member.rows
+            self._note_kept(nest.body)
+
+    def _storage(self, tensor: Tensor) -> Tensor:
+        kept = self._kept.get(tensor, {})
+        shape = tuple(build.minimum(size, kept[at]) if at in kept else size for at, size in enumerate(tensor.shape))
+        return replace(tensor, shape=shape) if kept else tensor
+
+    def _stored(self, node: Expr) -> Expr:
+        if not (isinstance(node, Read) and (kept := self._kept.get(node.tensor))):
+            return node
+        indices = list(node.indices)
+        for at, rows in kept.items():
+            indices[at] = build.op("bit_and", indices[at], rows - 1) if rows > 1 else build.const(0)
+        return Read(self.storage[node.tensor], tuple(indices))
+
+    def write(self, host: Block) -> None:
+        for part in self._parts:
+            last = part.members[-1].equation if isinstance(part, Nest) else part
+            if last.write is not Write.DEFINE:
+                self._write(host, Equation.filling(last.target, (f"{last.target.name} starts as zeros",)), {})
+            self._write(host, part, {})
+
+    def _write(self, block: Block, part: Nest | Equation, rows: Mapping[Equation, _Row]) -> None:
+        if isinstance(part, Equation):
+            self._write_statement(block, part, rows.get(part, _Row({})))
+            return
+        start = -max(member.lead for member in part.members)
+        ends = dict.fromkeys(build.sub(member.axis.stop, member.lead) for member in part.members)
+        stop = simplify(functools.reduce(build.maximum, ends), self._facts)
+        step, within = Var(part.members[-1].axis.var.name), {}
+        for member in part.members:
+            outer, row = rows.get(member.equation, _Row({})), build.add(step, member.lead)
+            has_begun = build.at_most(0, row) if start + member.lead else build.TRUE
+            goes_on = build.less(row, member.axis.stop) if member.lead or stop is not member.axis.stop else build.TRUE
+            exists = build.all_of(outer.exists, has_begun, goes_on)
+            within[member.equation] = _Row({**outer.values, member.axis.var: row}, exists)
+        with block.loops([Axis(step, build.const(start), stop)]) as inner:
+            for each in part.body:
+                self._write(inner, each, within)
+
+    def _write_statement(self, block: Block, equation: Equation, row: _Row) -> None:
+        def placed(expr: Expr) -> Expr:
+            return build.rewrite(expr, self._stored, row.values)
+
+        place = placed(Read(equation.target, equation.indices))
+        assert isinstance(place, Read)
+        stored = replace(
+            equation,
+            target=place.tensor,
+            indices=place.indices,
+            value=placed(equation.value),
+            guard=placed(equation.guard),
+        )
+        section, free = block.nested(), [axis for axis in equation.axes if axis.var not in row.values]
+        with section.when(row.exists) as present, present.loops(free) as point:
+            store(point, stored)
+        block.emit(Section(text_of([equation]), section.body))

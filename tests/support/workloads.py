@@ -1,0 +1,27 @@
+"""The benchmark's programs, and a small call of each."""
+
+import numpy as np
+import yaml
+
+from tests.support.devices import ROOT
+from tests.support.schedules import random_array
+
+
+def _texts(folder):
+    return {path.stem: path.read_text(encoding="utf-8") for path in sorted(ROOT.glob(f"benchmarks/{folder}/*.yaml"))}
+
+
+WORKLOADS, ORDINARY = _texts("*"), _texts("ordinary")
+_SMALL = {"H": 19, "W": 13, "OH": 23, "OW": 17, "I": 13, "J": 7, "L": 5, "S": 7, "M": 5, "K": 6}
+_OWN_SIZES = {"motion": {"H": 33, "W": 17}, "guided": {"H": 37, "W": 3}, "denoise": {"H": 5, "W": 4}}
+
+
+def small_call(name):
+    """The inputs, and the sizes that only outputs have."""
+    spec, rng = yaml.safe_load(WORKLOADS[name]), np.random.default_rng(0)
+    sizes = {size: _SMALL.get(size, 3) for size in spec["sizes"]} | _OWN_SIZES.get(name, {})
+    inputs = {}
+    for tensor, declared in spec["inputs"].items():
+        dtype, bracket, dimensions = declared.partition("[")
+        inputs[tensor] = random_array(rng, eval(bracket + dimensions, {}, sizes), dtype)
+    return inputs, {size: value for size, value in sizes.items() if size.startswith("O")}

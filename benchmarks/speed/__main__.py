@@ -22,7 +22,7 @@ from .results import Run
 SPECS = {spec.stem: spec for spec in sorted(Path(__file__).parent.parent.glob("*/*.yaml"))}
 
 
-def _known_names(_context: click.Context, _parameter: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
+def known_names(_context: click.Context, _parameter: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
     for name in names:
         if name not in SPECS:
             raise click.BadParameter(f"there is no {name}.yaml; {did_you_mean(name, SPECS) or 'see benchmarks/'}")
@@ -36,7 +36,7 @@ def main() -> None:
 
 @main.command()
 @click.argument("package", type=click.Path(path_type=Path))
-@click.argument("names", nargs=-1, callback=_known_names)
+@click.argument("names", nargs=-1, callback=known_names)
 @click.option("--gfx", default="nvidia", show_default=True)
 def build(package: Path, names: tuple[str, ...], gfx: str) -> None:
     """Builds the specs in benchmarks/*/ with their default schedules. One that fails is left out."""
@@ -60,7 +60,7 @@ def _builds(specs: list[Path], package: Path, gfx: str) -> bool:
 
 @main.command()
 @click.argument("package", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.argument("names", nargs=-1, callback=_known_names)
+@click.argument("names", nargs=-1, callback=known_names)
 @click.option("--out", type=click.Path(path_type=Path), default="build/speed", show_default=True, help="For results.")
 @click.option("--stated-only", is_flag=True, help="Time only each spec's own sizes.")
 @click.option("--jobs", type=click.IntRange(1), default=min(os.cpu_count() or 1, 16), help="Processes that compile.")

@@ -54,9 +54,14 @@ def predict(spec_text, inputs, params=None, sizes=None, types=None):
     return found
 
 
+def statements_of(compute):
+    """As text: each one's target, its fold's symbol, its `!` or `.`, its value and its `where`."""
+    return [_STATEMENT.fullmatch(text).groups() for text in _split(compute)]
+
+
 def _run(spec, inputs, params, sizes, types, usual_float, for_strays):
     scope = _bind(spec, inputs, params, sizes, types, Rules(usual_float), for_strays)
-    statements = [_STATEMENT.fullmatch(text).groups() for text in _split(spec["compute"])]
+    statements = statements_of(spec["compute"])
     statements = [(parse(target), *how, parse(expression), where) for target, *how, expression, where in statements]
     outputs = spec.get("outputs") or [statements[-1][0].value.id]
     outputs = {name: _declaration(outputs[name] if isinstance(outputs, dict) else None) for name in outputs}

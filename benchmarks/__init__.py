@@ -1,0 +1,1 @@
+"""Programs that measure aotpack. docs/speed.md has their figures."""

@@ -56,9 +56,10 @@ def respell(text, seed):
     for each in statements:
         _shift(each, rng)
     statements.append(Statement(parse(f"{UNRELATED}[z]"), "=", parse("3 * z"), {"z": ("0", "4")}))
-    spec["compute"] = [*map(str, _shuffled(statements, rng))]
+    del spec["compute"]
     spec["outputs"] = {**outputs, UNRELATED: "int32"} if isinstance(outputs, dict) else [*outputs, UNRELATED]
-    return yaml.safe_dump(spec, sort_keys=False, width=10_000)
+    lines = (f"  {each}\n" for each in _shuffled(statements, rng))
+    return f"{yaml.safe_dump(spec, sort_keys=False)}compute: |\n{''.join(lines)}"
 
 
 def _read(spec):

@@ -24,8 +24,8 @@ def test_a_respelling_is_a_valid_spec_with_the_same_results(tmp_path, name):
 
 
 def test_seeds_repeat_and_between_them_make_every_kind_of_change():
-    texts = ["\n".join(yaml.safe_load(respell(WORKLOADS["softmax"], seed))["compute"]) for seed in range(30)]
-    assert yaml.safe_load(respell(WORKLOADS["softmax"], 0))["compute"] == texts[0].splitlines()
+    texts = [yaml.safe_load(respell(WORKLOADS["softmax"], seed))["compute"] for seed in range(30)]
+    assert yaml.safe_load(respell(WORKLOADS["softmax"], 0))["compute"] == texts[0]
     assert any("e[i, j]" not in text for text in texts)
     assert any("e_part[i, j] = a[i, j] - top[i]" in text for text in texts)
     assert any("a[i, j - 3] where i in R, j in range(3, C + 3)" in text for text in texts)

@@ -32,7 +32,7 @@ def machine(device: str) -> Machine:
 def prepare(package: Path, device: str, case: Case) -> None:
     """Does all that is slow only the first time."""
     _configure(alone=False)
-    inputs, _ = _tensors(_library(package, device), device, case)
+    inputs, _ = tensors_of(library_of(package, device), device, case)
     for peer in (WORKLOADS[case.name].peer, _compiled(case.name, device)):
         peer(*inputs)
     del inputs
@@ -41,8 +41,8 @@ def prepare(package: Path, device: str, case: Case) -> None:
 
 def measure(package: Path, device: str, case: Case, copy_rate: float, with_peers: bool) -> Row:
     _configure(alone=True)
-    library, workload = _library(package, device), WORKLOADS[case.name]
-    inputs, outputs = _tensors(library, device, case)
+    library, workload = library_of(package, device), WORKLOADS[case.name]
+    inputs, outputs = tensors_of(library, device, case)
     row = Row(case, floor=sum(tensor.nbytes for tensor in (*inputs, *outputs)) / copy_rate / 1e3)
     if with_peers:
         eager, compiled = (_peer_time(peer, inputs, device) for peer in (workload.peer, _compiled(case.name, device)))
@@ -52,13 +52,21 @@ def measure(package: Path, device: str, case: Case, copy_rate: float, with_peers
         ours()
     except aotpack.Error as error:
         return replace(row, problem=str(error))
+    if problem := first_difference(library, case, inputs, outputs):
+        return replace(row, problem=problem)
+    return replace(row, ours=microseconds(ours, device))
+
+
+def first_difference(library: Library, case: Case, inputs: list[Tensor], outputs: list[Tensor]) -> str | None:
+    _configure(alone=True)
+    workload = WORKLOADS[case.name]
     wanted = (workload.reference or workload.peer)(*inputs)
     names = (tensor.name for tensor in library[case.name].signature.outputs)
     # A respelled spec has one more output than its peer.
     for name, found, right in zip(names, outputs, wanted if isinstance(wanted, tuple) else [wanted], strict=False):
         if problem := difference(found, right, workload.tolerance, workload.outliers):
-            return replace(row, problem=f"'{name}' {problem}")
-    return replace(row, ours=microseconds(ours, device))
+            return f"'{name}' {problem}"
+    return None
 
 
 def release(device: str) -> None:
@@ -84,7 +92,7 @@ def _configure(alone: bool) -> None:
 
 
 @functools.cache
-def _library(package: Path, device: str) -> Library:
+def library_of(package: Path, device: str) -> Library:
     """On PyTorch's own stream, so that our calls are queued as its are."""
     gpu = "hip:0" if torch.version.hip else "cuda:0"
     name, stream = (gpu, torch.cuda.current_stream().cuda_stream) if device == "cuda" else (device, None)
@@ -99,7 +107,7 @@ def _compiled(name: str, device: str) -> Peer:
     return compiled
 
 
-def _tensors(library: Library, device: str, case: Case) -> tuple[list[Tensor], list[Tensor]]:
+def tensors_of(library: Library, device: str, case: Case) -> tuple[list[Tensor], list[Tensor]]:
     """The outputs are random too, so that an element that isn't written shows."""
     signature = library[case.name].signature
     variant = signature.variants[0]

@@ -5,7 +5,7 @@ the spec's inputs in order, and returns its outputs, dense.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +66,10 @@ def cases_of(package: Path, names: Sequence[str]) -> list[Case]:
     return sorted(cases, key=lambda case: not case.stated)
 
 
-def rehearsal_sizes(case: Case) -> dict[str, int]:
-    sizes = {name: min(size, _REHEARSAL_SIZE + size % 7) for name, size in case.sizes.items()}
-    return {**sizes, **WORKLOADS[case.name].rehearsal}
+def rehearsal_sizes(name: str, sizes: Sizes) -> dict[str, int]:
+    small = {size: min(value, _REHEARSAL_SIZE + value % 7) for size, value in sizes.items()}
+    return {**small, **WORKLOADS[name].rehearsal}
+
+
+def rehearsed(case: Case) -> Case:
+    return replace(case, sizes=rehearsal_sizes(case.name, case.sizes))

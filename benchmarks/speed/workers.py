@@ -1,45 +1,25 @@
 """torch.compile takes seconds per case, so processes compile side by side. Then they take turns on a quiet GPU."""
 
 import contextlib
-import multiprocessing
 import os
 import queue
-from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from dataclasses import replace
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from . import measuring
-from .registry import rehearsal_sizes
+from .process import Worker
+from .registry import rehearsed
 from .results import Case, Machine, Row
-
-Result = TypeVar("Result")
-
-
-class _Worker:
-    """A process, which starts at its first job."""
-
-    def __init__(self) -> None:
-        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-
-    def do(self, job: Callable[..., Result], *arguments: object, seconds: float | None = None) -> Result:
-        return self._pool.submit(job, *arguments).result(seconds)
-
-    def stop(self) -> None:
-        """At once, even in a kernel that never ends. The next job has a new process."""
-        for process in self._pool._processes.values():
-            process.kill()
-        self._pool.shutdown()
-        self._pool = _Worker()._pool
 
 
 class Workers:
     def __init__(self, package: Path, count: int, rehearse: bool, seconds: float) -> None:
         os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # or each worker starts a pool of its own
         self._package, self._device, self._seconds = package, "cpu" if rehearse else "cuda", seconds
-        self._workers = [_Worker() for _ in range(count)]
-        self._owners: dict[str, _Worker] = {}
+        self._workers = [Worker() for _ in range(count)]
+        self._owners: dict[str, Worker] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -49,7 +29,7 @@ class Workers:
             worker.stop()
 
     def prepare(self, cases: Sequence[Case]) -> None:
-        idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
+        idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
         for worker in self._workers:
             idle.put(worker)
 
@@ -70,15 +50,11 @@ class Workers:
         """With the peers, if they were prepared. A case that fails, crashes or hangs costs no other."""
         worker, with_peers = self._owners.get(repr(case), self._workers[0]), repr(case) in self._owners
         arguments = self._package, self._device, self._as_run(case), machine.copy_rate, with_peers
-        try:
-            row = worker.do(measuring.measure, *arguments, seconds=self._seconds)
-        except Exception as error:
-            row = Row(case, problem=f"{type(error).__name__}: {error}")
-        try:
-            worker.do(measuring.release, self._device, seconds=5)
-        except Exception:
-            worker.stop()
+        row = worker.attempt(measuring.measure, *arguments, seconds=self._seconds)
+        if isinstance(row, str):
+            return Row(case, problem=row)
+        worker.attempt(measuring.release, self._device, seconds=5)
         return row
 
     def _as_run(self, case: Case) -> Case:
-        return case if self._device == "cuda" else replace(case, sizes=rehearsal_sizes(case))
+        return case if self._device == "cuda" else rehearsed(case)

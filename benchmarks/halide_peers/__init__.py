@@ -1,0 +1,1 @@
+"""The picture workloads beside Halide's autoscheduled CUDA. docs/speed.md has the method."""

@@ -21,7 +21,7 @@ from aotpack.compiler.ir.expr import Number, Var
 from aotpack.compiler.ir.function import Function
 from aotpack.compiler.ir.program import Program
 from aotpack.compiler.lowering.functions import Lowered
-from aotpack.compiler.translating import choose_variant, read_function
+from aotpack.compiler.translating import choose_variant, read_function, tuning_notes
 from aotpack.compiler.tuning import files
 from aotpack.compiler.tuning.settings import apply
 from aotpack.errors import Error, did_you_mean
@@ -102,7 +102,10 @@ def _lowered(program: Program, spec: Path, path: Path | None) -> Lowered:
         return apply(program, {}).lowered
     tuning = files.read_tuning(path)
     files.require_program(tuning, [files.key_of(program, spec)])
-    return apply(program, tuning.settings).lowered
+    applied = apply(program, tuning.settings)
+    for note in tuning_notes(tuning, applied):
+        click.echo(note, err=True)
+    return applied.lowered
 
 
 def _require_accepted(call: Forecast) -> None:

@@ -94,7 +94,7 @@ def translate(
         notes += (f"warning: {warning}" for warning in speed_warnings(lowered[program]))
         for each in tunings.get(program, ()):
             applied = apply(program, each.settings)
-            notes += _tuning_notes(each, applied)
+            notes += tuning_notes(each, applied)
             if applied.changed:
                 tuned.setdefault(program, {})[each.target] = applied.lowered.plan
                 kernels += kernel_lines(f"{name} on {each.target}", applied.lowered)
@@ -116,7 +116,7 @@ def _tunings_by_program(
     return {program: [tuning for tuning in tunings if tuning.key == key] for key, program in programs.items()}
 
 
-def _tuning_notes(tuning: files.Tuning, applied: Applied) -> Iterator[str]:
+def tuning_notes(tuning: files.Tuning, applied: Applied) -> Iterator[str]:
     yield f"tuning: {tuning.key} on {tuning.target} takes {describe(applied.changed)}"
     if applied.unknown:
         unknown = describe({name: tuning.settings[name] for name in applied.unknown})

@@ -4,7 +4,7 @@ import pytest
 
 from aotpack.targets import all_targets
 from aotpack.targets.machines import all_machines, nearest_machine
-from tests.compiler.tuning.sample import SPEC, cli, write_spec
+from tests.compiler.tuning.sample import SPEC, cli, write_spec, write_tuning
 from tests.support.devices import ROOT
 from tests.support.specs import spec
 
@@ -39,6 +39,12 @@ def test_scratch_memory_follows_the_sizes_and_work_follows_the_params(tmp_path):
     found = explained(path, "--size", "N=1000000", "--in", "count=500")
     assert found["scratch_bytes"] in range(4_000_000, 8_000_001)
     assert sum(each["operations"].get("special", 0) for each in found["kernels"]) == pytest.approx(5e8, rel=0.1)
+
+
+def test_a_tuning_file_changes_the_kernels_and_a_setting_that_is_gone_is_named(tmp_path):
+    path = write_spec(tmp_path)
+    text = cli("explain", path, "--tuning", write_tuning(path, "gfx1031", {"b.threads": 64, "b.gone": 1}))
+    assert " 64 threads" in text and "has b.gone=1, which this aotpack doesn't offer" in text
 
 
 def test_registers_are_estimated_unless_they_are_compiled(tmp_path):

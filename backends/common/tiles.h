@@ -159,6 +159,8 @@ AP_FN constexpr int32 rows_per_wave(int32 rows, int32 columns, int32 waves, int3
 template <typename Matrix, typename Left, typename Right, int32 Threads, bool WholeRows = false>
 struct Tile {
   using Total = typename Matrix::Total;
+  static constexpr bool has_fragments_layout = Matrix::loads_whole;
+  static constexpr int32 run = Right::group(Right::lines / Matrix::columns);
   static constexpr int32 waves = Threads / wave_size, lanes_across = Matrix::columns / Matrix::lane_columns;
   static constexpr int32 wave_rows =
       WholeRows ? Left::lines / waves : rows_per_wave(Left::lines, Right::lines, waves, 4 * lanes_across);
@@ -215,8 +217,8 @@ struct Tile {
     for (int32 i = 0; i < rows() * columns(); ++i) set(i / columns(), i % columns(), value);
   }
 
-  // Where the thread's row i and column j are in the tile. A row is spread over `row_lanes` neighbouring lanes.
-  static AP_FN constexpr int32 row_lanes() { return lanes_across; }
+  // Where the thread's row i and column j are in the tile. A row is spread over 2 ** `row_lane_bits` neighbours.
+  static AP_FN constexpr int32 row_lane_bits() { return __builtin_ctz(lanes_across); }
   static AP_FN int32 row(int32 i) {
     const int32 line = Matrix::row(thread_id() % wave_size, i % high);
     return first_row() + Left::template line_of<down, Matrix::rows>(i / high, line);
@@ -280,6 +282,44 @@ struct Tile {
 #pragma unroll
       for (int32 j = 0; j < across; ++j) Matrix::multiply(left[i], right[j], sums[i][j]);
     }
+  }
+};
+#endif
+
+#ifndef AOTPACK_HOST
+// A value for each total of the tile `First`, as the left operand of a second product, whose depth is First's columns.
+template <typename First, typename Left>
+struct Weights {
+  using T = typename Left::T;
+  Pack<T, 2> pairs[First::rows()][First::columns() / 2];
+
+  AP_FN void set(int32 i, int32 j, T value) { pairs[i][j / 2][j % 2] = value; }
+
+  // mma's totals lie in the lanes just as its left fragments do. Any others pass through shared memory.
+  template <typename Second, typename Right>
+  AP_FN void multiply(Second& tile, Left& panel, const Right& right) const {
+    if constexpr (First::has_fragments_layout) {
+      tile.multiply(*this, 0, right, 0);
+    } else {
+      constexpr int32 run = Left::along_depth && First::run >= 4 ? 4 : 1;
+#pragma unroll
+      for (int32 n = 0; n < First::rows() * First::columns(); n += run) {
+        const int32 i = n / First::columns(), j = n % First::columns();
+        Pack<T, run> pack;
+#pragma unroll
+        for (int32 lane = 0; lane < run; ++lane) pack[lane] = pairs[i][(j + lane) / 2][(j + lane) % 2];
+        store(&panel.copies[0][Left::offset(First::row(i), First::column(j))], pack);
+      }
+      barrier();
+      tile.multiply(panel, 0, right, 0);
+    }
+  }
+
+  template <bool, typename Fragment, int32 Count>
+  AP_FN void get(int32, int32, int32 k, Fragment (&fragments)[Count]) const {
+#pragma unroll
+    for (int32 n = 0; n < 4 * Count; ++n)
+      fragments[n / 4][n % 4] = bit_cast<uint32>(pairs[n / 4 * 2 + n % 2][k / 8 + n / 2 % 2]);
   }
 };
 #endif

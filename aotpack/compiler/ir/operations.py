@@ -239,6 +239,7 @@ OPERATIONS: dict[str, Operation] = {
     "block_id": _known("-> int32", "ap::{}"),
     "wave_size": _known("-> int32", "ap::{}"),
     "row_and_column": _known("* * -> int64", "ap::{}"),
+    "native_exp2": Operation("float32 -> float32", float_cost=Cost(0, "float", 1)),
     "shuffle_xor": Operation("T int32 -> T", ANY, cost=Cost(1, "shared"), float_cost=Cost(1, "shared")),
     "call.param": _known("int32 -> T", "{}<{type}>"),
 }

@@ -11,20 +11,18 @@ from dataclasses import replace
 
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import Expr
-from aotpack.compiler.ir.loops import COMPUTE_UNITS
-from aotpack.compiler.ir.program import Equation, Program
-from aotpack.compiler.lowering import limits
+from aotpack.compiler.ir.program import Equation, Program, text_of
 from aotpack.compiler.lowering.block import Block
 from aotpack.compiler.lowering.grid import Job
 from aotpack.compiler.schedules import plain, reductions
-from aotpack.compiler.schedules.contractions import tiles
+from aotpack.compiler.schedules.contractions import consumers, sweeps, tiles
 from aotpack.compiler.schedules.contractions.aligning import align_operands
 from aotpack.compiler.schedules.contractions.fetching import is_packed
 from aotpack.compiler.schedules.contractions.indexing import Sizes, fits
 from aotpack.compiler.schedules.contractions.parts import Part, divide_output, is_better
 from aotpack.compiler.schedules.contractions.pattern import Contraction, recognise
 from aotpack.compiler.schedules.contractions.results import Results
-from aotpack.compiler.schedules.contractions.shapes import Counts, Shape, shapes
+from aotpack.compiler.schedules.contractions.shapes import Counts, Shape, resident_threads, shapes
 from aotpack.compiler.schedules.contractions.siblings import with_siblings
 from aotpack.compiler.schedules.contractions.terms import as_products
 
@@ -39,24 +37,38 @@ def schedule(job: Job) -> int:
         return 0
     equations = [job.equation, *job.following]
     joined, count = with_siblings(job)
-    tiling = replace(job.alone(), equation=as_products(joined, job.program))
+    tiling = replace(job, equation=as_products(joined, job.program), following=job.following[count - 1 :])
     contraction = recognise(tiling.equation, job.program)
     assert contraction is not None
-    counts, variants = Counts.define(job, contraction), shapes(tiling, contraction)
-    is_matrix = build.all_of(
-        _has_sides_for_tiles(tiling, contraction, counts),
-        *(build.less(0, count) for count in (counts.batch, counts.depth, counts.taps)),
-    )
     tiled, otherwise = job.host.nested(), job.host.nested()
-    _plan(tiling.on(tiled), contraction, counts, variants)
-    for equation in equations[: count - 1]:
-        otherwise.emit(*otherwise.memory.allocate(equation.target))
-    for number, equation in enumerate(equations[:count], 1):
-        alone = replace(job.on(otherwise), equation=equation, following=tuple(equations[number:])).alone()
-        if not reductions.schedule(alone):
-            plain.schedule(alone)
-    job.host.branch(build.all_of(is_matrix, fits(job, contraction, counts, variants[-1])), tiled, otherwise)
+    found = reversed(consumers.sweeps(tiling, tiling.equation, contraction))
+    sweep = next((each for each in found if sweeps.pays(tiling, each)), None)
+    if sweep:
+        count += sweep.count
+        tiling = replace(tiling, equation=replace(tiling.equation, text=text_of(equations[:count])))
+        plan = sweeps.Plan(tiling, sweep)
+        plan.launch(tiling.on(tiled))
+        suits = plan.suits
+    else:
+        counts, variants = Counts.define(job, contraction), shapes(tiling, contraction)
+        has_work = (build.less(0, count) for count in (counts.batch, counts.depth, counts.taps))
+        suits = build.all_of(_has_sides_for_tiles(tiling, contraction, counts), *has_work)
+        suits = build.all_of(suits, fits(job, contraction, counts, variants[-1]))
+        _plan(tiling.on(tiled), contraction, counts, variants)
+    _plan_untiled(job.on(otherwise), count, is_rare=sweep is not None)
+    job.host.branch(suits, tiled, otherwise)
     return count
+
+
+def _plan_untiled(job: Job, count: int, *, is_rare: bool) -> None:
+    """Only these calls need memory for what the equations pass to one another."""
+    equations, needed = [job.equation, *job.following], job.needed_after(count)
+    for number, equation in enumerate(equations[:count], 1):
+        if number < count and equation.target not in needed:
+            job.host.emit(*job.host.memory.allocate(equation.target))
+        alone = replace(job, equation=equation, following=tuple(equations[number:])).alone()
+        if is_rare or not reductions.schedule(alone):
+            plain.schedule(alone)
 
 
 def _has_sides_for_tiles(job: Job, contraction: Contraction, counts: Counts) -> Expr:
@@ -87,7 +99,7 @@ def _plan(job: Job, contraction: Contraction, counts: Counts, variants: Sequence
     }
 
     # The unaligned tile splits as the one that it stands in for would, so that both give the same bits.
-    room = _resident_threads(job)
+    room = resident_threads(job)
     splits = _splits(job, contraction, counts, preferred[-1], room)
     for shape in reversed(suits):
         splits = build.select(suits[shape], _splits(job, contraction, counts, shape, room), splits)
@@ -110,13 +122,6 @@ def _plan(job: Job, contraction: Contraction, counts: Counts, variants: Sequence
         suits[variants[0]] = build.any_of(wanted, suits.get(variants[0], build.TRUE))
     launch_first(host, part, *variants)
     results.join()
-
-
-def _resident_threads(job: Job) -> Expr:
-    """Registers limit them, so a unit with more holds more."""
-    per_unit = job.choose("tile_threads_per_unit", 512, (256, 1024, 2048))
-    kib = job.host.let("register_kib", build.mul(COMPUTE_UNITS, job.host.let("unit_kib", limits.unit_kib())))
-    return job.host.let("resident_threads", build.quotient(build.mul(kib, per_unit), limits.LEAST_UNIT_KIB))
 
 
 def _splits(job: Job, contraction: Contraction, counts: Counts, shape: Shape, room: Expr) -> Expr:

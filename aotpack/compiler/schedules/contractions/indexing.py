@@ -16,7 +16,7 @@ from aotpack.compiler.schedules.contractions.pattern import Contraction
 from aotpack.compiler.schedules.contractions.shapes import Counts, Shape
 from aotpack.interface.dtypes import DType
 
-_MAX_COUNT = 1 << 29  # the sum of a few still fits
+MAX_COUNT = 1 << 29  # the sum of a few still fits
 _MAX_TILES = 1 << 25  # and so does the count of blocks, for any other shape of tile
 MAX_OFFSET = (1 << 31) - 1
 
@@ -33,11 +33,12 @@ class Corner:
     column: Expr
 
 
-def fits(job: Job, contraction: Contraction, counts: Counts, shape: Shape) -> Expr:
-    """Outputs keep 64-bit addresses, so only the operands' memory is limited."""
-    small = [counts.batch, counts.rows, counts.columns, counts.depth, counts.taps, *_sizes(job, contraction)]
-    conditions = [build.at_most(count, _MAX_COUNT) for count in (*small, build.mul(counts.depth, counts.taps))]
-    for tensor in _tensors(contraction):
+def fits(job: Job, contraction: Contraction, counts: Counts, shape: Shape, more: Sequence[Expr] = ()) -> Expr:
+    """Outputs keep 64-bit addresses, so only the operands' memory is limited, and that which `more` reads."""
+    exprs = _expressions(contraction, more)
+    small = [counts.batch, counts.rows, counts.columns, counts.depth, counts.taps, *_sizes(job, exprs)]
+    conditions = [build.at_most(count, MAX_COUNT) for count in (*small, build.mul(counts.depth, counts.taps))]
+    for tensor in _tensors(exprs):
         span: Expr = build.const(0)
         for size, stride in zip(tensor.shape, job.host.memory.layout(tensor).strides, strict=True):
             span = build.add(span, build.mul(size, build.op("abs", stride)))
@@ -45,18 +46,18 @@ def fits(job: Job, contraction: Contraction, counts: Counts, shape: Shape) -> Ex
     return build.all_of(*conditions, build.at_most(counts.tiles(shape), _MAX_TILES))
 
 
-def _sizes(job: Job, contraction: Contraction) -> list[Var]:
-    used = variables(*_expressions(contraction))
+def _sizes(job: Job, exprs: Sequence[Expr]) -> list[Var]:
+    used = variables(*exprs)
     return [size for size in job.program.sizes if size in used]
 
 
-def _tensors(contraction: Contraction) -> list[Tensor]:
-    return list(dict.fromkeys(read.tensor for read in reads(*_expressions(contraction))))
+def _tensors(exprs: Sequence[Expr]) -> list[Tensor]:
+    return list(dict.fromkeys(read.tensor for read in reads(*exprs)))
 
 
-def _expressions(contraction: Contraction) -> list[Expr]:
+def _expressions(contraction: Contraction, more: Sequence[Expr]) -> list[Expr]:
     parts = [part for operand in contraction.operands for part in (operand.guard, operand.value)]
-    return [*parts, *(total.term for total in contraction.totals)]
+    return [*parts, *(total.term for total in contraction.totals), *more]
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Sizes:
     _memory: Memory
 
     @staticmethod
-    def define(job: Job, contraction: Contraction, counts: Counts) -> "Sizes":
+    def define(job: Job, contraction: Contraction, counts: Counts, more: Sequence[Expr] = ()) -> "Sizes":
         copies: dict[Expr, Expr] = {}
 
         def copy(value: Expr) -> Expr:
@@ -80,15 +81,15 @@ class Sizes:
                 copies[value] = job.host.let(f"{value.name}_32" if isinstance(value, Var) else "", int32(value))
             return copies[value]
 
-        memory = job.host.memory
+        memory, exprs = job.host.memory, _expressions(contraction, more)
         return Sizes(
             {var: copy(extent) for var, extent in counts.extents.items()},
             {var: copy(extent) for var, extent in counts.padded.items()},
             copy(counts.depth),
             copy(counts.taps),
-            {size: copy(size) for size in _sizes(job, contraction)},
+            {size: copy(size) for size in _sizes(job, exprs)},
             {axis.var: axis.start for axis in contraction.axes},
-            _NarrowMemory(memory, {each: [*map(copy, memory.layout(each).strides)] for each in _tensors(contraction)}),
+            _NarrowMemory(memory, {each: [*map(copy, memory.layout(each).strides)] for each in _tensors(exprs)}),
         )
 
     def within(self, point: Point) -> Point:
@@ -99,7 +100,7 @@ class Sizes:
         counts = {var: block.let(var.name, value) for var, value in point.items()}
         places: dict[Expr, Expr] = {var: build.add(int64(count), self._starts[var]) for var, count in counts.items()}
         places.update({size: int64(small) for size, small in self._sizes.items()})
-        small = {var: (0, _MAX_COUNT) for var in (*counts.values(), *self._sizes.values()) if isinstance(var, Var)}
+        small = {var: (0, MAX_COUNT) for var in (*counts.values(), *self._sizes.values()) if isinstance(var, Var)}
         inner = block.nested()
         inner.memory, inner.intervals = self._memory, Intervals({**block.intervals.known, **small})
         value = inner.evaluate(build.substitute(build.substitute(expr, given or {}), places))

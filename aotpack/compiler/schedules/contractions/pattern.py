@@ -86,7 +86,9 @@ class Contraction:
         return left, right
 
 
-def recognise(equation: Equation, program: Program, sides: Sides | None = None) -> Contraction | None:
+def recognise(
+    equation: Equation, program: Program, sides: Sides | None = None, *, may_narrow: bool = True
+) -> Contraction | None:
     """All of the equation's long reductions, or else its first window that fits; and any siblings."""
     found = [node for node in always_evaluated(equation.value) if isinstance(node, Reduce)]
     long = [each for each in found if not is_window(each)]
@@ -95,7 +97,7 @@ def recognise(equation: Equation, program: Program, sides: Sides | None = None) 
             continue
         terms = {each: term for each in found if (term := _in_axes_of(first, each)) and own.can_split(term)}
         if first in terms and terms.keys() >= set(long) and len(terms) <= MAX_SUMS:
-            return _contraction(equation, program, first, terms, own)
+            return _contraction(equation, program, first, terms, own, may_narrow)
     return None
 
 
@@ -106,10 +108,10 @@ def _in_axes_of(first: Reduce, other: Reduce) -> Expr | None:
 
 
 def _contraction(
-    equation: Equation, program: Program, first: Reduce, terms: dict[Reduce, Expr], sides: Sides
+    equation: Equation, program: Program, first: Reduce, terms: dict[Reduce, Expr], sides: Sides, may_narrow: bool
 ) -> Contraction | None:
     facts = program.facts.within(equation.axes + first.axes)
-    pairs = _as_products(terms, sides, facts)
+    pairs = _as_products(terms, sides, facts, may_narrow)
     if pairs and pairs[0][0].dtype.size == 2 and any(may_be_repeated(equation.value, each) for each in terms):
         return None
     parts = {part: part for pair in pairs for part in pair} if pairs else _parts(terms, sides, facts)
@@ -150,7 +152,9 @@ def _contraction(
     )
 
 
-def _as_products(terms: dict[Reduce, Expr], sides: Sides, facts: Facts) -> list[Sequence[Expr]] | None:
+def _as_products(
+    terms: dict[Reduce, Expr], sides: Sides, facts: Facts, may_narrow: bool
+) -> list[Sequence[Expr]] | None:
     """Each term's left and right factor, in the type that they are multiplied in."""
     factors: list[Expr] = []
     for reduction, term in terms.items():
@@ -162,10 +166,10 @@ def _as_products(terms: dict[Reduce, Expr], sides: Sides, facts: Facts) -> list[
     held: list[Expr] | None = None
     types = {reduction.dtype for reduction in terms}
     if types == {DType.FLOAT32}:
-        held = as_halves(factors, facts.intervals) or factors
+        held = (as_halves(factors, facts.intervals) if may_narrow else None) or factors
     elif types == {DType.FLOAT64}:
         held = factors
-    elif types == {DType.INT64}:
+    elif types == {DType.INT64} and may_narrow:
         held = as_bytes(factors, facts.intervals)
     return [held[start : start + 2] for start in range(0, len(held), 2)] if held else None
 

@@ -58,9 +58,9 @@ class Product:
         around = {**self.corner.batch_point, **point_at(block, block.let("tap", tap), taps, self.sizes.extents)}
         return Step(block.let("copy", copy), block.let("first", build.mul(chunk, self.shape.depth)), around)
 
-    def fill_panels(self, block: Block, step: Step) -> None:
+    def fill_panels(self, block: Block, step: Step, filled: Sequence[Fetcher] = ()) -> None:
         """One barrier a step is enough: whoever has passed it has also finished with the step before."""
-        fill_panels(block, self.fetchers, step, self.sizes, self.shape, clears=self.contraction.are_products)
+        fill_panels(block, self.fetchers, step, self.sizes, self.shape, self.contraction.are_products, filled)
 
     def multiply(self, block: Block, step: Step) -> None:
         if not self.contraction.are_products:
@@ -98,6 +98,12 @@ class Product:
                     value = folded(total.reduction.fold, so_far, total.term)
                     each.emit(Invoke(own, "set", (i, j, sizes.evaluate(each, value, point))))
 
+    def totals_at(self, i: Expr, j: Expr) -> dict[Expr, Expr]:
+        return {
+            total.reduction: build.convert(member(tile, "at", i, j, dtype=total.term.dtype), total.reduction.dtype)
+            for total, tile in self.tiles.items()
+        }
+
     def row_at(self, block: Block, i: Expr) -> Point:
         """The thread's row `i`, or past the end of the rows, one that exists."""
         number = build.add(self.corner.row, member(self.tile, "row", i))
@@ -117,10 +123,17 @@ def folded(fold: Fold, total: Expr, term: Expr) -> Expr:
 
 
 def fill_panels(
-    block: Block, fetchers: Sequence[Fetcher], step: Step, sizes: Sizes, shape: Shape, clears: bool
+    block: Block,
+    fetchers: Sequence[Fetcher],
+    step: Step,
+    sizes: Sizes,
+    shape: Shape,
+    clears: bool,
+    filled: Sequence[Fetcher] = (),
 ) -> None:
     for fetcher in fetchers:
-        fetcher.put(block, step.copy)
+        if fetcher not in filled:
+            fetcher.put(block, step.copy)
     block.emit(*[Invoke(fetcher.panel, "await") for fetcher in fetchers if fetcher.is_plain_copy][:1])
     left_over = block.let("left_over", build.sub(sizes.depth, step.first))
     with block.when(build.less(left_over, shape.depth) if clears else build.FALSE) as last:

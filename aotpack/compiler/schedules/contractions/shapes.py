@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import Axis, Expr, Reduce, Var, walk
+from aotpack.compiler.ir.loops import COMPUTE_UNITS
+from aotpack.compiler.lowering import limits
 from aotpack.compiler.lowering.grid import Job
 from aotpack.compiler.lowering.limits import SHARED_BYTES
 from aotpack.compiler.rewrites.fusion import cost_of
@@ -115,6 +117,13 @@ def _has_long_epilogue(job: Job, contraction: Contraction) -> bool:
     return cost * _PRODUCTS_PER_INSTRUCTION > job.program.points(contraction.depth + contraction.taps) * len(totals)
 
 
+def resident_threads(job: Job) -> Expr:
+    """Registers limit them, so a unit with more holds more."""
+    per_unit = job.choose("tile_threads_per_unit", 512, (256, 1024, 2048))
+    kib = job.host.let("register_kib", build.mul(COMPUTE_UNITS, job.host.let("unit_kib", limits.unit_kib())))
+    return job.host.let("resident_threads", build.quotient(build.mul(kib, per_unit), limits.LEAST_UNIT_KIB))
+
+
 def power_above(count: int) -> int:
     return 1 << max(count - 1, 0).bit_length()
 
@@ -188,6 +197,10 @@ class Counts:
             count("depth", contraction.depth),
             count("taps", contraction.taps),
         )
+
+    @property
+    def all(self) -> tuple[Expr, ...]:
+        return self.batch, self.rows, self.columns, self.depth, self.taps
 
     def tiles(self, shape: Shape) -> Expr:
         down, across = build.ceil_div(self.rows, shape.rows), build.ceil_div(self.columns, shape.columns)

@@ -37,6 +37,16 @@ struct ScalarMatrix : LaneMatrix<T, Sum, 1> {
 #endif
 
 #ifndef AOTPACK_HOST
+// Floats, for lines that can start anywhere: a lane's accesses run along the depth, and so are still aligned.
+struct QuadMatrix : LaneMatrix<float, float, 4> {
+  static AP_FN void multiply(Fragment left, Fragment right, Totals& totals) {
+#pragma unroll
+    for (int32 k = 0; k < 4; ++k) totals[0] = fma(bit_cast<float>(left[k]), bit_cast<float>(right[k]), totals[0]);
+  }
+};
+#endif
+
+#ifndef AOTPACK_HOST
 // For targets with no instruction for T, and for sim. It has the layout of the cards with dot instructions.
 template <typename T>
 struct HalfMatrix : LaneMatrix<T, float, 4> {

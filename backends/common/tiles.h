@@ -14,10 +14,73 @@ struct ByteMatrix : LaneMatrix<Left, int32, 8> {
 #endif
 
 #ifndef AOTPACK_HOST
-// Lines x Depth elements of an operand, in copies: one is read while the others are filled. A line is a row of the left
-// operand or a column of the right one. The packs that fill it run along the depth, or else across the lines.
+// How a wave reads an operand from shared memory. A line is a row of the left operand or a column of the right one.
+// `Self::find` has an element's address, from a lane's line and depth and a constant step in each.
+template <typename Self, typename Matrix, bool AlongDepth>
+struct Fragments {
+  using T = typename Matrix::Element;
+  static constexpr int32 per_access = 16 / sizeof(T);
+  static constexpr bool along_depth = AlongDepth;
+
+  // A wave's fragments are interleaved in groups, so that a lane's lines are neighbours and move in one access.
+  static AP_FN constexpr int32 group(int32 fragments) {
+    const int32 most = Matrix::loads_whole ? 1 : along_depth ? 4 : per_access;
+    return most < fragments ? most : fragments;
+  }
+
+  // Which of a wave's lines is line `line` of fragment `fragment`, of Count fragments with Width lines each.
+  template <int32 Count, int32 Width>
+  static AP_FN int32 line_of(int32 fragment, int32 line) {
+    return (fragment / group(Count) * Width + line) * group(Count) + fragment % group(Count);
+  }
+
+  // The fragments at depth k of a wave whose lines start at `first`.
+  template <bool Left, int32 Count>
+  AP_FN void get(int32 copy, int32 first, int32 k, typename Matrix::Fragment (&fragments)[Count]) const {
+    const Self& self = static_cast<const Self&>(*this);
+    constexpr int32 width = Left ? Matrix::rows : Matrix::columns;
+    const int32 lane = thread_id() % wave_size;
+    if constexpr (Matrix::loads_whole) {
+      const int32 line = first + Matrix::square_line(lane, Left) + along_depth * (lane % 8);
+      const int32 deep = Matrix::square_depth(lane, Left) + !along_depth * (lane % 8);
+#pragma unroll
+      for (int32 f = 0; f < Count; ++f)
+        fragments[f] = Matrix::template load<along_depth>(self.find(copy, line, deep, f * width, k));
+    } else {
+      // A run longer than one access comes in pieces: short ones where it is transposed, which takes registers.
+      constexpr int32 run = Matrix::run <= per_access ? Matrix::run : along_depth ? per_access : 4;
+      constexpr int32 pieces = Matrix::run / run;
+      constexpr int32 lanes = along_depth ? run : group(Count);
+      const int32 line = first + line_of<Count, width>(0, Left ? Matrix::left_line(lane) : Matrix::right_line(lane));
+      typename Words<sizeof(T) * run>::type words[Count][pieces];
+#pragma unroll
+      for (int32 piece = 0; piece < pieces; ++piece) {
+        Pack<T, run> runs[Count];
+#pragma unroll
+        for (int32 access = 0; access < Count * run; access += lanes) {
+          const int32 f = along_depth ? access / run : access % Count, at = along_depth ? 0 : access / Count;
+          const int32 down = line_of<Count, width>(f, 0), deeper = k + piece * run + at;
+          const auto pack = load<lanes>(self.find(copy, line, Matrix::first_depth(lane), down, deeper));
+#pragma unroll
+          for (int32 i = 0; i < lanes; ++i) (along_depth ? runs[f][i] : runs[f + i][at]) = pack[i];
+        }
+#pragma unroll
+        for (int32 f = 0; f < Count; ++f) words[f][piece] = bit_cast<typename Words<sizeof(T) * run>::type>(runs[f]);
+        if constexpr (pieces > 1 && !along_depth) Matrix::keep_order();
+      }
+#pragma unroll
+      for (int32 f = 0; f < Count; ++f) fragments[f] = __builtin_bit_cast(typename Matrix::Fragment, words[f]);
+    }
+  }
+};
+#endif
+
+#ifndef AOTPACK_HOST
+// Lines x Depth elements of an operand, in copies: one is read while the others are filled. The packs that fill it run
+// along the depth, or else across the lines.
 template <typename Matrix, int32 Lines, int32 Depth, bool PacksAlongDepth, int32 Copies = 2>
-struct Panel {
+struct Panel
+    : Fragments<Panel<Matrix, Lines, Depth, PacksAlongDepth, Copies>, Matrix, PacksAlongDepth && (Matrix::depth > 1)> {
   using T = typename Matrix::Element;
   static constexpr int32 lines = Lines, depth = Depth, per_access = 16 / sizeof(T);
   // A lane that needs one element of each of its lines reads across them, so such packs are transposed on the way in.
@@ -38,6 +101,10 @@ struct Panel {
   static AP_FN int32 moved(int32 start, int32 by) {
     constexpr int32 mixed = along_depth || Matrix::loads_whole ? 7 * per_access : 0;
     return (start ^ (by & mixed)) + (by & ~mixed);
+  }
+
+  AP_FN const T* find(int32 copy, int32 line, int32 k, int32 down, int32 deeper) const {
+    return &copies[copy][moved(offset(line, k), offset(down, deeper))];
   }
 
   template <int32 Lanes>
@@ -89,56 +156,31 @@ struct Panel {
         if (thread_id() < Lines) copies[copy][moved(offset(thread_id(), 0), offset(line, k))] = T();
     }
   }
+};
+#endif
 
-  // A wave's fragments are interleaved in groups, so that a lane's lines are neighbours and move in one access.
-  static AP_FN constexpr int32 group(int32 fragments) {
-    const int32 most = Matrix::loads_whole ? 1 : along_depth ? 4 : per_access;
-    return most < fragments ? most : fragments;
+#ifndef AOTPACK_HOST
+// The `Places` under a block of `Lines` pixels and their taps, in rows of `Span`. The pixels are in rows of `Width`.
+template <typename Matrix, int32 Lines, int32 Depth, int32 Width, int32 Span, int32 Places>
+struct Patch : Fragments<Patch<Matrix, Lines, Depth, Width, Span, Places>, Matrix, true> {
+  using T = typename Matrix::Element;
+  static constexpr int32 lines = Lines, depth = Depth, per_access = 16 / sizeof(T);
+  // Neighbouring lanes read places this far apart. A gap of one access after each so many spreads them over the banks.
+  static constexpr int32 apart = Matrix::loads_whole ? 1 : 4;
+  alignas(16) T elements[Places * Depth + Places / apart * per_access];
+
+  static AP_FN int32 offset(uint32 place, int32 k) { return place * Depth + place / apart * per_access + k; }
+  static AP_FN int32 place_of(uint32 line) { return line / Width * Span + line % Width; }
+
+  AP_FN const T* find(int32 shift, int32 line, int32 k, int32 down, int32 deeper) const {
+    return &elements[offset(shift + place_of(line) + place_of(down), k) + deeper];
   }
 
-  // Which of a wave's lines is line `line` of fragment `fragment`, of Count fragments with Width lines each.
-  template <int32 Count, int32 Width>
-  static AP_FN int32 line_of(int32 fragment, int32 line) {
-    return (fragment / group(Count) * Width + line) * group(Count) + fragment % group(Count);
-  }
+  AP_FN void put(int32 place, int32 k, Pack<T, per_access> pack) { store(&elements[offset(place, k)], pack); }
 
-  // The fragments at depth k of a wave whose lines start at `first`.
-  template <bool Left, int32 Count>
-  AP_FN void get(int32 copy, int32 first, int32 k, typename Matrix::Fragment (&fragments)[Count]) const {
-    constexpr int32 width = Left ? Matrix::rows : Matrix::columns;
-    const int32 lane = thread_id() % wave_size;
-    if constexpr (Matrix::loads_whole) {
-      const int32 start = offset(first + Matrix::square_line(lane, Left) + along_depth * (lane % 8),
-                                 Matrix::square_depth(lane, Left) + !along_depth * (lane % 8));
+  AP_FN void clear(int32 place) {
 #pragma unroll
-      for (int32 f = 0; f < Count; ++f)
-        fragments[f] = Matrix::template load<along_depth>(&copies[copy][moved(start, offset(f * width, k))]);
-    } else {
-      // A run longer than one access comes in pieces: short ones where it is transposed, which takes registers.
-      constexpr int32 run = Matrix::run <= per_access ? Matrix::run : along_depth ? per_access : 4;
-      constexpr int32 pieces = Matrix::run / run;
-      constexpr int32 lanes = along_depth ? run : group(Count);
-      const int32 line = line_of<Count, width>(0, Left ? Matrix::left_line(lane) : Matrix::right_line(lane));
-      const int32 start = offset(first + line, Matrix::first_depth(lane));
-      typename Words<sizeof(T) * run>::type words[Count][pieces];
-#pragma unroll
-      for (int32 piece = 0; piece < pieces; ++piece) {
-        Pack<T, run> runs[Count];
-#pragma unroll
-        for (int32 access = 0; access < Count * run; access += lanes) {
-          const int32 f = along_depth ? access / run : access % Count, at = along_depth ? 0 : access / Count;
-          const int32 by = offset(line_of<Count, width>(f, 0), k + piece * run + at);
-          const auto pack = load<lanes>(&copies[copy][moved(start, by)]);
-#pragma unroll
-          for (int32 i = 0; i < lanes; ++i) (along_depth ? runs[f][i] : runs[f + i][at]) = pack[i];
-        }
-#pragma unroll
-        for (int32 f = 0; f < Count; ++f) words[f][piece] = bit_cast<typename Words<sizeof(T) * run>::type>(runs[f]);
-        if constexpr (pieces > 1 && !along_depth) Matrix::keep_order();
-      }
-#pragma unroll
-      for (int32 f = 0; f < Count; ++f) fragments[f] = __builtin_bit_cast(typename Matrix::Fragment, words[f]);
-    }
+    for (int32 k = 0; k < Depth; k += per_access) put(place, k, Pack<T, per_access>());
   }
 };
 #endif

@@ -64,9 +64,7 @@ def halves(*statements, dtype="float16"):
 
 
 ATTENTION = {
-    "rounded": halves(
-        DOT + " * 0.25", TOP, NORM, f"p[i, j] = float16({SHARE})", "c[i, e] +=! p[i, j] * v[j, e]"
-    ),
+    "rounded": halves(DOT + " * 0.25", TOP, NORM, f"p[i, j] = float16({SHARE})", "c[i, e] +=! p[i, j] * v[j, e]"),
     "biased": halves(
         "d[i, j] +=! a[i, k] * b[j, k]",
         "s[i, j] = d[i, j] * rsqrt(K) + bias[i, j]",

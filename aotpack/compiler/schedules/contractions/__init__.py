@@ -15,7 +15,7 @@ from aotpack.compiler.ir.program import Equation, Program, text_of
 from aotpack.compiler.lowering.block import Block
 from aotpack.compiler.lowering.grid import Job
 from aotpack.compiler.schedules import plain, reductions
-from aotpack.compiler.schedules.contractions import consumers, sweeps, tiles
+from aotpack.compiler.schedules.contractions import consumers, patches, sweeps, tiles
 from aotpack.compiler.schedules.contractions.aligning import align_operands
 from aotpack.compiler.schedules.contractions.fetching import is_packed
 from aotpack.compiler.schedules.contractions.indexing import Sizes, fits
@@ -54,7 +54,9 @@ def schedule(job: Job) -> int:
         has_work = (build.less(0, count) for count in (counts.batch, counts.depth, counts.taps))
         suits = build.all_of(_has_sides_for_tiles(tiling, contraction, counts), *has_work)
         suits = build.all_of(suits, fits(job, contraction, counts, variants[-1]))
-        _plan(tiling.on(tiled), contraction, counts, variants)
+        unpatched = tiled.nested()
+        _plan(tiling.on(unpatched), contraction, counts, variants)
+        patches.plan(tiling.on(tiled), contraction, counts, unpatched)
     _plan_untiled(job.on(otherwise), count, is_rare=sweep is not None)
     job.host.branch(suits, tiled, otherwise)
     return count

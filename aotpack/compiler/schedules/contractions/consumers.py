@@ -206,7 +206,12 @@ class _Chain:
         if weights.total.dtype is not DType.FLOAT32:
             return None
         intervals = self._row.intervals
-        if weights.is_bounded and stored.is_float and stored.size == 2 and (narrow := exactly(right, stored, intervals)):
+        if (
+            weights.is_bounded
+            and stored.is_float
+            and stored.size == 2
+            and (narrow := exactly(right, stored, intervals))
+        ):
             return exactly(weights.term, stored, intervals) or build.convert(weights.term, stored), narrow
         return as_halves([weights.term, right], self._row.intervals)
 

@@ -6,8 +6,17 @@ from dataclasses import dataclass
 
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.build import int32
-from aotpack.compiler.ir.expr import Buffer, Expr, Load, Var
-from aotpack.compiler.ir.loops import THREAD_ID, Allocate, Assign, Construct, Invoke, LoadPack, StorePack, Template
+from aotpack.compiler.ir.expr import Buffer, Expr, Load, Read, Var
+from aotpack.compiler.ir.loops import (
+    THREAD_ID,
+    Allocate,
+    Assign,
+    Construct,
+    Invoke,
+    LoadPack,
+    StorePack,
+    Template,
+)
 from aotpack.compiler.lowering import access
 from aotpack.compiler.lowering.block import Block
 from aotpack.compiler.schedules.contractions.indexing import Corner, Point, Sizes, point_at, register_loop
@@ -20,16 +29,22 @@ _PREFETCH_BYTES = 128
 _PREFETCH_SHARERS = 4  # neighbouring blocks read the same lines, and each prefetches a part
 
 
-def matrix_type(left: DType, right: DType, total: DType) -> Template:
+def matrix_type(
+    contraction: Contraction, left: DType, right: DType | None = None, total: DType | None = None
+) -> Template:
     if left.size == 1:
-        return Template("ByteMatrix", (left, right))
+        return Template("ByteMatrix", (left, right or left))
     if left.size == 2:
         return Template("HalfMatrix", (left,))
-    return Template("ScalarMatrix", (left,) if total is left else (left, total))
+    if contraction.windows:
+        return Template("QuadMatrix")
+    return Template("ScalarMatrix", (left, total) if total and total is not left else (left,))
 
 
-def panel_type(element: DType, lines: int, depth: int, packs_along_depth: bool, copies: int) -> Template:
-    matrix = matrix_type(element, element, element)
+def panel_type(
+    contraction: Contraction, element: DType, lines: int, depth: int, packs_along_depth: bool, copies: int
+) -> Template:
+    matrix = matrix_type(contraction, element)
     return Template("Panel", (matrix, lines, depth, packs_along_depth, *(copies,) * (copies != 2)))
 
 
@@ -90,7 +105,7 @@ class Fetcher:
         self._coordinates: dict[Var, Buffer] = {}
         self.is_plain_copy = bool(shape.packed) and operand.is_plain and self._lanes * element.size == PACK_BYTES
         self.panel = Var(f"{operand.name}_panel")
-        self.panel_type = panel_type(element, lines, shape.depth, operand.packs_along_depth, shape.copies)
+        self.panel_type = panel_type(contraction, element, lines, shape.depth, operand.packs_along_depth, shape.copies)
         kernel.emit(Construct(self.panel, self.panel_type, shared=True))
         kernel.emit(Allocate(self._fetched, self._slots * self._lanes))
         self._locate_lines(kernel)
@@ -123,14 +138,17 @@ class Fetcher:
         self._fetch_slots(elements, step, self._load_elements)
         outer.branch(self._packed, packs, elements)
 
-    def put(self, outer: Block, copy: Expr) -> None:
+    def copy_at(self, step: Step) -> Expr:
+        return step.copy
+
+    def put(self, outer: Block, step: Step) -> None:
         with self._each_slot(outer) as (block, slot):
             if self.is_plain_copy:
-                block.emit(Invoke(self.panel, "land", (copy, slot.line, slot.k, self._home(slot))))
+                block.emit(Invoke(self.panel, "land", (step.copy, slot.line, slot.k, self._home(slot))))
             else:
                 pack = Buffer("pack", self._fetched.dtype)
                 block.emit(LoadPack(pack, self._lanes, self._home(slot)))
-                block.emit(Invoke(self.panel, "put", (copy, slot.line, slot.k, pack)))
+                block.emit(Invoke(self.panel, "put", (step.copy, slot.line, slot.k, pack)))
 
     def prefetch(self, outer: Block, step: Step, turn: Expr) -> None:
         """Asks the cache for a later step. `turn` counts the blocks that share these lines."""
@@ -160,11 +178,7 @@ class Fetcher:
     def _load_pack(self, block: Block, step: Step, slot: _Slot) -> None:
         operand = self.operand
         start = {var: block.let(var.name, value) for var, value in self._pack_start(block, step, slot).items()}
-        loaded = {read: Buffer(f"{read.tensor.name}_pack", read.dtype) for read in operand.packable}
-        for read, pack in loaded.items():
-            first = self._sizes.evaluate(block, read, start)
-            assert isinstance(first, Load)
-            block.emit(LoadPack(pack, self._lanes, first))
+        loaded = load_packs(block, operand, self._sizes, start, self._lanes)
         if operand.value in operand.packable:
             block.emit(StorePack(self._home(slot), loaded[operand.packable[0]]))
             return
@@ -237,3 +251,12 @@ class Fetcher:
 
     def _home(self, slot: _Slot) -> Load:
         return Load(self._fetched, build.mul(slot.number, self._lanes))
+
+
+def load_packs(block: Block, operand: Operand, sizes: Sizes, start: Point, lanes: int) -> dict[Read, Buffer]:
+    loaded = {read: Buffer(f"{read.tensor.name}_pack", read.dtype) for read in operand.packable}
+    for read, pack in loaded.items():
+        first = sizes.evaluate(block, read, start)
+        assert isinstance(first, Load)
+        block.emit(LoadPack(pack, lanes, first))
+    return loaded

@@ -31,6 +31,7 @@ class Corner:
     batch_point: Point
     row: Expr
     column: Expr
+    origin: Point  # of a patch, from which its lines are counted
 
 
 def fits(job: Job, contraction: Contraction, counts: Counts, shape: Shape, more: Sequence[Expr] = ()) -> Expr:

@@ -21,6 +21,22 @@ _MIN_INT32_TERMS = 1 << 10  # a narrow total that held fewer would be split too 
 
 
 @dataclass(frozen=True)
+class Window:
+    """An operand's dependence on `line + spacing * tap`, for a block that has `size` of the lines."""
+
+    line: Axis
+    tap: Axis
+    count: int  # of the taps
+    spacing: int
+    size: int
+    number: Var  # a batch axis, which counts the blocks along the line
+
+    @property
+    def span(self) -> int:
+        return self.size + (self.count - 1) * abs(self.spacing)
+
+
+@dataclass(frozen=True)
 class Operand:
     """A part of the term, as a matrix of lines by depth. It is 0 where `guard` fails."""
 
@@ -32,6 +48,7 @@ class Operand:
     packable: tuple[Read, ...]  # the reads that can be fetched a pack at a time in that direction
     element: Var  # stands for it in the terms
     limits: Interval | None  # of an integer
+    windows: tuple[Window, ...] = ()  # one for each of `lines`, if it is held as a patch
 
     @property
     def is_plain(self) -> bool:
@@ -66,6 +83,10 @@ class Contraction:
     @property
     def operands(self) -> tuple[Operand, ...]:
         return self.lefts + self.rights
+
+    @property
+    def windows(self) -> tuple[Window, ...]:
+        return tuple(window for operand in self.operands for window in operand.windows)
 
     @property
     def axes(self) -> tuple[Axis, ...]:

@@ -11,6 +11,7 @@ from aotpack.compiler.lowering.block import Block
 from aotpack.compiler.lowering.grid import divide
 from aotpack.compiler.schedules.contractions.fetching import Fetcher, Step, matrix_type
 from aotpack.compiler.schedules.contractions.indexing import Corner, Point, Sizes, point_at, register_loop
+from aotpack.compiler.schedules.contractions.patch_fetching import PatchFetcher
 from aotpack.compiler.schedules.contractions.pattern import Contraction, Total
 from aotpack.compiler.schedules.contractions.shapes import Shape
 
@@ -21,12 +22,15 @@ class Product:
     ) -> None:
         """`packed` has each operand's `is_packed`."""
         self.contraction, self.shape, self.sizes, self.corner = contraction, shape, sizes, at
-        count = len(contraction.lefts)
-        self.fetchers = [
-            Fetcher(kernel, contraction, operand, shape, sizes, packed[number], number < count, at)
-            for number, operand in enumerate(contraction.operands)
-        ]
-        self.lefts, self.rights = self.fetchers[:count], self.fetchers[count:]
+        self.panels = {
+            operand: PatchFetcher(kernel, contraction, operand, shape, sizes, aligned, at)
+            if operand.windows
+            else Fetcher(kernel, contraction, operand, shape, sizes, aligned, operand in contraction.lefts, at)
+            for operand, aligned in zip(contraction.operands, packed, strict=False)
+        }
+        self.fetchers = [each for each in self.panels.values() if isinstance(each, Fetcher)]
+        self.lefts = [each for each in self.fetchers if each.operand in contraction.lefts]
+        self.rights = [each for each in self.fetchers if each not in self.lefts]
         self.tiles = {total: Var("tile") for total in contraction.totals}
         kernel.emit(*(Construct(tile, self.tile_type(total)) for total, tile in self.tiles.items()))
 
@@ -37,14 +41,12 @@ class Product:
 
     def tile_type(self, total: Total) -> Template:
         left, right = self._factors(total) if self.contraction.are_products else (self.lefts[0], self.rights[0])
-        matrix = matrix_type(left.operand.value.dtype, right.operand.value.dtype, total.term.dtype)
+        matrix = matrix_type(self.contraction, left.operand.value.dtype, right.operand.value.dtype, total.term.dtype)
         whole_rows = (True,) * self.shape.whole_rows
         return Template("Tile", (matrix, left.panel_type, right.panel_type, self.shape.threads, *whole_rows))
 
-    def _factors(self, total: Total) -> tuple[Fetcher, Fetcher]:
-        factors = self.contraction.factors(total)
-        left, right = (fetcher for fetcher in self.fetchers if fetcher.operand in factors)
-        return left, right
+    def _factors(self, total: Total) -> list[Fetcher | PatchFetcher]:
+        return [self.panels[operand] for operand in self.contraction.factors(total)]
 
     def start(self, block: Block, *, again: bool = False) -> None:
         for total, tile in self.tiles.items():
@@ -60,6 +62,8 @@ class Product:
 
     def fill_panels(self, block: Block, step: Step, filled: Sequence[Fetcher] = ()) -> None:
         """One barrier a step is enough: whoever has passed it has also finished with the step before."""
+        for patch in (each for each in self.panels.values() if isinstance(each, PatchFetcher)):
+            patch.put(block, step)
         fill_panels(block, self.fetchers, step, self.sizes, self.shape, self.contraction.are_products, filled)
 
     def multiply(self, block: Block, step: Step) -> None:
@@ -68,7 +72,7 @@ class Product:
             return
         for total, tile in self.tiles.items():
             left, right = self._factors(total)
-            block.emit(Invoke(tile, "multiply", (left.panel, step.copy, right.panel, step.copy)))
+            block.emit(Invoke(tile, "multiply", (left.panel, left.copy_at(step), right.panel, right.copy_at(step))))
 
     def end(self, block: Block) -> None:
         if self.contraction.are_products:
@@ -133,7 +137,7 @@ def fill_panels(
 ) -> None:
     for fetcher in fetchers:
         if fetcher not in filled:
-            fetcher.put(block, step.copy)
+            fetcher.put(block, step)
     block.emit(*[Invoke(fetcher.panel, "await") for fetcher in fetchers if fetcher.is_plain_copy][:1])
     left_over = block.let("left_over", build.sub(sizes.depth, step.first))
     with block.when(build.less(left_over, shape.depth) if clears else build.FALSE) as last:

@@ -85,6 +85,7 @@ class Results:
 
                 column = each_run.let("column", build.add(corner.column, member(tile, "run_column", own_column)))
                 point = {**down, **point_at(each_run, column, columns, sizes.padded)}
+                point |= {var: build.add(point[var], start) for var, start in corner.origin.items()}
                 ends = dict.fromkeys(axis.var for lines in (rows, columns) for axis in (lines[0], lines[-1]))
                 wanted = build.all_of(*(build.less(point[var], sizes.extents[var]) for var in ends))
                 with each_run.when(wanted) as inside:

@@ -185,6 +185,8 @@ class Counts:
                 last = lines[-1].var
                 padded[last] = host.let(f"{last.name}_padded", build.mul(build.ceil_div(extents[last], lanes), lanes))
 
+        padded |= {window.line.var: build.const(window.size) for window in contraction.windows}
+
         def count(name: str, axes: Sequence[Axis]) -> Expr:
             return host.let(name, build.product(padded[axis.var] for axis in axes))
 

@@ -33,8 +33,8 @@ class SecondProduct:
         (left,), (right,), (total,) = contraction.lefts, contraction.rights, contraction.totals
         self.running, self.tile, self.weights, self._panel = second.weights, Var("out"), Var("weights"), Var("panel")
         self.values = Fetcher(kernel, contraction, right, shape, sizes, packed, False, corner)
-        panel = panel_type(left.value.dtype, shape.rows, shape.depth, left.packs_along_depth, 1)
-        matrix = matrix_type(left.value.dtype, right.value.dtype, total.term.dtype)
+        panel = panel_type(contraction, left.value.dtype, shape.rows, shape.depth, left.packs_along_depth, 1)
+        matrix = matrix_type(contraction, left.value.dtype, right.value.dtype, total.term.dtype)
         kernel.emit(
             Construct(self._panel, panel, shared=True),
             Construct(self.weights, Template("Weights", (first.tile_type(first.contraction.totals[0]), panel))),
@@ -110,7 +110,7 @@ class Sweeper:
                 with block.when(build.any_of(build.less(1, steps), build.equal(first, start))) as stale:
                     for fetcher in product.lefts:
                         fetcher.fetch(stale, step)
-                        fetcher.put(stale, _ZERO)
+                        fetcher.put(stale, step)
             product.fill_panels(block, step, product.lefts if shape.copies == 1 else ())
             if second:
                 with block.when(build.equal(count, 0)) as early:
@@ -226,7 +226,7 @@ def launch_with_second(
     assert sweep.second is not None
     kernel = job.new_kernel(results.contraction.columns)
     number = kernel.let("block", int32(BLOCK_NUMBER))
-    corner = corner_of(job.host, kernel, number, sweep.contraction.batch, Part(results.counts), sizes[1], shapes[1])
+    corner = corner_of(job.host, kernel, number, sweep.contraction, Part(results.counts), sizes[1], shapes[1])
     product = Product(kernel, sweep.contraction, shapes[0], sizes[0], packed, replace(corner, column=_ZERO))
     second = SecondProduct(kernel, sweep.second, shapes[1], sizes[1], packed[-1], product, corner)
     sweeper = Sweeper(kernel, sweep, product, second)
@@ -264,7 +264,7 @@ class Parts:
             replace(counts, columns=build.mul(self.splits, shape.columns)),
         )
         number = kernel.let("block", int32(BLOCK_NUMBER))
-        corner = corner_of(job.host, kernel, number, sweep.contraction.batch, Part(grid), sizes, shape)
+        corner = corner_of(job.host, kernel, number, sweep.contraction, Part(grid), sizes, shape)
         split = kernel.let("split", build.quotient(corner.column, shape.columns))
         start = kernel.let("start", build.mul(split, int32(length)))
         stop = kernel.let("stop", build.minimum(build.add(start, int32(length)), int32(counts.columns)))

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.build import int32, int64
-from aotpack.compiler.ir.expr import Axis, Expr, Var
+from aotpack.compiler.ir.expr import Expr, Var
 from aotpack.compiler.ir.loops import Invoke, member
 from aotpack.compiler.lowering.block import Block
 from aotpack.compiler.lowering.grid import BLOCK_NUMBER, Job, divide
 from aotpack.compiler.schedules.contractions.fetching import Step
 from aotpack.compiler.schedules.contractions.indexing import Corner, Sizes, point_at, register_loop
 from aotpack.compiler.schedules.contractions.parts import Part
+from aotpack.compiler.schedules.contractions.pattern import Contraction
 from aotpack.compiler.schedules.contractions.products import Product
 from aotpack.compiler.schedules.contractions.results import Results
 from aotpack.compiler.schedules.contractions.shapes import Shape
@@ -38,7 +39,7 @@ def launch(job: Job, results: Results, sizes: Sizes, packed: Sequence[Expr], sha
         number, split = kernel.let("number", number), kernel.let("split", split)
         start = kernel.let("start", build.mul(split, share))
         stop = kernel.let("stop", build.minimum(build.add(start, share), steps))
-    corner = corner_of(host, kernel, number, contraction.batch, part, sizes, shape)
+    corner = corner_of(host, kernel, number, contraction, part, sizes, shape)
     product = Product(kernel, contraction, shape, sizes, packed, corner)
     panel = product.fetchers[0].panel
     ahead = member(panel, "steps_ahead") if shape.copies > 2 else int32(1)
@@ -71,25 +72,30 @@ def launch(job: Job, results: Results, sizes: Sizes, packed: Sequence[Expr], sha
     product.end(kernel)
     results.write(kernel, product.tiles, sizes, corner, split)
 
-    job.launch(kernel, build.mul(int64(tiles), splits), shape.name, shape.summary, shape.threads, shape.per_unit)
+    name, summary = shape.name, shape.summary
+    if contraction.windows:
+        name, summary = f"{name}_patch", f"A convolution in tiles of {shape.rows} x {shape.columns}, from a patch."
+    job.launch(kernel, build.mul(int64(tiles), splits), name, summary, shape.threads, shape.per_unit)
 
 
 def corner_of(
-    host: Block, kernel: Block, number: Expr, batch_axes: Sequence[Axis], part: Part, sizes: Sizes, shape: Shape
+    host: Block, kernel: Block, number: Expr, contraction: Contraction, part: Part, sizes: Sizes, shape: Shape
 ) -> Corner:
     counts = part.counts
     down = host.let("tiles_down", int32(build.ceil_div(counts.rows, shape.rows)))
     across = host.let("tiles_across", int32(build.ceil_div(counts.columns, shape.columns)))
     batch = int32(0)
-    if batch_axes:
+    if contraction.batch:
         number, batch = divide(number, build.mul(down, across))
         number, batch = kernel.let("in_batch", number), kernel.let("batch", batch)
     in_band, band = divide(number, build.mul(across, _BAND))
     in_band, top = kernel.let("in_band", in_band), kernel.let("top", build.mul(band, _BAND))
     row, column = divide(in_band, kernel.let("band_height", build.minimum(build.sub(down, top), _BAND)))
+    point = point_at(kernel, batch, contraction.batch, sizes.extents)
     return Corner(
         batch,
-        point_at(kernel, batch, batch_axes, sizes.extents),
+        point,
         kernel.let("first_row", build.add(build.mul(build.add(top, row), shape.rows), int32(part.first_row))),
         kernel.let("first_column", build.add(build.mul(column, shape.columns), int32(part.first_column))),
+        {each.line.var: kernel.let("origin", build.mul(point[each.number], each.size)) for each in contraction.windows},
     )

@@ -333,9 +333,15 @@ struct Tile {
 template <typename First, typename Left>
 struct Weights {
   using T = typename Left::T;
-  Pack<T, 2> pairs[First::rows()][First::columns() / 2];
+  using Pair = typename Words<2 * sizeof(T)>::type;
+  Pair pairs[First::rows()][First::columns() / 2];
+  T even;
 
-  AP_FN void set(int32 i, int32 j, T value) { pairs[i][j / 2][j % 2] = value; }
+  // In the order of the columns. Only whole words are written, or compilers would keep each half apart.
+  AP_FN void set(int32 i, int32 j, T value) {
+    if (j % 2) pairs[i][j / 2] = bit_cast<Pair>(Pack<T, 2>{{even, value}});
+    even = value;
+  }
 
   // mma's totals lie in the lanes just as its left fragments do. Any others pass through shared memory.
   template <typename Second, typename Right>
@@ -349,7 +355,8 @@ struct Weights {
         const int32 i = n / First::columns(), j = n % First::columns();
         Pack<T, run> pack;
 #pragma unroll
-        for (int32 lane = 0; lane < run; ++lane) pack[lane] = pairs[i][(j + lane) / 2][(j + lane) % 2];
+        for (int32 lane = 0; lane < run; ++lane)
+          pack[lane] = bit_cast<Pack<T, 2>>(pairs[i][(j + lane) / 2])[(j + lane) % 2];
         store(&panel.copies[0][Left::offset(First::row(i), First::column(j))], pack);
       }
       barrier();

@@ -107,6 +107,8 @@ struct Panel
     return &copies[copy][moved(offset(line, k), offset(down, deeper))];
   }
 
+  AP_FN T at(int32 line, int32 k, int32 down, int32 deeper) const { return *find(0, line, k, down, deeper); }
+
   template <int32 Lanes>
   AP_FN void put(int32 copy, int32 line, int32 k, Pack<T, Lanes> pack) {
     if constexpr (transposes) {
@@ -322,7 +324,10 @@ struct Tile {
 #pragma unroll
     for (int32 i = 0; i < down; ++i) {
 #pragma unroll
-      for (int32 j = 0; j < across; ++j) Matrix::multiply(left[i], right[j], sums[i][j]);
+      for (int32 j = 0; j < across; ++j) {
+        Matrix::multiply(left[i], right[j], sums[i][j]);
+        if constexpr (WholeRows && high == 8) Matrix::settle(sums[i][j]);
+      }
     }
   }
 };
@@ -357,7 +362,8 @@ struct Weights {
 #pragma unroll
         for (int32 lane = 0; lane < run; ++lane)
           pack[lane] = bit_cast<Pack<T, 2>>(pairs[i][(j + lane) / 2])[(j + lane) % 2];
-        store(&panel.copies[0][Left::offset(First::row(i), First::column(j))], pack);
+        const int32 by = Left::offset(First::row(i) - First::row(0), First::column(j) - First::column(0));
+        store(&panel.copies[0][Left::moved(Left::offset(First::row(0), First::column(0)), by)], pack);
       }
       barrier();
       tile.multiply(panel, 0, right, 0);

@@ -28,6 +28,8 @@ struct WaveMatrix {
   static AP_FN int32 column(int32 lane, int32) { return lane % 16; }
   // gfx11's fragments are so large that the compiler spills if it loads them early.
   static AP_FN void keep_order() { __builtin_amdgcn_sched_barrier(0); }
+  // Nor may it put off a product until its totals are used, past a barrier.
+  static AP_FN void settle(Totals& totals) { asm volatile("" : "+v"(totals)); }
 };
 #elif defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
 #define AP_MFMA(types) __builtin_amdgcn_mfma_##types

@@ -14,7 +14,7 @@ _RUN = 4  # of neighbouring columns in a thread
 
 
 def _element(matrix: Template) -> DType:
-    return next((each for each in matrix.arguments if isinstance(each, DType)), DType.FLOAT16)
+    return next((each for each in matrix.arguments if isinstance(each, DType)), DType.FLOAT32)
 
 
 def _shape(tile: Template) -> tuple[int, int, int]:
@@ -27,9 +27,11 @@ def _shape(tile: Template) -> tuple[int, int, int]:
 
 
 def shared_bytes(template: Template) -> int:
+    arguments: Any = template.arguments
+    if template.name == "Patch":
+        return int(arguments[5] * (arguments[2] * _element(arguments[0]).size + PACK_BYTES))
     if template.name != "Panel":
         return 0
-    arguments: Any = template.arguments
     matrix, lines, depth = arguments[:3]
     copies = arguments[4] if len(arguments) > 4 else 2
     return int(copies * lines * depth * _element(matrix).size)
@@ -51,8 +53,8 @@ def member(template: Template, method: str, arguments: Sequence[Expr]) -> Expr |
     right: Any = template.arguments[2]
     across = max(right.arguments[1] // columns, 1)
     match method, arguments:
-        case "rows" | "columns" | "row_lanes", []:
-            return build.int32({"rows": rows, "columns": columns, "row_lanes": min(across, 8)}[method])
+        case "rows" | "columns" | "row_lane_bits", []:
+            return build.int32({"rows": rows, "columns": columns, "row_lane_bits": 2}[method])
         case "row", [row]:
             return build.add(build.mul(build.quotient(THREAD_ID, across), rows), row)
         case "column" | "run_column", [column]:
@@ -63,7 +65,7 @@ def member(template: Template, method: str, arguments: Sequence[Expr]) -> Expr |
 
 def instructions(template: Template, method: str, target: Target) -> dict[str, float]:
     """For one thread."""
-    if template.name == "Panel":
+    if template.name in ("Panel", "Patch"):
         return {"shared": PACK_BYTES / 4, "issue": 1} if method in ("put", "land") else {}
     if template.name != "Tile":
         return {}

@@ -44,7 +44,7 @@ ROWS = {
     "log_sum": over(DOT + " / 3", TOP, NORM, "c[i] = top[i] + log(norm[i])"),
     "runner_up": over(DOT, TOP, "c[i] >=! s[i, j] if s[i, j] < top[i] else -99", dtype="int8"),
     "layers": over(DOT, "h[i, j] = max(s[i, j] + bias[i, j], 0)", "c[i, e] +=! v[j, e] * h[i, j]"),
-    "attend": over(DOT, TOP, NORM, f"c[e, i] +=! {SHARE} * v[j, e]", outputs="[c, norm]"),
+    "attend": over(DOT + " / K", TOP, NORM, f"c[e, i] +=! {SHARE} * v[j, e]", outputs="[c, norm]"),
 }
 
 
@@ -74,6 +74,13 @@ ATTENTION = {
         "norm[i] +=! p[i, j]",
         "c[i, e] = o[i, e] / norm[i]",
     ),
+    "windowed": halves(
+        "d[i, j] +=! a[i, k] * b[j, k] / 4",
+        "s[i, j] = -inf if abs(j - i) > 70 else d[i, j]",
+        TOP,
+        NORM,
+        f"c[i, e] +=! {SHARE} * v[j, e]",
+    ),
     "masked": halves(
         DOT,
         "top[i] >=! s[i, j] if j < i else -inf",
@@ -99,7 +106,7 @@ def assert_close(library, name, inputs):
 @pytest.mark.parametrize("name", ATTENTION)
 def test_attention_takes_one_pass_however_it_is_spelled(attention, tmp_path, name):
     assert passes(tmp_path, ATTENTION[name]) == 1
-    for sizes in ((70, 136, 32, 24), (133, 67, 72, 72), (5, 131, 19, 7)):
+    for sizes in ((70, 136, 32, 24), (133, 67, 72, 72), (5, 131, 19, 7), (300, 210, 8, 8)):
         assert_close(attention, name, inputs_for(ATTENTION[name], dict(zip("MNKE", sizes, strict=True))))
 
 
@@ -112,6 +119,13 @@ def test_infinities_and_nans_spoil_only_their_own_rows(attention):
     assert np.isnan(attention.biased(**inputs)).all(axis=1).tolist() == [False, True, True, True, False, False]
 
 
+def test_masked_tiles_are_skipped_unless_a_nan_there_would_show(attention, tmp_path):
+    assert "skips" in save(tmp_path, {"f": ATTENTION["masked"]}).read_text()
+    inputs = inputs_for(ATTENTION["masked"], {"M": 9, "N": 200, "K": 32, "E": 24})
+    inputs["v"][199, 5] = np.inf
+    assert np.isnan(attention.masked(**inputs)).all(axis=0).tolist() == [column == 5 for column in range(24)]
+
+
 def test_alignment_changes_no_bits_of_attention(attention):
     inputs = inputs_for(ATTENTION["rounded"], {"M": 9, "N": 100, "K": 32, "E": 24})
     views = {name: attention.upload(np.pad(each, ((0, 0), (1, 0))))[:, 1:] for name, each in inputs.items()}
@@ -121,9 +135,15 @@ def test_alignment_changes_no_bits_of_attention(attention):
 
 
 def test_a_weighted_mean_of_huge_values_stays_finite(tmp_path):
-    with load(tmp_path, {"f": ROWS["attend"]}, SMALL_SIMS[0], Knobs({"s.wave_rows": 16})) as library:
+    with load(tmp_path, {"f": ROWS["attend"]}, SMALL_SIMS[0], Knobs({"s.wave_rows": 32})) as library:
         zeros = np.zeros((100, 8), "float32")
         np.testing.assert_allclose(library.f(zeros, zeros, zeros + 3e38)[0], 3e38, rtol=1e-5)
+
+
+def test_a_scaled_product_stays_finite_where_its_terms_do(tmp_path):
+    with load(tmp_path, {"f": over(DOT + " / K", TOP)}, SMALL_SIMS[1]) as library:
+        a = np.full((9, 32), 1e19, "float32")
+        np.testing.assert_allclose(library.f(a, a), 1e38, rtol=1e-5)
 
 
 def test_elements_that_are_needed_later_are_stored(tmp_path):

@@ -15,7 +15,7 @@ from aotpack.compiler.ir.program import Equation, Program, text_of
 from aotpack.compiler.lowering.block import Block
 from aotpack.compiler.lowering.grid import Job
 from aotpack.compiler.schedules import plain, reductions
-from aotpack.compiler.schedules.contractions import consumers, patches, sweeps, tiles
+from aotpack.compiler.schedules.contractions import consumers, copies, patches, sweep_shapes, sweeps, tiles
 from aotpack.compiler.schedules.contractions.aligning import align_operands
 from aotpack.compiler.schedules.contractions.fetching import is_packed
 from aotpack.compiler.schedules.contractions.indexing import Sizes, fits
@@ -37,29 +37,38 @@ def schedule(job: Job) -> int:
         return 0
     equations = [job.equation, *job.following]
     joined, count = with_siblings(job)
-    tiling = replace(job, equation=as_products(joined, job.program), following=job.following[count - 1 :])
-    contraction = recognise(tiling.equation, job.program)
-    assert contraction is not None
-    tiled, otherwise = job.host.nested(), job.host.nested()
-    found = reversed(consumers.sweeps(tiling, tiling.equation, contraction))
-    sweep = next((each for each in found if sweeps.pays(tiling, each)), None)
+    joining, tiled, otherwise = (
+        replace(job, equation=joined, following=job.following[count - 1 :]),
+        job.host.nested(),
+        job.host.nested(),
+    )
+    sweep = next((each for each in reversed(consumers.sweeps(joining)) if sweep_shapes.pays(joining, each)), None)
     if sweep:
         count += sweep.count
-        tiling = replace(tiling, equation=replace(tiling.equation, text=text_of(equations[:count])))
-        plan = sweeps.Plan(tiling, sweep)
-        plan.launch(tiling.on(tiled))
-        suits = plan.suits
+        sweeping = replace(job, equation=replace(sweep.head, text=text_of(equations[:count])))
+        suits = sweeps.plan(sweeping, tiled, sweep)
     else:
-        counts, variants = Counts.define(job, contraction), shapes(tiling, contraction)
-        has_work = (build.less(0, count) for count in (counts.batch, counts.depth, counts.taps))
-        suits = build.all_of(_has_sides_for_tiles(tiling, contraction, counts), *has_work)
-        suits = build.all_of(suits, fits(job, contraction, counts, variants[-1]))
-        unpatched = tiled.nested()
-        _plan(tiling.on(unpatched), contraction, counts, variants)
-        patches.plan(tiling.on(tiled), contraction, counts, unpatched)
+        suits = _plan_alone(replace(joining, equation=as_products(joined, job.program)), tiled)
     _plan_untiled(job.on(otherwise), count, is_rare=sweep is not None)
     job.host.branch(suits, tiled, otherwise)
     return count
+
+
+def _plan_alone(job: Job, host: Block) -> Expr:
+    """Gives the condition for a call to take the plan in `host`."""
+    written = recognise(job.equation, job.program)
+    assert written is not None
+    counts, unpatched = Counts.define(job, written), host.nested()
+    contraction = copies.with_plain_operands(job.on(unpatched), written, counts)
+    variants = shapes(job, contraction)
+    _plan(job.on(unpatched), contraction, counts, variants)
+    patches.plan(job.on(host), written, counts, unpatched)
+    return build.all_of(
+        _has_sides_for_tiles(job, written, counts),
+        *(build.less(0, count) for count in (counts.batch, counts.depth, counts.taps)),
+        fits(job, written, counts, variants[-1]),
+        copies.fit(contraction),
+    )
 
 
 def _plan_untiled(job: Job, count: int, *, is_rare: bool) -> None:

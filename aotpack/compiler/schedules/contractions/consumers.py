@@ -30,9 +30,10 @@ from aotpack.compiler.lowering.grid import Job
 from aotpack.compiler.rewrites.fusion import is_window
 from aotpack.compiler.schedules.contractions.elements import as_halves, exactly
 from aotpack.compiler.schedules.contractions.indexing import MAX_COUNT
-from aotpack.compiler.schedules.contractions.pattern import Contraction, Total, operand_of, recognise
+from aotpack.compiler.schedules.contractions.pattern import Contraction, Operand, Total, operand_of, recognise
 from aotpack.compiler.schedules.contractions.running import Row, Running
-from aotpack.compiler.schedules.contractions.sides import Sides, variables_of
+from aotpack.compiler.schedules.contractions.sides import Sides, is_safe, variables_of
+from aotpack.compiler.schedules.contractions.terms import as_products
 from aotpack.interface.dtypes import DType
 
 _MAX_EQUATIONS = 16
@@ -46,6 +47,7 @@ class Second:
     equation: Equation
     contraction: Contraction
     weights: Running  # its term is the left operand
+    biases: tuple[Operand, ...]  # the reads that have an element for each of the first one's, as rows by depth
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,11 @@ class Sweep:
         return 1 + max(each.number for each in self.all_running)
 
 
-def sweeps(job: Job, head: Equation, contraction: Contraction) -> list[Sweep]:
+def sweeps(job: Job) -> list[Sweep]:
     """Each way to stop that leaves no element to store, from the shortest to the longest."""
+    head = as_products(job.equation, job.program, shrinks=True)
+    if (contraction := recognise(head, job.program)) is None:
+        return []
     for lines, others in ((contraction.columns, contraction.rows), (contraction.rows, contraction.columns)):
         for along in lines:
             depth = frozenset(axis.var for axis in contraction.depth + contraction.taps)
@@ -194,7 +199,21 @@ class _Chain:
             replace(equation, value=build.substitute(equation.value, {found[0]: value})),
             Contraction((total,), (left,), (values,), True, first.batch, first.rows, columns, (self._along,), ()),
             weights,
+            self._biases(first, weights),
         )
+
+    def _biases(self, first: Contraction, weights: Running) -> tuple[Operand, ...]:
+        """A lane's own loads of these would each touch many rows."""
+        totals: dict[Expr, Expr] = {each.reduction: Var("total", each.reduction.dtype) for each in first.totals}
+        roots = build.substitute(self._head.value, totals), weights.term, *(each.term for each in self._row.reductions)
+        facts, axes = self._job.facts, {axis.var for axis in self._head.axes}
+        found = (
+            operand_of(read, first.rows, (self._along,), facts)
+            for read in reads(*roots)
+            if read.indices[-1:] == (self._along.var,) and read.dtype.size <= 4 and read.dtype is not DType.BOOL
+            if variables_of(read) & self._sides.rows and variables_of(read) <= axes and is_safe(read, facts)
+        )
+        return tuple(each for each in found if each.is_plain and each.runs_along_depth)[:1]
 
     def _shrunk(self, weights: Running) -> tuple[Running, Expr]:
         held = weights.term.dtype

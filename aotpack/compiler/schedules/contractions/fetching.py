@@ -52,7 +52,7 @@ def is_packed(host: Block, contraction: Contraction, operand: Operand, counts: C
     """Whether a call's operand is made of whole, aligned packs."""
     if not operand.packable:
         return build.FALSE
-    lanes = PACK_BYTES // contraction.element_size
+    lanes = PACK_BYTES // operand.value.dtype.size
     along = (contraction.depth if operand.runs_along_depth else operand.lines)[-1]
     whole = build.equal(build.remainder(counts.extents[along.var], lanes), 0)
     aligned = access.is_aligned(host, operand.packable, lanes, dict(counts.extents))

@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from aotpack.compiler.ir import build
-from aotpack.compiler.ir.expr import Axis, Expr, Op, Read, Tensor, Var, children, walk
+from aotpack.compiler.ir.expr import Axis, Expr, Op, Var, children, walk
 from aotpack.compiler.ir.loops import COMPUTE_UNITS
 from aotpack.compiler.ir.polynomial import polynomial
-from aotpack.compiler.ir.program import Equation
 from aotpack.compiler.lowering.block import Block
 from aotpack.compiler.lowering.grid import Job
 from aotpack.compiler.lowering.limits import SHARED_BYTES
-from aotpack.compiler.schedules import plain
-from aotpack.compiler.schedules.contractions import tiles
+from aotpack.compiler.schedules.contractions import copies, tiles
 from aotpack.compiler.schedules.contractions.fetching import is_packed
 from aotpack.compiler.schedules.contractions.indexing import MAX_OFFSET, Sizes, fits
 from aotpack.compiler.schedules.contractions.parts import Part
@@ -25,6 +23,7 @@ from aotpack.interface.dtypes import DType
 
 _WIDTH = 32  # of a block's pixels, where they have two axes
 _FEW_FILTERS = 16
+_MAX_FLOAT_FILTERS = 32  # with more, a tile's products hide the cost of loading each tap
 _ZERO = build.const(0)
 
 
@@ -47,11 +46,11 @@ def _variants(job: Job, contraction: Contraction) -> Iterator[tuple[Contraction,
         windows = _windows(pixels, contraction.taps)
         if not windows or job.program.points((windows[-1].line,)) < _WIDTH:
             continue
-        typical = min(
-            max(power_above(job.program.points(filters.lines)), _FEW_FILTERS), 128 if contraction.is_narrow else 64
-        )
+        typical = min(max(power_above(job.program.points(filters.lines)), _FEW_FILTERS), 128)
         is_fixed = all(build.integer(axis.stop) is not None for axis in filters.lines)
         for count in dict.fromkeys([typical] if is_fixed else [_FEW_FILTERS, typical]):
+            if count > _MAX_FLOAT_FILTERS and not contraction.is_narrow:
+                continue
             if found := _fitted(job, contraction, pixels, windows, count):
                 yield found
         return
@@ -100,7 +99,8 @@ def _fitted(
     on_left, size = pixels in contraction.lefts, contraction.element_size
     depth, channels = 64 // size, job.program.points(contraction.depth)
     depth //= 1 + (0 < channels % depth <= depth // 2)
-    for count in (256, 128)[filters > 64 :]:
+    most = job.choose("patch_pixels", 256 if filters <= 32 else 128, (128, 256))
+    for count in dict.fromkeys((most, 128)):
         sizes = (count // _WIDTH, _WIDTH) if len(windows) == 2 else (count,)
         sized = tuple(replace(window, size=each) for window, each in zip(windows, sizes, strict=True))
         shape = fitted(contraction, *((count, filters) if on_left else (filters, count)), depth, 64)
@@ -129,7 +129,8 @@ def _plan_variant(outer: Job, job: Job, contraction: Contraction, shape: Shape, 
     counts = Counts.define(outer, contraction)
     on_left = bool(contraction.lefts[0].windows)
     pixels, filters = contraction.operands if on_left else contraction.operands[::-1]
-    copied, copy = _packed_filters(job, contraction, filters, counts)
+    # Every block reads the filters.
+    copied = copies.copied(job, contraction, filters, counts, along_depth=True, is_padded=True)
     contraction = replace(contraction, rights=(copied,)) if on_left else replace(contraction, lefts=(copied,))
     packed = [
         build.TRUE if each is copied else is_packed(job.host, contraction, each, counts)
@@ -149,24 +150,6 @@ def _plan_variant(outer: Job, job: Job, contraction: Contraction, shape: Shape, 
         build.at_most(build.mul(covered, least), build.mul(build.mul(unpatched.batch, own_pixels), 2 * least)),
         build.less(shape.depth // 4, counts.depth),
         build.at_most(build.mul(counts.depth, counts.taps), most_terms),
-        build.at_most(build.product(copy.shape), MAX_OFFSET),
+        copies.fit(contraction),
         fits(outer, replace(contraction, lefts=(pixels,), rights=(filters,)), counts, shape),
     )
-
-
-def _packed_filters(job: Job, contraction: Contraction, filters: Operand, counts: Counts) -> tuple[Operand, Tensor]:
-    """Every block reads them, so they are first copied to aligned rows that run along the depth."""
-    value = build.select(filters.guard, filters.value, build.const(0, filters.value.dtype))
-    (depth,), lanes = contraction.depth, PACK_BYTES // value.dtype.size
-    axes = [*(axis for axis in contraction.batch + contraction.taps if axis.var in variables_of(value)), *filters.lines]
-    pitch = build.mul(build.ceil_div(counts.depth, lanes), lanes)
-    tensor = Tensor(f"{filters.name}_rows", value.dtype, (*(counts.extents[axis.var] for axis in axes), pitch))
-    copy = Equation.filling(tensor, job.equation.text)
-    places: dict[Expr, Expr] = {
-        axis.var: build.add(own, axis.start) for axis, own in zip(axes, copy.indices, strict=False)
-    }
-    places[depth.var] = build.minimum(copy.indices[-1], build.sub(counts.depth, 1))
-    job.host.emit(*job.host.memory.allocate(tensor))
-    plain.schedule(replace(job, equation=replace(copy, value=build.substitute(value, places))))
-    read = Read(tensor, (*(build.sub(axis.var, axis.start) for axis in axes), depth.var))
-    return replace(filters, guard=build.TRUE, value=read, runs_along_depth=True, packable=(read,)), tensor

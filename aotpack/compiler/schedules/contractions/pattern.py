@@ -49,6 +49,11 @@ class Operand:
     element: Var  # stands for it in the terms
     limits: Interval | None  # of an integer
     windows: tuple[Window, ...] = ()  # one for each of `lines`, if it is held as a patch
+    is_copy: bool = False  # that the plan makes
+
+    @property
+    def whole(self) -> Expr:
+        return build.select(self.guard, self.value, build.const(0, self.value.dtype))
 
     @property
     def is_plain(self) -> bool:

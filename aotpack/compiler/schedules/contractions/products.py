@@ -1,6 +1,6 @@
 """A block's panels and its threads' totals: what a kernel does in each step of the depth."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.build import int32
@@ -12,21 +12,27 @@ from aotpack.compiler.lowering.grid import divide
 from aotpack.compiler.schedules.contractions.fetching import Fetcher, Step, matrix_type
 from aotpack.compiler.schedules.contractions.indexing import Corner, Point, Sizes, point_at, register_loop
 from aotpack.compiler.schedules.contractions.patch_fetching import PatchFetcher
-from aotpack.compiler.schedules.contractions.pattern import Contraction, Total
+from aotpack.compiler.schedules.contractions.pattern import Contraction, Operand, Total
 from aotpack.compiler.schedules.contractions.shapes import Shape
 
 
 class Product:
     def __init__(
-        self, kernel: Block, contraction: Contraction, shape: Shape, sizes: Sizes, packed: Sequence[Expr], at: Corner
+        self,
+        kernel: Block,
+        contraction: Contraction,
+        shape: Shape,
+        sizes: Sizes,
+        packed: Mapping[Operand, Expr],
+        at: Corner,
     ) -> None:
         """`packed` has each operand's `is_packed`."""
         self.contraction, self.shape, self.sizes, self.corner = contraction, shape, sizes, at
         self.panels = {
-            operand: PatchFetcher(kernel, contraction, operand, shape, sizes, aligned, at)
+            operand: PatchFetcher(kernel, contraction, operand, shape, sizes, packed[operand], at)
             if operand.windows
-            else Fetcher(kernel, contraction, operand, shape, sizes, aligned, operand in contraction.lefts, at)
-            for operand, aligned in zip(contraction.operands, packed, strict=False)
+            else Fetcher(kernel, contraction, operand, shape, sizes, packed[operand], operand in contraction.lefts, at)
+            for operand in contraction.operands
         }
         self.fetchers = [each for each in self.panels.values() if isinstance(each, Fetcher)]
         self.lefts = [each for each in self.fetchers if each.operand in contraction.lefts]

@@ -44,7 +44,7 @@ class Running:
             stale = build.all_of(build.op("ne", old, new), build.TRUE if restart is self.identity else has_terms)
             return stale, lambda stale, total: build.select(stale, restart, total)
         same = build.any_of(build.equal(old, new), build.equal(old, self.leader.identity))
-        return build.select(same, build.const(1, old.dtype), self.growth(build.sub(old, new))), build.mul
+        return self.growth(build.select(same, build.const(0, old.dtype), build.sub(old, new))), build.mul
 
 
 @dataclass(frozen=True)

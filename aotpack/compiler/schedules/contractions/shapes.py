@@ -95,12 +95,9 @@ def _large(job: Job, contraction: Contraction) -> Shape:
         depth,
         job.choose("totals_per_thread", 64, (32, 128)),
     )
-    if (
-        only_copies
-        and shape.rows * shape.depth * size >= shape.threads * PACK_BYTES <= shape.columns * shape.depth * size
-    ):
-        fits = shared_bytes(contraction, replace(shape, copies=3)) <= SHARED_BYTES
-        shape = replace(shape, copies=job.choose("tile_copies", 2, (3,)) if fits else 2)
+    if only_copies and min(shape.rows, shape.columns) * shape.depth * size >= shape.threads * PACK_BYTES:
+        most = min(SHARED_BYTES // _fetched_bytes(contraction, shape), 4)
+        shape = replace(shape, copies=job.choose("tile_copies", most, range(2, most)))
     # Of such threads, totals and depth, two blocks just fit.
     pair = 256, 128 * 128, 64 // size if narrow else depth
     paired = (only_copies or not narrow) and is_alone and len(contraction.operands) == 2

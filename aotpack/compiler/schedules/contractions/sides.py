@@ -19,6 +19,7 @@ from aotpack.system.recursion import recursive
 _MIN_SHORT_SIDE = 3
 _MIN_LONG_SIDE = 16
 MIN_DEPTH = 16
+_MIN_SHALLOW_SIDE = 64  # for less depth than that, along one axis
 
 
 class Side(enum.Enum):
@@ -103,7 +104,8 @@ def variables_of(expr: Expr) -> frozenset[Var]:
 
 def find_sides(reduction: Reduce, axes: Sequence[Axis], program: Program) -> Sides | None:
     """The squarest that can fill a tile at the typical sizes. The columns have the last axis, if either has."""
-    if program.points(reduction.axes) < MIN_DEPTH or _is_separable(reduction, axes):
+    is_shallow = program.points(reduction.axes) < MIN_DEPTH
+    if (is_shallow and len(reduction.axes) > 1) or _is_separable(reduction, axes):
         return None
     depth, outer = frozenset(axis.var for axis in reduction.axes), frozenset(axis.var for axis in axes)
     groups = dict.fromkeys(used & outer for used in map(variables_of, walk(reduction.term)) if used & depth)
@@ -114,7 +116,7 @@ def find_sides(reduction: Reduce, axes: Sequence[Axis], program: Program) -> Sid
             continue
         sides = Sides(columns, rows, depth) if axes[-1].var in rows else Sides(rows, columns, depth)
         short, long = sorted(program.points(tuple(a for a in axes if a.var in side)) for side in (rows, columns))
-        fills = short >= _MIN_SHORT_SIDE and long >= _MIN_LONG_SIDE
+        fills = short >= (_MIN_SHALLOW_SIDE if is_shallow else _MIN_SHORT_SIDE) and long >= _MIN_LONG_SIDE
         if fills and (short, long) > most and sides.can_split(reduction.term):
             best, most = sides, (short, long)
     return best

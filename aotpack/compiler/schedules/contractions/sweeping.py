@@ -1,38 +1,56 @@
 """The kernel for a contraction with its consumers: a block keeps some rows, and sweeps a tile along them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.build import int32, int64
-from aotpack.compiler.ir.expr import Buffer, Expr, Load, Op, Tensor, Var
+from aotpack.compiler.ir.expr import Buffer, Expr, Load, Op, Var
 from aotpack.compiler.ir.loops import THREAD_ID, Allocate, Assign, Barrier, Construct, Invoke, Let, Template, member
 from aotpack.compiler.lowering.block import Block
-from aotpack.compiler.lowering.grid import BLOCK_NUMBER, Job, locate, store
 from aotpack.compiler.schedules.contractions.consumers import Second, Sweep
 from aotpack.compiler.schedules.contractions.fetching import Fetcher, Step, matrix_type, panel_type
 from aotpack.compiler.schedules.contractions.indexing import Corner, Point, Sizes, point_at, register_loop
-from aotpack.compiler.schedules.contractions.parts import Part
+from aotpack.compiler.schedules.contractions.pattern import Operand
 from aotpack.compiler.schedules.contractions.products import Product, fill_panels, folded
-from aotpack.compiler.schedules.contractions.results import Results
 from aotpack.compiler.schedules.contractions.running import Running
-from aotpack.compiler.schedules.contractions.shapes import Counts, Shape
-from aotpack.compiler.schedules.contractions.tiles import corner_of
+from aotpack.compiler.schedules.contractions.shapes import Shape
 from aotpack.interface.dtypes import DType
 
 _ZERO = int32(0)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The columns that a block sweeps."""
+
+    start: Expr
+    stop: Expr
+    clear: tuple[Expr, Expr] | None = None  # those in which none of its rows is masked
+    masks: Mapping[Expr, Expr] = field(default_factory=dict)  # their values there
 
 
 class SecondProduct:
     """Its totals stay in registers all through the sweep, and each tile of the first is a step of its depth."""
 
     def __init__(
-        self, kernel: Block, second: Second, shape: Shape, sizes: Sizes, packed: Expr, first: Product, corner: Corner
+        self,
+        kernel: Block,
+        second: Second,
+        shape: Shape,
+        sizes: Sizes,
+        packed: Mapping[Operand, Expr],
+        first: Product,
+        corner: Corner,
     ) -> None:
         contraction, self.shape, self.sizes, self.corner = second.contraction, shape, sizes, corner
         (left,), (right,), (total,) = contraction.lefts, contraction.rights, contraction.totals
         self.running, self.tile, self.weights, self._panel = second.weights, Var("out"), Var("weights"), Var("panel")
-        self.values = Fetcher(kernel, contraction, right, shape, sizes, packed, False, corner)
+        self.values = Fetcher(kernel, contraction, right, shape, sizes, packed[right], False, corner)
+        either_way = replace(shape, packed=None)
+        self.biases = [
+            Fetcher(kernel, contraction, each, either_way, sizes, packed[each], True, corner) for each in second.biases
+        ]
         panel = panel_type(contraction, left.value.dtype, shape.rows, shape.depth, left.packs_along_depth, 1)
         matrix = matrix_type(contraction, left.value.dtype, right.value.dtype, total.term.dtype)
         kernel.emit(
@@ -43,6 +61,19 @@ class SecondProduct:
 
     def step(self, first_column: Expr) -> Step:
         return Step(_ZERO, first_column, self.corner.batch_point)
+
+    def fetch_biases(self, block: Block, first_column: Expr) -> None:
+        """A whole tile ahead, since no other block has brought them into the cache."""
+        for each in self.biases:
+            each.fetch(block, self.step(first_column))
+
+    def biases_at(self, tile: Var, i: Expr, j: Expr) -> dict[Expr, Expr]:
+        row, column = member(tile, "row", _ZERO), member(tile, "column", _ZERO)
+        steps = build.sub(member(tile, "row", i), row), build.sub(member(tile, "column", j), column)
+        return {
+            each.operand.value: member(each.panel, "at", row, column, *steps, dtype=each.operand.value.dtype)
+            for each in self.biases
+        }
 
     def multiply(self, block: Block) -> None:
         block.emit(Invoke(self.weights, "multiply", (self.tile, self._panel, self.values.panel)))
@@ -57,23 +88,30 @@ class Sweeper:
         with register_loop(kernel, "own_row", member(self._tile, "rows")) as (each_row, i):
             each_row.emit(*(Assign(Load(home, i), each.identity) for each, home in self.homes.items()))
 
-    def run_pass(self, kernel: Block, number: int, start: Expr, stop: Expr) -> None:
-        """From one column to another. Afterwards, every lane has its rows' totals."""
-        shape, first = self._shape, Var("first_column", DType.INT32)
+    def run(self, kernel: Block, stretch: Stretch) -> None:
+        """Afterwards, every lane has its rows' totals."""
+        for number in range(self._sweep.passes):
+            kernel.emit(*[Barrier()] * (number > 0))
+            self._run_pass(kernel, number, stretch)
+
+    def _run_pass(self, kernel: Block, number: int, stretch: Stretch) -> None:
+        shape, first, start, stop = self._shape, Var("first_column", DType.INT32), stretch.start, stretch.stop
         second = self._second if self._second and self._second.running.number == number else None
         active = [each for each in self._sweep.all_running if each.number == number]
         turn = kernel.variable("turn", _ZERO)
-        if number:
-            kernel.emit(Barrier())
         self._fetch(kernel, _ZERO, _ZERO, start)
+        if second:
+            second.fetch_biases(kernel, start)
         with kernel.loop(first, start, stop, shape.columns) as block:
             self._multiply(block, second, turn, first, start, stop)
-            whole, last = block.nested(), block.nested()
+            if second and second.biases:
+                second.fetch_biases(block, build.add(first, shape.columns))
             # Beside matrix instructions, a test for each element would show.
-            is_whole = build.at_most(build.add(first, shape.columns), stop) if shape.packed else build.FALSE
-            self._fold(whole, active, first, build.less(start, first), None)
-            self._fold(last, active, first, build.less(start, first), stop)
-            block.branch(is_whole, whole, last)
+            whole, ragged, (low, high) = block.nested(), block.nested(), stretch.clear or (first, stop)
+            is_whole = build.all_of(build.at_most(low, first), build.at_most(build.add(first, shape.columns), high))
+            self._fold(whole, active, second, first, build.less(start, first), None, stretch.masks)
+            self._fold(ragged, active, second, first, build.less(start, first), stop, {})
+            block.branch(is_whole if shape.packed else build.FALSE, whole, ragged)
             if second:
                 second.multiply(block)
         with register_loop(kernel, "own_row", member(self._tile, "rows")) as (each_row, i):
@@ -121,6 +159,8 @@ class Sweeper:
             ending, going_on = block.nested(), block.nested()
             going_on.emit(*[Barrier()] * (shape.copies == 1))
             if second:
+                for each in second.biases:
+                    each.put(ending, second.step(first))
                 fill_panels(ending, [second.values], second.step(first), second.sizes, second.shape, clears=True)
             block.branch(is_last if second else build.FALSE, ending, going_on)
             if shape.copies == 1:
@@ -128,7 +168,16 @@ class Sweeper:
             else:
                 block.emit(Assign(turn, build.op("bit_xor", turn, 1)))
 
-    def _fold(self, outer: Block, active: Sequence[Running], first: Expr, has_terms: Expr, stop: Expr | None) -> None:
+    def _fold(
+        self,
+        outer: Block,
+        active: Sequence[Running],
+        second: SecondProduct | None,
+        first: Expr,
+        has_terms: Expr,
+        stop: Expr | None,
+        masks: Mapping[Expr, Expr],
+    ) -> None:
         """Adds a tile's elements to the totals. `stop` is None where the whole tile is within the row."""
         sweep, product = self._sweep, self._product
         with register_loop(outer, "own_row", member(self._tile, "rows")) as (block, i):
@@ -142,13 +191,14 @@ class Sweeper:
             def add_terms(reductions: Sequence[Running], *, is_first: bool) -> None:
                 with register_loop(block, "own_column", member(self._tile, "columns")) as (each, j):
                     point = {**row, **product.column_at(each, j, first, exists=stop is None)}
+                    given = {**masks, **(second.biases_at(self._tile, i, j) if second else {})}
                     if is_first:
-                        value = self._sizes.evaluate(each, sweep.head.value, point, product.totals_at(i, j))
+                        value = self._sizes.evaluate(each, sweep.head.value, point, given | product.totals_at(i, j))
                         each.emit(Assign(Load(elements, j), value))
                     column = build.add(first, member(self._tile, "column", j))
                     wanted = build.TRUE if stop is None else build.less(column, stop)
                     for running in reductions:
-                        self._add_term(each, running, point, {sweep.element: Load(elements, j)}, wanted, i, j)
+                        self._add_term(each, running, point, given | {sweep.element: Load(elements, j)}, wanted, i, j)
 
             followers = [each for each in active if each.leader]
             old = {each.leader: block.let("old", self._at(each.leader, i)) for each in followers if each.leader}
@@ -207,7 +257,7 @@ class Sweeper:
     def _at(self, running: Running, i: Expr) -> Load:
         return Load(self.homes[running], i)
 
-    def for_rows(self, kernel: Block, write: Callable[[Block, dict[Expr, Expr]], None]) -> None:
+    def rows(self, kernel: Block) -> Iterator[tuple[Block, dict[Expr, Expr]]]:
         """One lane of each row gets its totals, with its axes defined."""
         contraction, corner, sizes, tile = self._sweep.contraction, self._product.corner, self._sizes, self._tile
         leads = build.equal(build.remainder(THREAD_ID, build.op("shl", int32(1), member(tile, "row_lane_bits"))), 0)
@@ -216,90 +266,4 @@ class Sweeper:
             point = point_at(each, row, contraction.rows, sizes.padded)
             with each.when(build.all_of(leads, *(build.less(point[var], sizes.extents[var]) for var in point))) as one:
                 one.emit(*(Let(var, int64(count)) for var, count in {**corner.batch_point, **point}.items()))
-                write(one, {running.total: self._at(running, i) for running in self.homes})
-
-
-def launch_with_second(
-    job: Job, sweep: Sweep, results: Results, sizes: Sequence[Sizes], packed: Sequence[Expr], shapes: Sequence[Shape]
-) -> None:
-    """The last of each sequence is the second contraction's. A block has some of its columns too."""
-    assert sweep.second is not None
-    kernel = job.new_kernel(results.contraction.columns)
-    number = kernel.let("block", int32(BLOCK_NUMBER))
-    corner = corner_of(job.host, kernel, number, sweep.contraction, Part(results.counts), sizes[1], shapes[1])
-    product = Product(kernel, sweep.contraction, shapes[0], sizes[0], packed, replace(corner, column=_ZERO))
-    second = SecondProduct(kernel, sweep.second, shapes[1], sizes[1], packed[-1], product, corner)
-    sweeper = Sweeper(kernel, sweep, product, second)
-    for turn in range(sweep.passes):
-        sweeper.run_pass(kernel, turn, _ZERO, sizes[1].depth)
-    if sweep.stored:
-        with kernel.when(build.equal(corner.column, 0)) as first:
-            sweeper.for_rows(first, lambda block, totals: _store_values(block, sweep, totals))
-    of_rows: dict[Expr, Buffer] = {each.total: home for each, home in sweeper.homes.items()}
-    results.write(kernel, {results.contraction.totals[0]: second.tile}, sizes[1], corner, None, of_rows)
-    _launch(job, kernel, results.counts.tiles(shapes[1]), shapes[0])
-
-
-class Parts:
-    """The totals of each stretch of each row, for a kernel that joins them."""
-
-    def __init__(self, job: Job, sweep: Sweep, splits: Expr) -> None:
-        self._sweep, self.splits = sweep, splits
-        self._axes = tuple(axis for axis in sweep.head.axes if axis not in sweep.contraction.columns)
-        shape = (splits, *(axis.stop for axis in self._axes))
-        self._tensors = {each: Tensor(f"{each.total.name}_parts", each.total.dtype, shape) for each in sweep.reductions}
-        for tensor in self._tensors.values():
-            job.host.emit(*job.host.memory.allocate(tensor))
-
-    def _at(self, block: Block, running: Running, split: Expr) -> Load:
-        return block.memory.element(self._tensors[running], [split, *(axis.var for axis in self._axes)])
-
-    def launch(
-        self, job: Job, counts: Counts, sizes: Sizes, packed: Sequence[Expr], shape: Shape, length: Expr
-    ) -> None:
-        """Each stretch has `length` columns."""
-        sweep, kernel, grid = (
-            self._sweep,
-            job.new_kernel(),
-            replace(counts, columns=build.mul(self.splits, shape.columns)),
-        )
-        number = kernel.let("block", int32(BLOCK_NUMBER))
-        corner = corner_of(job.host, kernel, number, sweep.contraction, Part(grid), sizes, shape)
-        split = kernel.let("split", build.quotient(corner.column, shape.columns))
-        start = kernel.let("start", build.mul(split, int32(length)))
-        stop = kernel.let("stop", build.minimum(build.add(start, int32(length)), int32(counts.columns)))
-        product = Product(kernel, sweep.contraction, shape, sizes, packed, replace(corner, column=_ZERO))
-        sweeper = Sweeper(kernel, sweep, product, None)
-        for turn in range(sweep.passes):
-            sweeper.run_pass(kernel, turn, start, stop)
-
-        def write(block: Block, totals: dict[Expr, Expr]) -> None:
-            block.emit(*(Assign(self._at(block, each, int64(split)), totals[each.total]) for each in self._tensors))
-
-        sweeper.for_rows(kernel, write)
-        _launch(job, kernel, grid.tiles(shape), shape)
-
-    def join(self, job: Job) -> None:
-        extents, kernel = job.extents(self._axes), job.new_kernel()
-        rows = job.host.let("rows", build.product(extents.values()))
-        locate(kernel, job.own_item(kernel, rows), self._axes, extents)
-        for each in self._tensors:
-            kernel.emit(Let(each.total, each.identity, mutable=True))
-            with kernel.loop(split := Var("split"), build.const(0), self.splits, unroll=False) as block:
-                part: Expr = self._at(block, each, split)
-                if each.leader:
-                    change, mended = each.mending(self._at(block, each.leader, split), each.leader.total, build.TRUE)
-                    part = block.evaluate(mended(change, part))
-                block.emit(Assign(each.total, build.combine(each.fold, each.total, part)))
-        _store_values(kernel, self._sweep, {})
-        job.launch(kernel, job.blocks_for(rows), "join", "Joins the stretches of each row.")
-
-
-def _store_values(block: Block, sweep: Sweep, totals: dict[Expr, Expr]) -> None:
-    for equation in sweep.stored:
-        store(block, equation, totals)
-
-
-def _launch(job: Job, kernel: Block, blocks: Expr, shape: Shape) -> None:
-    summary = shape.summary.replace("A matrix product in tiles", "Sweeps the rows of a matrix product with tiles")
-    job.launch(kernel, blocks, shape.name.replace("tiles", "sweep"), summary, shape.threads, shape.per_unit)
+                yield one, {running.total: self._at(running, i) for running in self.homes}

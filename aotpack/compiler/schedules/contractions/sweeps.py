@@ -1,138 +1,195 @@
-"""Plans a contraction with its consumers: whether that pays, with which tile, and how rows are cut into stretches."""
+"""Plans a contraction with its consumers: its grid, and which stretch of the rows each block sweeps."""
 
-import math
-from collections.abc import Iterator
-from dataclasses import replace
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from aotpack.compiler.ir import build
-from aotpack.compiler.ir.expr import Expr
-from aotpack.compiler.lowering.grid import Job
-from aotpack.compiler.lowering.limits import SHARED_BYTES, USUAL_SHARED_BYTES
-from aotpack.compiler.schedules.contractions import sweeping
-from aotpack.compiler.schedules.contractions.consumers import Sweep
+from aotpack.compiler.ir.build import int32, int64
+from aotpack.compiler.ir.expr import Buffer, Expr, Load, Tensor, Var
+from aotpack.compiler.ir.loops import Assign, Let
+from aotpack.compiler.lowering.block import Block
+from aotpack.compiler.lowering.grid import BLOCK_NUMBER, Job, divide, locate, store
+from aotpack.compiler.schedules.contractions.consumers import Second, Sweep
 from aotpack.compiler.schedules.contractions.fetching import is_packed
 from aotpack.compiler.schedules.contractions.indexing import Sizes, fits
+from aotpack.compiler.schedules.contractions.masks import Mask, has_strays, mask_of
+from aotpack.compiler.schedules.contractions.parts import Part
+from aotpack.compiler.schedules.contractions.pattern import Contraction, Operand
+from aotpack.compiler.schedules.contractions.products import Product
 from aotpack.compiler.schedules.contractions.results import Results
-from aotpack.compiler.schedules.contractions.shapes import (
-    Counts,
-    Shape,
-    power_above,
-    resident_threads,
-    shared_bytes,
-)
-from aotpack.interface.dtypes import DType
+from aotpack.compiler.schedules.contractions.running import Running
+from aotpack.compiler.schedules.contractions.shapes import Counts, Shape, resident_threads
+from aotpack.compiler.schedules.contractions.sweep_shapes import first_shape, second_shape
+from aotpack.compiler.schedules.contractions.sweeping import SecondProduct, Stretch, Sweeper
+from aotpack.compiler.schedules.contractions.tiles import corner_of
 
-_MAX_STAYING_BYTES = 256  # of a row of the left operand, if it is to stay in shared memory
-_MAX_SECOND_COLUMNS = 128
-# Computing an element again from this many terms costs about as much as storing it and reading it back.
-_TERMS_PER_STORE = {True: 512, False: 64}  # by `is_narrow`
-_MIN_BLOCKS = 32  # where rows can't be cut
+_ZERO = int32(0)
 _ROUNDS = 4  # of blocks on the whole device, so that the last one's idle units don't show
 
 
-def pays(job: Job, sweep: Sweep) -> bool:
-    first, points = sweep.contraction, job.program.points
-    if (shape := _shape(job, sweep)) is None:
-        return False
-    across = math.ceil(points(sweep.second.contraction.columns) / _MAX_SECOND_COLUMNS) if sweep.second else 1
-    again = (sweep.passes * across - 1) * points(first.depth + first.taps)
-    blocks = points(first.batch) * math.ceil(points(first.rows) / shape.rows) * across
-    may_cut = sweep.passes == 1 and not sweep.second
-    return again <= _TERMS_PER_STORE[first.is_narrow] and (may_cut or blocks >= _MIN_BLOCKS)
+@dataclass(frozen=True)
+class _Call:
+    """What the plan has worked out for one of the contractions."""
 
+    counts: Counts
+    sizes: Sizes
+    packed: dict[Operand, Expr]
+    suits: Expr
 
-class Plan:
-    def __init__(self, job: Job, sweep: Sweep) -> None:
-        shape = _shape(job, sweep)
-        assert shape is not None
-        self._sweep, self._shapes = sweep, [shape, *([_second_shape(job, sweep, shape)] if sweep.second else [])]
-        self._contractions = [sweep.contraction, *([sweep.second.contraction] if sweep.second else [])]
-        self._counts = [Counts.define(job, each) for each in self._contractions]
-        self._terms = [sweep.head.value, sweep.contraction.columns[0].stop, *(each.term for each in sweep.all_running)]
-        self.suits = build.all_of(
-            *(
-                build.all_of(
-                    *(build.less(0, count) for count in counts.all), fits(job, each, counts, shape, self._terms)
-                )
-                for each, counts in zip(self._contractions, self._counts, strict=True)
-            )
+    @staticmethod
+    def define(
+        job: Job, host: Block, sweep: Sweep, contraction: Contraction, shape: Shape, operands: Sequence[Operand]
+    ) -> "_Call":
+        terms = [sweep.head.value, sweep.contraction.columns[0].stop, *(each.term for each in sweep.all_running)]
+        counts = Counts.define(job, contraction)
+        return _Call(
+            counts,
+            Sizes.define(job.on(host), contraction, counts, terms),
+            {operand: is_packed(host, contraction, operand, counts) for operand in operands},
+            build.all_of(*(build.less(0, count) for count in counts.all), fits(job, contraction, counts, shape, terms)),
         )
 
-    def launch(self, job: Job) -> None:
-        sweep, pairs = self._sweep, list(zip(self._contractions, self._counts, strict=True))
-        sizes = [Sizes.define(job, each, counts, self._terms) for each, counts in pairs]
-        fetched = [(pairs[0], operand) for operand in sweep.contraction.operands]
-        fetched += [(pair, operand) for pair in pairs[1:] for operand in pair[0].rights]
-        packed = [is_packed(job.host, each, operand, counts) for (each, counts), operand in fetched]
-        required = [condition for condition, (_, operand) in zip(packed, fetched, strict=True) if operand.packable]
-        if sweep.second:
-            results = Results.allocate(replace(job, equation=sweep.second.equation), *pairs[1], build.const(1))
-            for each, shapes in self._variants(job, required):
-                sweeping.launch_with_second(each, sweep, results, sizes, packed, shapes)
-            return
-        length = job.host.let("stretch", self._stretch(job))
-        parts = sweeping.Parts(job, sweep, job.host.let("splits", build.ceil_div(self._counts[0].columns, length)))
-        for each, shapes in self._variants(job, required):
-            parts.launch(each, self._counts[0], sizes[0], packed, shapes[0], length)
-        parts.join(job)
 
-    def _variants(self, job: Job, packed: list[Expr]) -> Iterator[tuple[Job, list[Shape]]]:
-        """They differ only in how they load, so they give the same bits."""
-        if not self._sweep.contraction.is_narrow or not packed:
-            yield job, self._shapes
-            return
-        aligned, unaligned = job.host.nested(), job.host.nested()
-        yield job.on(aligned), [replace(shape, packed=True) for shape in self._shapes]
-        yield job.on(unaligned), [replace(shape, packed=False, per_unit=1) for shape in self._shapes]
-        job.host.branch(build.all_of(*packed), aligned, unaligned)
-
-    def _stretch(self, job: Job) -> Expr:
-        """A later pass needs the totals of the whole row."""
-        counts, shape = self._counts[0], self._shapes[0]
-        if self._sweep.passes > 1:
-            return counts.columns
-        blocks = build.mul(build.quotient(resident_threads(job), shape.threads), _ROUNDS)
-        splits = build.maximum(build.quotient(blocks, replace(counts, columns=build.const(1)).tiles(shape)), 1)
-        return build.mul(build.ceil_div(build.ceil_div(counts.columns, shape.columns), splits), shape.columns)
-
-
-def _shape(job: Job, sweep: Sweep) -> Shape | None:
-    """The largest that fits. A wave has 32 rows, or 16 where its totals would be too many."""
-    first, points = sweep.contraction, job.program.points
-    size, typical_depth = first.element_size, points(first.depth)
-    stays = first.is_narrow and not first.taps and typical_depth * size <= _MAX_STAYING_BYTES
-    if stays:
-        depth = max(power_above(typical_depth), 32 // size)
-    else:
-        depth = 64 // size if first.is_narrow else job.choose("tile_depth", 8 if size == 8 else 16, (8, 16))
-    is_crowded = size == 8 or len(first.totals) > 1
-    is_crowded |= bool(sweep.second and points(sweep.second.contraction.columns) > _MAX_SECOND_COLUMNS // 2)
-    wave_rows = job.choose("wave_rows", 16 if is_crowded else 32, (16,) if is_crowded else (16, 32))
-    most_rows = min(job.choose("tile_rows", 128 if sweep.second else 256, (64, 128, 256)), 8 * wave_rows)
-    most_rows = min(most_rows, max(power_above(points(first.rows)), 2 * wave_rows))
-    most_columns = job.choose("tile_columns", 64, (32,))
-    for rows, columns in ((most_rows >> (n // 2), most_columns >> (n % 2)) for n in range(6)):
-        if rows < 2 * wave_rows or columns < 32:
-            continue
-        threads = rows * 32 // wave_rows
-        shape = Shape(rows, columns, depth, threads, may_split=False, copies=1 if stays else 2, whole_rows=True)
-        if _has_room(job, sweep, shape) and columns * depth * size >= 4 * threads:
-            return replace(shape, per_unit=job.choose("blocks_per_unit", 1, (2, 3)))
-    return None
-
-
-def _second_shape(job: Job, sweep: Sweep, first: Shape) -> Shape:
-    assert sweep.second is not None
+def plan(job: Job, host: Block, sweep: Sweep) -> Expr:
+    """Gives the condition for a call to take the plan in `host`."""
+    shape = first_shape(job, sweep)
+    assert shape is not None
+    first = _Call.define(job, host, sweep, sweep.contraction, shape, sweep.contraction.operands)
+    if sweep.second is None:
+        _plan_stretches(job.on(host), sweep, first, shape)
+        return first.suits
     contraction = sweep.second.contraction
-    columns = min(power_above(job.program.points(contraction.columns)), _MAX_SECOND_COLUMNS)
-    return replace(first, columns=max(columns, 64 if contraction.is_narrow else 32), depth=first.columns, copies=1)
+    second = _Call.define(job, host, sweep, contraction, shape, contraction.rights + sweep.second.biases)
+    _plan_with_second(job.on(host), sweep, sweep.second, first, second, shape)
+    return build.all_of(first.suits, second.suits)
 
 
-def _has_room(job: Job, sweep: Sweep, shape: Shape) -> bool:
-    """NVIDIA has the least shared memory, but its float16 weights stay in registers."""
-    total = shared_bytes(sweep.contraction, shape)
-    if not sweep.second:
-        return total <= SHARED_BYTES
-    total += shared_bytes(sweep.second.contraction, _second_shape(job, sweep, shape))
-    spared = shape.rows * shape.columns * 2 * (sweep.second.weights.term.dtype is DType.FLOAT16)
-    return total - spared <= SHARED_BYTES and total <= 2 * USUAL_SHARED_BYTES
+def _variants(job: Job, sweep: Sweep, shape: Shape, packed: Mapping[Operand, Expr]) -> Iterator[tuple[Job, Shape]]:
+    """They differ only in how they load, so they give the same bits."""
+    required = [condition for operand, condition in packed.items() if operand.packable]
+    if not sweep.contraction.is_narrow or not required:
+        yield job, shape
+        return
+    aligned, unaligned = job.host.nested(), job.host.nested()
+    yield job.on(aligned), replace(shape, packed=True)
+    yield job.on(unaligned), replace(shape, packed=False, per_unit=1)
+    job.host.branch(build.all_of(*required), aligned, unaligned)
+
+
+def _plan_with_second(outer: Job, sweep: Sweep, second: Second, first: _Call, later: _Call, usual: Shape) -> None:
+    """A block has whole rows of the first contraction, and some columns of the second."""
+    results = Results.allocate(
+        replace(outer, equation=second.equation), second.contraction, later.counts, build.const(1)
+    )
+    mask, (values,) = mask_of(outer, sweep), second.contraction.rights
+    strays = has_strays(outer, sweep) if mask.within else build.FALSE
+    for job, shape in _variants(outer, sweep, usual, first.packed | {values: later.packed[values]}):
+        kernel, wide = job.new_kernel(second.contraction.columns), second_shape(job, sweep, shape)
+        number, blocks = kernel.let("block", int32(BLOCK_NUMBER)), later.counts.tiles(wide)
+        if mask.stops and not mask.starts:  # the last rows are the longest, and so should start first
+            batch, turn = divide(number, job.host.let("batches", int32(later.counts.batch)))
+            each = job.host.let("tiles_per_batch", int32(replace(later.counts, batch=build.const(1)).tiles(wide)))
+            number = kernel.let("number", build.sub(build.mul(build.add(batch, 1), each), build.add(turn, 1)))
+        corner = corner_of(job.host, kernel, number, sweep.contraction, Part(later.counts), later.sizes, wide)
+        product = Product(kernel, sweep.contraction, shape, first.sizes, first.packed, replace(corner, column=_ZERO))
+        out = SecondProduct(kernel, second, wide, later.sizes, later.packed, product, corner)
+        sweeper = Sweeper(kernel, sweep, product, out)
+        sweeper.run(kernel, _unmasked(kernel, product, mask, strays))
+        with kernel.when(build.equal(corner.column, 0) if sweep.stored else build.FALSE) as once:
+            for block, totals in sweeper.rows(once):
+                _store_values(block, sweep, totals)
+        of_rows: dict[Expr, Buffer] = {each.total: home for each, home in sweeper.homes.items()}
+        results.write(kernel, {second.contraction.totals[0]: out.tile}, later.sizes, corner, None, of_rows)
+        _launch(job, kernel, blocks, shape)
+
+
+def _unmasked(kernel: Block, product: Product, mask: Mask, strays: Expr) -> Stretch:
+    """At least one tile of the block's rows."""
+    sizes, shape, corner = product.sizes, product.shape, product.corner
+    length, row = sizes.extents[product.contraction.columns[0].var], product.contraction.rows[0].var
+    ends = [sizes.within({row: build.add(corner.row, down)}) | corner.batch_point for down in (0, shape.rows - 1)]
+
+    def at_ends(bounds: Sequence[Expr], pick: str, default: Expr) -> list[Expr]:
+        """The tightest bound, at the first row and at the last."""
+        tightest = functools.reduce(functools.partial(build.op, pick), bounds, int64(default))
+        inside = build.minimum(build.maximum(tightest, 0), int64(length))
+        return [kernel.let("bound", int32(sizes.evaluate(kernel, inside, point))) for point in ends]
+
+    if not mask.within:
+        return Stretch(_ZERO, length)
+    starts = [build.minimum(*at_ends([each], "max", _ZERO)) for each in mask.starts]
+    stops = [build.maximum(*at_ends([each], "min", length)) for each in mask.stops]
+    start = build.minimum(functools.reduce(build.maximum, starts, _ZERO), build.sub(length, 1))
+    skips = kernel.let("skips", build.negate(strays))
+    start = kernel.let("start", build.select(skips, build.op("bit_and", start, -shape.columns), _ZERO))
+    stop = build.maximum(functools.reduce(build.minimum, stops, length), build.add(start, 1))
+    stop = build.minimum(build.op("bit_and", build.add(stop, shape.columns - 1), -shape.columns), length)
+    clear = build.maximum(*at_ends(mask.starts, "max", _ZERO)), build.minimum(*at_ends(mask.stops, "min", length))
+    return Stretch(start, kernel.let("stop", build.select(skips, stop, length)), clear, mask.within)
+
+
+def _plan_stretches(outer: Job, sweep: Sweep, call: _Call, usual: Shape) -> None:
+    """Rows are cut where they are too few to fill the device, unless a later pass needs the totals of a whole one."""
+    counts, length = call.counts, call.counts.columns
+    if sweep.passes == 1:
+        blocks = build.mul(build.quotient(resident_threads(outer), usual.threads), _ROUNDS)
+        wanted = build.maximum(build.quotient(blocks, replace(counts, columns=build.const(1)).tiles(usual)), 1)
+        length = outer.host.let(
+            "stretch", build.mul(build.ceil_div(build.ceil_div(length, usual.columns), wanted), usual.columns)
+        )
+    parts = _Parts(outer, sweep, outer.host.let("splits", build.ceil_div(counts.columns, length)))
+    for job, shape in _variants(outer, sweep, usual, call.packed):
+        kernel, grid = job.new_kernel(), replace(counts, columns=build.mul(parts.splits, shape.columns))
+        number = kernel.let("block", int32(BLOCK_NUMBER))
+        corner = corner_of(job.host, kernel, number, sweep.contraction, Part(grid), call.sizes, shape)
+        split = kernel.let("split", build.quotient(corner.column, shape.columns))
+        start = kernel.let("start", build.mul(split, int32(length)))
+        stop = kernel.let("stop", build.minimum(build.add(start, int32(length)), int32(counts.columns)))
+        product = Product(kernel, sweep.contraction, shape, call.sizes, call.packed, replace(corner, column=_ZERO))
+        sweeper = Sweeper(kernel, sweep, product, None)
+        sweeper.run(kernel, Stretch(start, stop))
+        for block, totals in sweeper.rows(kernel):
+            block.emit(*(Assign(parts.at(block, each, int64(split)), totals[each.total]) for each in sweep.reductions))
+        _launch(job, kernel, grid.tiles(shape), shape)
+    parts.join(outer)
+
+
+class _Parts:
+    """The totals of each stretch of each row, for a kernel that joins them."""
+
+    def __init__(self, job: Job, sweep: Sweep, splits: Expr) -> None:
+        self._sweep, self.splits = sweep, splits
+        self._axes = tuple(axis for axis in sweep.head.axes if axis not in sweep.contraction.columns)
+        shape = (splits, *(axis.stop for axis in self._axes))
+        self._tensors = {each: Tensor(f"{each.total.name}_parts", each.total.dtype, shape) for each in sweep.reductions}
+        for tensor in self._tensors.values():
+            job.host.emit(*job.host.memory.allocate(tensor))
+
+    def at(self, block: Block, running: Running, split: Expr) -> Load:
+        return block.memory.element(self._tensors[running], [split, *(axis.var for axis in self._axes)])
+
+    def join(self, job: Job) -> None:
+        extents, kernel = job.extents(self._axes), job.new_kernel()
+        rows = job.host.let("rows", build.product(extents.values()))
+        locate(kernel, job.own_item(kernel, rows), self._axes, extents)
+        for each in self._tensors:
+            kernel.emit(Let(each.total, each.identity, mutable=True))
+            with kernel.loop(split := Var("split"), build.const(0), self.splits, unroll=False) as block:
+                part: Expr = self.at(block, each, split)
+                if each.leader:
+                    change, mended = each.mending(self.at(block, each.leader, split), each.leader.total, build.TRUE)
+                    part = block.evaluate(mended(change, part))
+                block.emit(Assign(each.total, build.combine(each.fold, each.total, part)))
+        _store_values(kernel, self._sweep, {})
+        job.launch(kernel, job.blocks_for(rows), "join", "Joins the stretches of each row.")
+
+
+def _store_values(block: Block, sweep: Sweep, totals: dict[Expr, Expr]) -> None:
+    for equation in sweep.stored:
+        store(block, equation, totals)
+
+
+def _launch(job: Job, kernel: Block, blocks: Expr, shape: Shape) -> None:
+    summary = shape.summary.replace("A matrix product in tiles", "Sweeps the rows of a matrix product with tiles")
+    job.launch(kernel, blocks, shape.name.replace("tiles", "sweep"), summary, shape.threads, shape.per_unit)

@@ -10,6 +10,7 @@ from aotpack.compiler.ir.expr import Const, Expr, Fold, Named, Op, Reduce, alway
 from aotpack.compiler.ir.facts import Facts
 from aotpack.compiler.ir.program import Equation, Program
 from aotpack.compiler.ir.simplify import extent
+from aotpack.compiler.lowering.totals import ceil_log2, power_of_two
 from aotpack.compiler.rewrites.fusion import is_window
 from aotpack.compiler.schedules.contractions.elements import as_bytes, as_halves
 from aotpack.compiler.schedules.contractions.sides import Side, Sides, find_sides, is_safe
@@ -20,13 +21,17 @@ MAX_SUMS = 4
 _MAX_FACTORS = 32
 
 
-def as_products(equation: Equation, program: Program) -> Equation:
-    """Only for the calls whose sums have terms: a factor may be `1 / K`."""
+def as_products(equation: Equation, program: Program, *, shrinks: bool = False) -> Equation:
+    """Only for the calls whose sums have terms: a factor may be `1 / K`.
+
+    No finite result may overflow. Where a step on the way could, the sum is done again as written; or with `shrinks`,
+    if it can be, the left operand is made small enough first.
+    """
     rewritten: dict[Expr, Expr] = {}
     for node in always_evaluated(equation.value):
         is_sum = isinstance(node, Reduce) and node.fold is Fold.SUM and not may_be_repeated(equation.value, node)
         if is_sum and isinstance(node, Reduce) and (sides := find_sides(node, equation.axes, program)):
-            rewritten[node] = _Sum(node, sides, program.facts.within(equation.axes + node.axes)).rewritten()
+            rewritten[node] = _Sum(node, sides, program.facts.within(equation.axes + node.axes), shrinks).rewritten()
     return replace(equation, value=build.substitute(equation.value, rewritten))
 
 
@@ -47,6 +52,7 @@ class _Sum:
     written: Reduce
     sides: Sides
     facts: Facts
+    shrinks: bool
 
     def rewritten(self) -> Expr:
         addends = self._addends(self.written.term)
@@ -60,6 +66,10 @@ class _Sum:
         # A step on the way may have overflowed where the terms as written don't.
         is_finite = build.less(build.op("abs", total), build.const(math.inf, total.dtype))
         return build.select(is_finite, total, build.with_new_axes(self.written))
+
+    @property
+    def _count(self) -> Expr:
+        return build.product(extent(axis, self.facts) for axis in self.written.axes)
 
     @recursive
     def _addends(self, term: Expr) -> list[Expr]:
@@ -75,8 +85,7 @@ class _Sum:
     def _as_product(self, term: Expr) -> tuple[Expr, bool] | None:
         """Its sum, and whether that is sure to stay in range."""
         if self.sides.of(term) is Side.STEADY:
-            count = build.product(extent(axis, self.facts) for axis in self.written.axes)
-            return build.mul(term, build.convert(count, term.dtype)), False
+            return build.mul(term, build.convert(self._count, term.dtype)), False
         return self._as_narrow_product(term) or self._as_wide_product(term)
 
     def _as_narrow_product(self, term: Expr) -> tuple[Expr, bool] | None:
@@ -89,6 +98,8 @@ class _Sum:
             total = self._total(narrow, dtype if not dtype.is_float else DType.INT64)
         elif dtype is DType.FLOAT32 and (narrow := as_halves(operands, intervals)):
             total = self._total(narrow, dtype)
+            if narrow[0].dtype is DType.BFLOAT16 and (shrunk := self._shrunk(term, factors, operands, narrow)):
+                return shrunk, True
         else:
             return None
         # No sum of these products leaves float32's range. The first of several factors could take it out.
@@ -103,8 +114,29 @@ class _Sum:
         factors = self._factors(term, whole=(Side.STEADY, Side.DEPTH, Side.LEFT, Side.RIGHT))
         if not term.dtype.is_float or not (operands := self._operands(factors, term.dtype)):
             return None
+        if shrunk := self._shrunk(term, factors, operands, operands):
+            return shrunk, True
         is_as_written = [factor.how for factor in factors] == ["mul", "mul"]
         return _applied(self._total(operands, term.dtype), self._on(factors, Side.STEADY)), is_as_written
+
+    def _shrunk(
+        self, term: Expr, factors: Sequence[_Factor], operands: Sequence[Expr], held: Sequence[Expr]
+    ) -> Expr | None:
+        """Scales the left operand by a power of two, which doesn't round."""
+        steady, dtype = self._on(factors, Side.STEADY), term.dtype
+        if not (self.shrinks and steady and len(factors) == len(steady) + 2) or any(
+            each.how == "mask" for each in factors
+        ):
+            return None
+        if {build.mul(*operands), build.mul(*reversed(operands))} & set(walk(term)):
+            # The factors then meet about the mean of the products, which is no larger than one of them.
+            spread = build.convert(power_of_two(ceil_log2(self._count)), dtype)
+        elif len(steady) == 1 and steady[0].how == "mul" and isinstance(steady[0].value, Const):
+            spread = build.const(2.0 ** min(max(1 - math.frexp(steady[0].value.value)[1], 0), 100), dtype)
+        else:
+            return None
+        small = build.mul(build.convert(held[0], dtype), build.op("div", build.const(1, dtype), spread))
+        return build.mul(_applied(self._total([build.convert(small, held[0].dtype), held[1]], dtype), steady), spread)
 
     def _without_steady_factors(self) -> Expr:
         term = self.written.term

@@ -40,7 +40,7 @@ def launch(job: Job, results: Results, sizes: Sizes, packed: Sequence[Expr], sha
         start = kernel.let("start", build.mul(split, share))
         stop = kernel.let("stop", build.minimum(build.add(start, share), steps))
     corner = corner_of(host, kernel, number, contraction, part, sizes, shape)
-    product = Product(kernel, contraction, shape, sizes, packed, corner)
+    product = Product(kernel, contraction, shape, sizes, dict(zip(contraction.operands, packed, strict=True)), corner)
     panel = product.fetchers[0].panel
     ahead = member(panel, "steps_ahead") if shape.copies > 2 else int32(1)
 

@@ -86,9 +86,13 @@ AP_FN T shift_right(T value, typename Same<T>::type count) {
 
 // 0 for anything under 2.
 AP_FN int64 floor_log2(int64 value) {
+#if defined(__clang__) || defined(__GNUC__)
+  return value > 1 ? 63 - __builtin_clzll(uint64(value)) : 0;
+#else
   int64 bits = 0;
   for (; value > 1; value /= 2) ++bits;
   return bits;
+#endif
 }
 
 // c b | a b c | b a

@@ -180,6 +180,11 @@ struct Patch : Fragments<Patch<Matrix, Lines, Depth, Width, Span, Places>, Matri
 
   AP_FN void put(int32 place, int32 k, Pack<T, per_access> pack) { store(&elements[offset(place, k)], pack); }
 
+  AP_FN void clear_from(int32 place, int32 k) {
+#pragma clang loop unroll(disable) vectorize(disable) interleave(disable)
+    for (; k < Depth; ++k) elements[offset(place, k)] = T();
+  }
+
   AP_FN void clear(int32 place) {
 #pragma unroll
     for (int32 k = 0; k < Depth; k += per_access) put(place, k, Pack<T, per_access>());

@@ -7,6 +7,10 @@ AP_FN float to_float(bfloat16 x) { return bit_cast<float>(uint32(x.bits) << 16);
 AP_FN bfloat16 to_bfloat16(float x) {
 #ifdef __gfx950__
   return {bit_cast<uint16>(__bf16(x))};
+#elif defined(__NVPTX__) && __CUDA_ARCH__ >= 800
+  uint32 pair;  // the form for a single value runs on a slower pipe
+  asm("cvt.rn.bf16x2.f32 %0, %1, %1;" : "=r"(pair) : "f"(x));
+  return {uint16(pair)};
 #else
   const uint32 bits = bit_cast<uint32>(x);
   return {uint16(x != x ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};

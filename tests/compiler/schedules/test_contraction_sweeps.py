@@ -1,5 +1,7 @@
 """Contractions whose results are reduced along their rows, or multiplied again, in the kernel that makes them."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -152,6 +154,6 @@ def test_elements_that_are_needed_later_are_stored(tmp_path):
 
 @pytest.mark.parametrize("target", AMD_TARGETS)
 def test_real_code_has_no_scratch(tmp_path, target):
-    specs = {"f": ATTENTION["rounded"].replace("K: 32, E: 24", "K: 64, E: 64"), "g": ROWS["nearest"]}
+    specs = {"f": re.sub(r"[KE]\]", "64]", ATTENTION["rounded"]).replace(", K: 32, E: 24", ""), "g": ROWS["nearest"]}
     for name, code in machine_code(save(tmp_path, specs), target).items():
         assert code.metadata.scratch_bytes == 0, name

@@ -183,7 +183,7 @@ class _Chain:
         elif max(first.element_size, 4) != dtype.size:
             return None
         if weights.growth and right.dtype is not DType.FLOAT16:
-            weights, spread = self._shrunk(weights)
+            weights, spread = self._row.shrunk(weights)
 
         facts = self._job.program.facts.within((*self._head.axes, *columns))
         values = operand_of(right, columns, (self._along,), facts)
@@ -214,11 +214,6 @@ class _Chain:
             if variables_of(read) & self._sides.rows and variables_of(read) <= axes and is_safe(read, facts)
         )
         return tuple(each for each in found if each.is_plain and each.runs_along_depth)[:1]
-
-    def _shrunk(self, weights: Running) -> tuple[Running, Expr]:
-        held = weights.term.dtype
-        wide, spread = self._row.shrunk(replace(weights, term=build.convert(weights.term, weights.total.dtype)))
-        return replace(wide, term=build.convert(wide.term, held)), spread
 
     def _as_halves(self, weights: Running, right: Expr, stored: DType) -> Sequence[Expr] | None:
         """Weights between 0 and 1 may be rounded as coarsely as the result will be."""

@@ -27,7 +27,7 @@ def with_plain_operands(job: Job, contraction: Contraction, counts: Counts) -> C
         )
         if operand.is_plain or uses < _USES_TO_COPY or not (is_small and is_simple and contraction.are_products):
             return operand
-        along_depth = operand.runs_along_depth or contraction.element_size == 1
+        along_depth = operand.packs_along_depth if contraction.is_narrow else operand.runs_along_depth
         return copied(job, contraction, operand, counts, along_depth=along_depth, is_padded=False)
 
     return replace(

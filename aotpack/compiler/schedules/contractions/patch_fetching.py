@@ -65,6 +65,7 @@ class PatchFetcher:
             zeros.emit(Invoke(self.panel, "clear", (place,)))
             inside = block.nested()
             inside.branch(self._packed, packs, elements)
+            inside.emit(Invoke(self.panel, "clear_from", (place, build.sub(self._sizes.depth, step.first))))
             block.branch(self._sizes.evaluate(block, self.operand.guard, point), inside, zeros)
             following = build.add(place, self._shape.threads)
             filling.emit(For(place, THREAD_ID, int32(self._places), following, block.body, keep_rolled=True))
@@ -84,9 +85,8 @@ class PatchFetcher:
         return point
 
     def _fill(self, outer: Block, place: Expr, point: Point, *, in_packs: bool) -> None:
-        """Past the end of the depth, with zeros."""
-        operand, sizes, zero = self.operand, self._sizes, build.const(0, self.operand.value.dtype)
-        lanes, pack = PACK_BYTES // zero.dtype.size, Buffer("pack", zero.dtype)
+        operand, sizes, dtype = self.operand, self._sizes, self.operand.value.dtype
+        lanes, pack = PACK_BYTES // dtype.size, Buffer("pack", dtype)
         with register_loop(outer, "deep", self._shape.depth, lanes) as (block, k):
             first, loaded = block.let("first", build.add(point[self._along], k)), {}
             if in_packs:
@@ -96,7 +96,7 @@ class PatchFetcher:
             with register_loop(block, "lane", lanes) as (each, lane):
                 deep = build.add(first, lane)
                 held = {**point, self._along: build.minimum(deep, build.sub(sizes.depth, 1))}
-                value = each.let("value", sizes.evaluate(each, operand.value, held, access.lane_of(loaded, lane)))
-                exists = build.less(first if in_packs else deep, sizes.depth)
-                each.emit(Assign(Load(pack, lane), build.select(exists, value, zero)))
+                each.emit(
+                    Assign(Load(pack, lane), sizes.evaluate(each, operand.value, held, access.lane_of(loaded, lane)))
+                )
             block.emit(Invoke(self.panel, "put", (place, k, pack)))

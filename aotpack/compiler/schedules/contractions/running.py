@@ -12,9 +12,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from aotpack.compiler.ir import build
-from aotpack.compiler.ir.expr import Axis, Const, Expr, Fold, Named, Op, Var, alarms, walk
+from aotpack.compiler.ir.expr import Axis, Const, Expr, Fold, Named, Op, Var, alarms, children, walk
 from aotpack.compiler.ir.intervals import Intervals
 from aotpack.compiler.schedules.contractions.sides import variables_of
+from aotpack.compiler.schedules.contractions.terms import spread_over
 from aotpack.interface.dtypes import DType
 from aotpack.system.recursion import recursive
 
@@ -80,9 +81,14 @@ class Row:
 
     def shrunk(self, running: Running) -> tuple[Running, Expr]:
         """A mean, and what to multiply it by at the very end: a sum could overflow before its factors meet it."""
-        count = build.convert(self.along.stop, running.total.dtype)
-        share = build.op("div", build.const(1, count.dtype), count)
-        return replace(running, term=build.mul(running.term, share)), count
+        term, dtype = running.term, running.total.dtype
+        is_rounded = isinstance(term, Op) and term.name == "convert" and children(term)[0].dtype is dtype
+        wide, spread = (
+            children(term)[0] if is_rounded else build.convert(term, dtype),
+            spread_over(self.along.stop, dtype),
+        )
+        small = build.mul(wide, build.op("div", build.const(1, dtype), spread))
+        return replace(running, term=build.convert(small, term.dtype)), spread
 
     def plan(self, name: str, fold: Fold, term: Expr) -> tuple[Running, _Step]:
         """The reduction, and its result from its total."""

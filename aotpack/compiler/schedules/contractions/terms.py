@@ -41,6 +41,11 @@ def may_be_repeated(value: Expr, reduction: Reduce) -> bool:
     return reduction.rounds and is_window(reduction) and any(reduction in walk(node) for node in named)
 
 
+def spread_over(count: Expr, dtype: DType) -> Expr:
+    """Terms that are divided by this add up to no more than the largest did, and a power of two doesn't round."""
+    return build.convert(power_of_two(ceil_log2(count)), dtype)
+
+
 @dataclass(frozen=True)
 class _Factor:
     how: str  # "mul", "div", or "mask": a condition, without which the product is 0
@@ -122,21 +127,28 @@ class _Sum:
     def _shrunk(
         self, term: Expr, factors: Sequence[_Factor], operands: Sequence[Expr], held: Sequence[Expr]
     ) -> Expr | None:
-        """Scales the left operand by a power of two, which doesn't round."""
+        """Divides the left operand by a power of two, and multiplies the total by it last of all."""
         steady, dtype = self._on(factors, Side.STEADY), term.dtype
         if not (self.shrinks and steady and len(factors) == len(steady) + 2) or any(
             each.how == "mask" for each in factors
         ):
             return None
-        if {build.mul(*operands), build.mul(*reversed(operands))} & set(walk(term)):
-            # The factors then meet about the mean of the products, which is no larger than one of them.
-            spread = build.convert(power_of_two(ceil_log2(self._count)), dtype)
-        elif len(steady) == 1 and steady[0].how == "mul" and isinstance(steady[0].value, Const):
-            spread = build.const(2.0 ** min(max(1 - math.frexp(steady[0].value.value)[1], 0), 100), dtype)
+        (first, *others), one = steady, build.const(1, dtype)
+        if (
+            not others
+            and first.how == "mul"
+            and isinstance(first.value, Const)
+            and 2.0**-100 < abs(first.value.value) < 1
+        ):
+            spread: Expr = build.const(2.0 ** (1 - math.frexp(first.value.value)[1]), dtype)
+            last = [_Factor("mul", build.mul(first.value, spread))]
+        elif {build.mul(*operands), build.mul(*reversed(operands))} & set(walk(term)):
+            spread = spread_over(self._count, dtype)
+            last = [*steady, _Factor("mul", spread)]
         else:
             return None
-        small = build.mul(build.convert(held[0], dtype), build.op("div", build.const(1, dtype), spread))
-        return build.mul(_applied(self._total([build.convert(small, held[0].dtype), held[1]], dtype), steady), spread)
+        small = build.mul(build.convert(held[0], dtype), build.op("div", one, spread))
+        return _applied(self._total([build.convert(small, held[0].dtype), held[1]], dtype), last)
 
     def _without_steady_factors(self) -> Expr:
         term = self.written.term

@@ -83,9 +83,11 @@ def test_regrouped_factors_overflow_nowhere_and_masks_hide_nans(tmp_path):
 
 
 def test_bytes_are_summed_past_32_bits(tmp_path):
-    with load(tmp_path, {"f": fold("a[i, k] * b[j, k]", "uint8")}, SMALL_SIMS[0]) as library:
+    specs = {"f": fold("a[i, k] * b[j, k]", "uint8"), "g": fold("a[i, k] * b[j, k]; top[i] >=! c[i, j]", "uint8")}
+    with load(tmp_path, specs, SMALL_SIMS[0]) as library:
         a = np.full((2, 70_000), 255, "uint8")
         np.testing.assert_array_equal(library.f(a, a), 255 * 255 * 70_000)
+        np.testing.assert_array_equal(library.g(a, a), 255 * 255 * 70_000)
 
 
 @pytest.mark.parametrize(

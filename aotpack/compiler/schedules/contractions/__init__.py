@@ -100,12 +100,9 @@ def _plan(job: Job, contraction: Contraction, counts: Counts, variants: Sequence
     if variants[-1].packed is False:
         contraction, aligned = align_operands(job, contraction, counts, packed, variants[-1])
     sizes = Sizes.define(job, contraction, counts)
-
-    def holds(shape: Shape) -> Expr:
-        return build.TRUE if shape.may_split else build.at_most(_least_splits(contraction, counts, shape), 1)
-
+    holds = {shape: build.TRUE if shape.may_split else counts.hold_whole_sums(contraction) for shape in variants}
     suits = {
-        shape: host.let(f"suits_{shape.name}", build.all_of(is_better(counts, shape, smaller), holds(shape)))
+        shape: host.let(f"suits_{shape.name}", build.all_of(is_better(counts, shape, smaller), holds[shape]))
         for shape, smaller in itertools.pairwise(preferred)
     }
 
@@ -144,11 +141,8 @@ def _splits(job: Job, contraction: Contraction, counts: Counts, shape: Shape, ro
     blocks = build.quotient(room, shape.threads)
     steps = job.host.let("steps", counts.steps(shape))
     most = build.minimum(build.quotient(blocks, counts.tiles(shape)), build.quotient(steps, least // shape.depth))
-    most = build.maximum(most, _least_splits(contraction, counts, shape))
+    # No 32-bit total may overflow. The parts are joined in 64 bits.
+    most = build.maximum(
+        most, build.ceil_div(steps, contraction.most_terms // shape.depth) if contraction.most_terms else 1
+    )
     return build.ceil_div(steps, job.host.let("share", build.ceil_div(steps, most)))
-
-
-def _least_splits(contraction: Contraction, counts: Counts, shape: Shape) -> Expr:
-    """So that no 32-bit total overflows. The parts are joined in 64 bits."""
-    limits = [total.most_terms for total in contraction.totals if total.most_terms]
-    return build.ceil_div(counts.steps(shape), min(limits) // shape.depth) if limits else build.const(1)

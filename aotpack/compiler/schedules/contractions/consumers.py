@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import (
     Axis,
-    Const,
     Expr,
     Fold,
     Named,
@@ -128,10 +127,10 @@ class _Chain:
             for index, var in zip(read.indices, self._members[read.tensor].indices, strict=True):
                 if not (isinstance(index, Var) and isinstance(var, Var) and index in own):
                     return None
-                is_whole = extent(own[index], facts) is extent(ours[var], facts) and not build.integer(own[index].start)
-                if not is_whole or not isinstance(own[index].start, Const):
-                    return None
-                if moved.setdefault(index, ours[var]) is not ours[var]:
+                is_whole = build.integer(own[index].start) == 0 and extent(own[index], facts) is extent(
+                    ours[var], facts
+                )
+                if not is_whole or moved.setdefault(index, ours[var]) is not ours[var]:
                     return None
         axes = tuple(moved.get(axis.var, axis) for axis in equation.axes)
         along = [each for each in reductions if any(axis.var in moved for axis in each.axes)]
@@ -172,11 +171,12 @@ class _Chain:
         first = recognise(self._head, self._job.program, self._sides)
         if not first or len(found) != 1 or found[0].fold is not Fold.SUM or not found[0].dtype.is_float:
             return None
-        factors = _split(found[0].term, frozenset(axis.var for axis in columns))
-        of_rows = {self._row.element, *self._sides.rows, *(each.total for each in self._row.reductions)}
-        if not factors or variables_of(factors[1]) & of_rows:
+        of_rows = frozenset([self._row.element, *self._sides.rows, *(each.total for each in self._row.reductions)])
+        if not (factors := _split(found[0].term, frozenset(axis.var for axis in columns), of_rows)):
             return None
         weights, result = self._row.plan("weight", Fold.SUM, factors[0])
+        if not weights.growth and factors[0] not in walk(found[0].term):
+            return None  # in another order, the factors might overflow
         right, dtype, spread = factors[1], found[0].dtype, None
         if first.element_size == 2 and (halves := self._as_halves(weights, right, equation.target.dtype)):
             weights, right = replace(weights, term=halves[0]), halves[1]
@@ -219,26 +219,23 @@ class _Chain:
         """Weights between 0 and 1 may be rounded as coarsely as the result will be."""
         if weights.total.dtype is not DType.FLOAT32:
             return None
-        intervals = self._row.intervals
-        if (
-            weights.is_bounded
-            and stored.is_float
-            and stored.size == 2
-            and (narrow := exactly(right, stored, intervals))
-        ):
+        intervals, may_round = self._row.intervals, weights.is_bounded and stored.is_float and stored.size == 2
+        if may_round and (narrow := exactly(right, stored, intervals)):
             return exactly(weights.term, stored, intervals) or build.convert(weights.term, stored), narrow
-        return as_halves([weights.term, right], self._row.intervals)
+        return as_halves([weights.term, right], intervals)
 
 
-def _split(term: Expr, columns: frozenset[Var]) -> tuple[Expr, Expr] | None:
-    """The product of the factors that lack the columns, and the one factor that has them."""
+def _split(term: Expr, columns: frozenset[Var], of_rows: frozenset[Var]) -> tuple[Expr, Expr] | None:
+    """As a product of what lacks the columns, and the largest factor that has nothing of the rows."""
     match term:
         case Named(_, inner):
-            return _split(inner, columns)
+            return _split(inner, columns, of_rows)
         case Op("mul" | "div" as name, pair):
             for part, factor in (pair, pair[::-1]) if name == "mul" else (pair,):
-                if variables_of(part) & columns and not variables_of(factor) & columns:
-                    if within := _split(part, columns):
-                        return build.op(name, within[0], factor), within[1]
-                    return (factor, part) if name == "mul" else None
+                if variables_of(factor) & columns:
+                    continue
+                if not variables_of(part) & of_rows:
+                    return factor if name == "mul" else build.op(name, build.const(1, factor.dtype), factor), part
+                within = _split(part, columns, of_rows)
+                return within and (build.op(name, within[0], factor), within[1])
     return None

@@ -13,7 +13,7 @@ from aotpack.compiler.lowering.grid import Job
 from aotpack.compiler.lowering.limits import SHARED_BYTES
 from aotpack.compiler.schedules.contractions import copies, tiles
 from aotpack.compiler.schedules.contractions.fetching import is_packed
-from aotpack.compiler.schedules.contractions.indexing import MAX_OFFSET, Sizes, fits
+from aotpack.compiler.schedules.contractions.indexing import Sizes, fits
 from aotpack.compiler.schedules.contractions.parts import Part
 from aotpack.compiler.schedules.contractions.pattern import Contraction, Operand, Window
 from aotpack.compiler.schedules.contractions.results import Results
@@ -142,14 +142,13 @@ def _plan_variant(outer: Job, job: Job, contraction: Contraction, shape: Shape, 
     own_pixels, filter_count = (unpatched.rows, counts.columns) if on_left else (unpatched.columns, counts.rows)
     covered = build.mul(counts.batch, counts.rows if on_left else counts.columns)
     is_thin = min(shape.rows, shape.columns) == _FEW_FILTERS < outer.program.points(filters.lines)
-    most_terms = contraction.totals[0].most_terms or MAX_OFFSET
     least = outer.choose("patches_per_unit", 1, (0, 4))
     return build.all_of(
         build.at_most(filter_count, _FEW_FILTERS) if is_thin else build.TRUE,
         build.at_most(build.mul(COMPUTE_UNITS, least), counts.tiles(shape)),
         build.at_most(build.mul(covered, least), build.mul(build.mul(unpatched.batch, own_pixels), 2 * least)),
         build.less(shape.depth // 4, counts.depth),
-        build.at_most(build.mul(counts.depth, counts.taps), most_terms),
+        counts.hold_whole_sums(contraction),
         copies.fit(contraction),
         fits(outer, replace(contraction, lefts=(pixels,), rights=(filters,)), counts, shape),
     )

@@ -106,6 +106,10 @@ class Contraction:
         """Whether it has matrix or dot instructions."""
         return self.element_size < 4
 
+    @property
+    def most_terms(self) -> int | None:
+        return min((total.most_terms for total in self.totals if total.most_terms), default=None)
+
     def factors(self, total: Total) -> tuple[Operand, Operand]:
         used = variables(total.term)
         left, right = (operand for operand in self.operands if operand.element in used)

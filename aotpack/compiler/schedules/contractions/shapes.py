@@ -201,6 +201,11 @@ class Counts:
     def all(self) -> tuple[Expr, ...]:
         return self.batch, self.rows, self.columns, self.depth, self.taps
 
+    def hold_whole_sums(self, contraction: Contraction) -> Expr:
+        """Whether no 32-bit total overflows, even if the sum isn't split."""
+        most = contraction.most_terms
+        return build.at_most(build.mul(self.depth, self.taps), most) if most else build.TRUE
+
     def tiles(self, shape: Shape) -> Expr:
         down, across = build.ceil_div(self.rows, shape.rows), build.ceil_div(self.columns, shape.columns)
         return build.product([self.batch, down, across])

@@ -16,20 +16,26 @@ from aotpack.interface.dtypes import DType
 
 _MAX_STAYING_BYTES = 256  # of a row of the left operand, if it is to stay in shared memory
 _MAX_SECOND_COLUMNS = 128
-# Computing an element again from this many terms costs about as much as storing it and reading it back.
-_TERMS_PER_STORE = {True: 512, False: 64}  # by `is_narrow`
+# By `is_narrow`, as measured on an H200: the terms that plain tiles add while memory moves a byte, and how much longer
+# a sweep takes over each.
+_TERMS_PER_BYTE = {True: 55, False: 7}
+_SLOWNESS = {True: 1.6, False: 1.25}
 _MIN_BLOCKS = 32  # where rows can't be cut
 
 
 def pays(job: Job, sweep: Sweep) -> bool:
+    """One pass with no second product always does: it adds no work, and the matrix could take gigabytes."""
     first, points = sweep.contraction, job.program.points
     if (shape := first_shape(job, sweep)) is None:
         return False
-    across = math.ceil(points(sweep.second.contraction.columns) / _MAX_SECOND_COLUMNS) if sweep.second else 1
-    again = (sweep.passes * across - 1) * points(first.depth + first.taps)
+    if sweep.passes == 1 and not sweep.second:
+        return True
+    depth, width = points(first.depth + first.taps), points(sweep.second.contraction.columns) if sweep.second else 0
+    across = max(math.ceil(width / _MAX_SECOND_COLUMNS), 1)
+    trips = 5 if sweep.reductions and sweep.second else 2  # of an element, to memory or from it
+    stored = depth + width + trips * sweep.element.dtype.size * _TERMS_PER_BYTE[first.is_narrow]
     blocks = points(first.batch) * math.ceil(points(first.rows) / shape.rows) * across
-    may_cut = sweep.passes == 1 and not sweep.second
-    return again <= _TERMS_PER_STORE[first.is_narrow] and (may_cut or blocks >= _MIN_BLOCKS)
+    return (sweep.passes * across * depth + width) * _SLOWNESS[first.is_narrow] <= stored and blocks >= _MIN_BLOCKS
 
 
 def first_shape(job: Job, sweep: Sweep) -> Shape | None:
@@ -52,7 +58,8 @@ def first_shape(job: Job, sweep: Sweep) -> Shape | None:
         # Each thread fetches at least a word of each operand.
         fills = threads >= 64 and columns >= 32 and min(rows, columns) * depth * size >= 4 * threads
         if fills and _has_room(job, sweep, shape):
-            return replace(shape, per_unit=job.choose("blocks_per_unit", 3 if threads <= 128 else 2, (1, 2, 3, 4)))
+            usual = 2 if threads > 128 else 4 if first.is_narrow and not is_crowded else 3
+            return replace(shape, per_unit=job.choose("blocks_per_unit", usual, (1, 2, 3, 4)))
     return None
 
 

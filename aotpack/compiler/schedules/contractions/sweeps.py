@@ -47,7 +47,11 @@ class _Call:
             counts,
             Sizes.define(job.on(host), contraction, counts, terms),
             {operand: is_packed(host, contraction, operand, counts) for operand in operands},
-            build.all_of(*(build.less(0, count) for count in counts.all), fits(job, contraction, counts, shape, terms)),
+            build.all_of(
+                *(build.less(0, count) for count in counts.all),
+                counts.hold_whole_sums(contraction),
+                fits(job, contraction, counts, shape, terms),
+            ),
         )
 
 

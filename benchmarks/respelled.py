@@ -22,7 +22,7 @@ from tests.support.respelling import UNRELATED, respell
 def predicted_microseconds(spec: Path, machine: Machine) -> float:
     """Without the launch of a respelling's unrelated statement."""
     program = read_function(spec).variants[0]
-    kernels = forecast(program, lower(program).plan, machine).kernels
+    kernels = forecast(program, lower(program, machine=machine).plan, machine).kernels
     return sum(
         each.time.microseconds
         for each in kernels

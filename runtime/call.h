@@ -76,6 +76,7 @@ class Call {
   long long compute_units() const;
 
   // Whether the GPU itself is this processor, such as "gfx90a" or "sm_90", whatever its settings or our code's target.
+  // "sm_" stands for all of NVIDIA's.
   bool runs_on(const char* processor) const;
 
   // About how many instructions each launch from here on takes, over all its threads. One that would run for too

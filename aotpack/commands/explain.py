@@ -27,7 +27,7 @@ from aotpack.compiler.tuning.settings import apply
 from aotpack.errors import Error, did_you_mean
 from aotpack.interface.dtypes import MAX_SIZE
 from aotpack.targets import Target
-from aotpack.targets.machines import machine_for, nearest_machine
+from aotpack.targets.machines import Machine, machine_for, nearest_machine
 
 
 def _pairs(_context: click.Context, _parameter: click.Parameter, words: Sequence[str]) -> dict[str, str]:
@@ -67,7 +67,7 @@ def command(
     machine, target, is_exact = nearest_machine(machine_for("amd").name if gfx is None else gfx)
     program = choose_variant(read_function(spec).variants, types)
     arguments = _values(sizes, program.sizes, "size") | _values(params, program.params, "param")
-    lowered = _lowered(program, spec, tuning)
+    lowered = _lowered(program, spec, tuning, machine_for(target.vendor))
     call = forecast(program, lowered.plan, machine, arguments)
     _require_accepted(call)
     if compiles:
@@ -97,12 +97,12 @@ def _values(given: Mapping[str, str], known: Sequence[Var], kind: str) -> dict[V
     return values
 
 
-def _lowered(program: Program, spec: Path, path: Path | None) -> Lowered:
+def _lowered(program: Program, spec: Path, path: Path | None, machine: Machine) -> Lowered:
     if path is None:
-        return apply(program, {}).lowered
+        return apply(program, {}, machine).lowered
     tuning = files.read_tuning(path)
     files.require_program(tuning, [files.key_of(program, spec)])
-    applied = apply(program, tuning.settings)
+    applied = apply(program, tuning.settings, machine)
     for note in tuning_notes(tuning, applied):
         click.echo(note, err=True)
     return applied.lowered

@@ -6,7 +6,7 @@ from aotpack.compiler.costs.counting import HASTY
 from aotpack.compiler.costs.forecast import Forecast, KernelForecast, forecast
 from aotpack.compiler.ir import loops
 from aotpack.compiler.lowering.functions import Lowered
-from aotpack.targets.machines import machine_for
+from aotpack.targets.machines import Machine
 
 _FAR = 6  # times the program's bound; the model is often out by half
 _WORTH_A_WARNING_US = 100
@@ -26,8 +26,17 @@ _PIPES = {
 }
 
 
+def _kernels(lowered: Lowered) -> list[loops.Kernel]:
+    return [each.kernel for each in loops.statements(lowered.plan) if isinstance(each, loops.Launch)]
+
+
+def launches_of(lowered: Lowered) -> list[object]:
+    """Equal for two plans of one program only if they made the same choices."""
+    return [(each.name, each.comment, each.threads, each.counted) for each in _kernels(lowered)]
+
+
 def kernel_lines(heading: str, lowered: Lowered) -> Iterator[str]:
-    kernels = [each.kernel for each in loops.statements(lowered.plan) if isinstance(each, loops.Launch)]
+    kernels = _kernels(lowered)
     width = max((len(kernel.name) for kernel in kernels), default=0)
     yield f"{heading}:"
     yield from (f"  {kernel.name:{width}}  {kernel.comment[-1]}" for kernel in kernels)
@@ -37,9 +46,9 @@ def bound_in_words(bound: str) -> str:
     return _PIPES.get(bound, bound)
 
 
-def speed_warnings(lowered: Lowered) -> list[str]:
+def speed_warnings(lowered: Lowered, machine: Machine) -> list[str]:
     """A size with no typical value counts as 1: we don't warn on a guess."""
-    program, machine = lowered.program, machine_for("amd")
+    program = lowered.program
     sizes = {size: program.typical_sizes.get(size, 1) for size in program.sizes}
     if not slow_kernels(forecast(program, lowered.plan, machine, sizes, HASTY)):
         return []

@@ -1,24 +1,43 @@
 """The compiler's table of contents: the rewrites, and then the schedules, in their order."""
 
+import functools
 from collections.abc import Callable, Sequence
 
-from aotpack.compiler.ir.program import Program
+from aotpack.compiler.ir.program import Equation, Program
 from aotpack.compiler.ir.verifier import verified
 from aotpack.compiler.lowering.functions import Lowered, check_function, cpu_function, plan_function
 from aotpack.compiler.lowering.grid import Job
 from aotpack.compiler.lowering.knobs import Knobs
 from aotpack.compiler.lowering.memory import Memory
-from aotpack.compiler.rewrites.fusion import fuse, needed_equations
+from aotpack.compiler.rewrites.fusion import fuse, needed_equations, with_multiply_adds
 from aotpack.compiler.rewrites.moments import in_one_pass
-from aotpack.compiler.schedules import contractions, histograms, lookups, maps, plain, reductions, stencils, transposes
+from aotpack.compiler.rewrites.ordering import by_dependency
+from aotpack.compiler.rewrites.separating import separated
+from aotpack.compiler.rewrites.storage import in_narrow_types
+from aotpack.compiler.rewrites.strips import in_strips
+from aotpack.compiler.rewrites.tables import with_tables
+from aotpack.compiler.schedules import contractions, histograms, maps, plain, reductions, tiles, transposes
+from aotpack.targets.machines import Machine, machine_for
+
+Rewrite = Callable[[Sequence[Equation], Program], Sequence[Equation]]
+REWRITES: tuple[Rewrite, ...] = (
+    with_multiply_adds,
+    functools.partial(fuse, reductions=False),
+    separated,
+    functools.partial(fuse, reductions=True),
+    with_tables,
+    by_dependency,
+    in_one_pass,
+    in_strips,
+    in_narrow_types,
+)
 
 # Each returns how many equations it has planned, from the job's own on. With 0, it leaves the job to the next.
 Schedule = Callable[[Job], int]
 SCHEDULES: tuple[Schedule, ...] = (
     contractions.schedule,
     transposes.schedule,
-    lookups.schedule,
-    stencils.schedule,
+    tiles.schedule,
     reductions.schedule,
     histograms.schedule,
     maps.schedule,
@@ -26,16 +45,30 @@ SCHEDULES: tuple[Schedule, ...] = (
 )
 
 
-def lower(program: Program, knobs: Knobs | None = None, schedules: Sequence[Schedule] = SCHEDULES) -> Lowered:
+@functools.lru_cache(maxsize=16)
+def rewritten(program: Program) -> Sequence[Equation]:
+    verified(program.equations, program)
+    equations: Sequence[Equation] = needed_equations(program)
+    for rewrite in REWRITES:
+        equations = verified(rewrite(equations, program), program)
+    return equations
+
+
+def lower(
+    program: Program,
+    knobs: Knobs | None = None,
+    schedules: Sequence[Schedule] = SCHEDULES,
+    machine: Machine | None = None,
+) -> Lowered:
     def first_that_fits(job: Job) -> int:
         return next(count for schedule in schedules if (count := schedule(job)))
 
     memory = Memory(program)
-    verified(program.equations, program)
-    rewritten = verified(in_one_pass(verified(fuse(program), program), program), program)
     return Lowered(
         program,
         check=check_function(memory),
-        plan=plan_function(memory, rewritten, first_that_fits, knobs or Knobs()),
+        plan=plan_function(
+            memory, rewritten(program), first_that_fits, knobs or Knobs(), machine or machine_for("amd")
+        ),
         cpu=cpu_function(memory, needed_equations(program)),
     )

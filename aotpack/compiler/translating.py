@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from aotpack.compiler.antares.files import holds_program
-from aotpack.compiler.choices import kernel_lines, speed_warnings
-from aotpack.compiler.codegen.source import SavedSource, emit
+from aotpack.compiler.choices import kernel_lines, launches_of, speed_warnings
+from aotpack.compiler.codegen.source import NVIDIA, SavedSource, emit
 from aotpack.compiler.ir.function import Function
 from aotpack.compiler.ir.loops import Body
 from aotpack.compiler.ir.program import Program
@@ -20,6 +20,7 @@ from aotpack.errors import Error
 from aotpack.interface import manifest
 from aotpack.system.file_kinds import is_source_or_header
 from aotpack.targets import Target
+from aotpack.targets.machines import machine_for, machines_for
 
 
 @dataclass(frozen=True)
@@ -83,21 +84,26 @@ def translate(
     _require_distinct([function.variants[0].name for function in functions], specs)
     tunings = _tunings_by_program(dict(zip(specs, functions, strict=True)), tuning, targets) if tuning else {}
 
+    machines = machines_for(targets)
     lowered: dict[Program, Lowered] = {}
     tuned: dict[Program, dict[str, Body]] = {}
     kernels: list[str] = []
     notes: list[str] = []
     for program in (program for function in functions for program in function.variants):
         name = " ".join([program.name, *(f"{generic}={dtype}" for generic, dtype in program.types)])
-        lowered[program] = lower(program)
+        lowered[program], *others = (lower(program, machine=machine) for machine in machines)
         kernels += kernel_lines(name, lowered[program])
-        notes += (f"warning: {warning}" for warning in speed_warnings(lowered[program]))
+        notes += (f"warning: {warning}" for warning in speed_warnings(lowered[program], machines[0]))
         for each in tunings.get(program, ()):
-            applied = apply(program, each.settings)
+            applied = apply(program, each.settings, machine_for(each.vendor))
             notes += tuning_notes(each, applied)
             if applied.changed:
                 tuned.setdefault(program, {})[each.target] = applied.lowered.plan
                 kernels += kernel_lines(f"{name} on {each.target}", applied.lowered)
+        for other in others:
+            if launches_of(other) != launches_of(lowered[program]):
+                tuned.setdefault(program, {})[NVIDIA] = other.plan
+                kernels += kernel_lines(f"{name} on NVIDIA", other)
 
     source = emit([function.map(lowered.__getitem__) for function in functions], tuned)
     return Saved(source, amdgfx, tuple(kernels), tuple(dict.fromkeys(notes)))
@@ -119,7 +125,7 @@ def _tunings_by_program(
 def tuning_notes(tuning: files.Tuning, applied: Applied) -> Iterator[str]:
     yield f"tuning: {tuning.key} on {tuning.target} takes {describe(applied.changed)}"
     if applied.unknown:
-        unknown = describe({name: tuning.settings[name] for name in applied.unknown})
+        unknown = describe(applied.unknown)
         yield f"warning: {tuning.path} has {unknown}, which this aotpack doesn't offer; tune again for the best speed"
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from aotpack.system.resources import data_folder
@@ -37,6 +37,11 @@ def all_machines() -> tuple[Machine, ...]:
 def machine_for(vendor: str) -> Machine:
     """The card that a vendor's kernels are planned for."""
     return next(machine for machine in all_machines() if machine.target.vendor == vendor)
+
+
+def machines_for(targets: Sequence[Target] | None) -> list[Machine]:
+    """One for each vendor that a build is for, or may be. AMD's comes first."""
+    return [machine_for(vendor) for vendor in sorted({target.vendor for target in targets or all_targets()})]
 
 
 def nearest_machine(word: str) -> tuple[Machine, Target, bool]:

@@ -28,6 +28,12 @@ AP_FN To saturate(From value) {
   }
 }
 
+// Integers in the order of the floats. Both zeros are one, and NaN is the greatest.
+AP_FN int32 rank_of(float value) {
+  const int32 size = bit_cast<int32>(value) & greatest<int32>();
+  return value >= 0 ? size : value < 0 ? -size : greatest<int32>();
+}
+
 // For a later rounding to fewer bits: those that a double drops still count, as one sticky bit.
 template <typename T>
 AP_FN double to_sticky_double(T value) {

@@ -95,18 +95,30 @@ AP_FN int64 floor_log2(int64 value) {
 #endif
 }
 
+// b c | a b c | a b. Indices are seldom far outside, so two short loops serve better than a division's long code.
+template <typename T>
+AP_FN T wrapped(T index, typename Same<T>::type size) {
+  if (size <= 0 || (index >= 0 && index < size)) return size > 0 ? index : 0;
+  T left = index < 0 ? ~index : index, step = size;
+#pragma nounroll
+  while (step <= left / 2) step *= 2;
+#pragma nounroll
+  for (; step >= size; step /= 2) left -= left >= step ? step : 0;
+  return index < 0 ? size - 1 - left : left;
+}
+
 // c b | a b c | b a
-AP_FN int64 reflect(int64 index, int64 size) {
-  if (uint64(index) < uint64(size)) return index;
-  const int64 phase = floor_mod(index, 2 * size - 2);
-  return phase < size ? phase : 2 * size - 2 - phase;
+template <typename T>
+AP_FN T reflect(T index, typename Same<T>::type size) {
+  const T phase = wrapped(index, 2 * size - 2);
+  return min(phase, max(2 * size - 2, 0) - phase);
 }
 
 // b a | a b c | c b
-AP_FN int64 symmetric(int64 index, int64 size) {
-  if (uint64(index) < uint64(size)) return index;
-  const int64 phase = floor_mod(index, 2 * size);
-  return phase < size ? phase : 2 * size - 1 - phase;
+template <typename T>
+AP_FN T symmetric(T index, typename Same<T>::type size) {
+  const T phase = wrapped(index, 2 * size);
+  return min(phase, max(2 * size - 1, 0) - phase);
 }
 
 }  // namespace ap

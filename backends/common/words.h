@@ -4,6 +4,15 @@ namespace ap {
 
 AP_FN uint32 byte_of(uint32 word, uint32 index) { return word >> 8 * index & 0xff; }
 
+// The word is computed by here, and not moved down into a branch that uses it.
+AP_FN void settle([[maybe_unused]] uint32 word) {
+#ifdef __AMDGCN__
+  asm volatile("" : : "v"(word));
+#endif
+}
+
+AP_FN uint32 mask_of(bool condition) { return condition ? ~0u : 0; }
+
 #ifndef AOTPACK_HOST
 template <int32 Count, typename T>
 AP_FN void load_words(uint32* words, const T* first) {

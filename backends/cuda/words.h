@@ -5,6 +5,12 @@ namespace ap {
 // One instruction, where a shift and a mask are two.
 AP_FN uint32 byte_of(uint32 word, uint32 index) { return __nvvm_prmt(word, 0, 0x4440 + index); }
 
+// Hidden from the compiler, which would keep the condition instead, and there are only seven registers for those.
+AP_FN uint32 mask_of(bool condition) { return __nvvm_prmt(condition ? 0x80 : 0, 0, 0x8888); }
+
+// The word is computed by here, and not moved down into a branch that uses it.
+AP_FN void settle(uint32 word) { asm volatile("" : : "r"(word)); }
+
 // The word that starts `bytes` into the pair.
 AP_FN uint32 funnel(uint32 low, uint32 high, uint32 bytes) { return __nvvm_prmt(low, high, 0x3210 + 0x1111 * bytes); }
 
@@ -18,7 +24,7 @@ AP_FN void load_words(uint32* words, const T* first) {
 #pragma unroll
   for (int32 i = 0; i < Count; ++i) {
     words[i] = sizeof(T) < 4 ? funnel(whole[i], i + 1 < Count ? whole[i + 1] : last, skew) : whole[i];
-    asm volatile("" : : "r"(words[i]));  // or the load sinks to its first use, and rows are fetched one by one
+    settle(words[i]);  // or the load sinks to its first use, and rows are fetched one by one
   }
 }
 

@@ -152,7 +152,7 @@ int64 Call::compute_units() const {
 
 bool Call::runs_on(const char* processor) const {
   const char* const rest = after(processor, state_.lease.device.gpu.target);
-  return rest && (!*rest || *rest == ':');
+  return rest && (!*rest || *rest == ':' || rest[-1] == '_');
 }
 
 void Call::expect(double instructions) { state_.expected_instructions = instructions; }

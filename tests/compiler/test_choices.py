@@ -36,7 +36,9 @@ def warnings_of(folder, text):
     """On the plain schedule, and with nothing inlined."""
     (program,) = programs_of(folder, "f", text)
     memory = Memory(program)
-    return speed_warnings(Lowered(program, (), plan_function(memory, program.equations, plain.schedule, Knobs()), ()))
+    machine = machine_for("amd")
+    plan = plan_function(memory, program.equations, plain.schedule, Knobs(), machine)
+    return speed_warnings(Lowered(program, (), plan, ()), machine)
 
 
 def test_a_kernel_far_from_the_programs_bound_is_named_with_the_reason(tmp_path):

@@ -72,19 +72,21 @@ def command(
 
     _check_usage(pack, gfx, types)
     (spec,) = specs_or_program([spec] if spec else [], "SPEC")
-    subject = subject_of(
-        spec, {name: dtype for name, _, dtype in (each.partition("=") for each in types)}, start, report
-    )
+    if pack:
+        build = Build(select_targets(gfx), os, compiler, sim)
+    else:
+        device = exact_device(chosen_device(device))
+        if not (targets := targets_for(device)):
+            raise click.UsageError(f"--device {device} is not a GPU: use auto, hip[:N], cuda[:N] or sim[:TARGET]")
+        build = Build(targets, this_os(), compiler, sim=device.startswith("sim"))
+    chosen = {name: dtype for name, _, dtype in (each.partition("=") for each in types)}
+    subject = subject_of(spec, chosen, start, build, report)
     if pack:
         output = output or Path(f"{subject.key.function}-tuner{'.exe' if os == 'windows' else ''}")
-        held = write_tuner(subject, count, Build(select_targets(gfx), os, compiler, sim), output, report)
+        held = write_tuner(subject, count, build, output, report)
         report(f"wrote {output}, with {held} candidates: run it on the GPU's machine, and bring back its file")
         return
-    device = exact_device(chosen_device(device))
-    if not (targets := targets_for(device)):
-        raise click.UsageError(f"--device {device} is not a GPU: use auto, hip[:N], cuda[:N] or sim[:TARGET]")
     words = as_words({"device": device, "size": sizes, "in": inputs, "bits": bits})
-    build = Build(targets, this_os(), compiler, sim=device.startswith("sim"))
     report(f"wrote {tune_here(subject, seconds, build, words, output, report)}")
 
 

@@ -11,6 +11,7 @@ from aotpack.compiler.ir.program import Program
 from aotpack.compiler.lowering.functions import Lowered
 from aotpack.compiler.lowering.knobs import Knob
 from aotpack.compiler.tuning.settings import Settings, apply, describe
+from aotpack.targets.machines import Machine
 
 _MOST_CHANGES = 4
 _MOST_REPEATS = 40  # random draws in a row that give nothing new, before a neighbourhood counts as used up
@@ -26,18 +27,19 @@ class Candidate:
 class Space:
     """Gives each distinct source once. `default` alone has the cpu reference."""
 
-    def __init__(self, function: Function[Program], report: Callable[[str], None]) -> None:
+    def __init__(self, function: Function[Program], machine: Machine, report: Callable[[str], None]) -> None:
         """The function has just the variant to tune."""
         self._function, (self._program,), self._report = function, function.variants, report
+        self._machine = machine
         self._random = random.Random(0)
         self._drawn: set[frozenset[tuple[str, int]]] = set()
         self._sources: set[bytes] = set()
-        applied = apply(self._program, {})
+        applied = apply(self._program, {}, machine)
         self.default = Candidate({}, self._source(applied.lowered), applied.knobs)
         self.at({})
 
     def at(self, settings: Settings) -> Candidate:
-        applied = apply(self._program, settings)
+        applied = apply(self._program, settings, self._machine)
         lowered = replace(applied.lowered, cpu=())
         self._sources.add(hashlib.sha256(self._source(lowered).encode()).digest())
         if not applied.changed:

@@ -21,6 +21,7 @@ from aotpack.compiler.tuning.settings import describe
 from aotpack.errors import BuildError, Error
 from aotpack.system import cache
 from aotpack.system.files import write_atomically
+from aotpack.targets.machines import machines_for
 
 Report = Callable[[str], None]
 
@@ -37,11 +38,14 @@ class Subject:
     start: Candidate
 
 
-def subject_of(spec: Path, types: Mapping[str, str], start: Path | None, report: Report) -> Subject:
+def subject_of(spec: Path, types: Mapping[str, str], start: Path | None, build: Build, report: Report) -> Subject:
     """The start may be from another target: a similar card's settings are a good guess."""
     function = read_function(spec)
     program = choose_variant(function.variants, types)
-    key, space = files.key_of(program, spec), Space(replace(function, variants=(program,)), report)
+    key, space = (
+        files.key_of(program, spec),
+        Space(replace(function, variants=(program,)), machines_for(build.targets)[0], report),
+    )
     if start is None:
         return Subject(key, space, space.default)
     tuning = files.read_tuning(start)

@@ -50,8 +50,6 @@ def _print(expr: Expr, names: Identifiers, bare: bool) -> tuple[str, int]:
         case Const():
             text = literal(expr.value, expr.dtype, bare=bare)
             return text, Level.UNARY if text.startswith("-") else Level.ATOM
-        case Load(window, Op("row_and_column", place)):
-            return names[window] + "".join(f"[{cpp(part, names, bare=True)}]" for part in place), Level.ATOM
         case Load():
             return f"{names[expr.buffer]}[{cpp(expr.offset, names, bare=True)}]", Level.ATOM
         case Aligned():

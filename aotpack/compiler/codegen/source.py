@@ -17,6 +17,8 @@ from aotpack.compiler.lowering.functions import Lowered
 from aotpack.interface import manifest
 from aotpack.text.identifiers import Names
 
+NVIDIA = "sm_"  # stands for all its processors
+
 _HOST_INCLUDE = '#ifdef AOTPACK_HOST\n#include "runtime/call.h"\n#endif'
 _MAX_TABLE_LINES = 20  # longer tables go with the helpers, so that they don't bury the kernels
 
@@ -40,7 +42,7 @@ class SavedSource:
 def emit(
     functions: Sequence[Function[Lowered]], tuned: Mapping[Program, Mapping[str, Body]] | None = None
 ) -> SavedSource:
-    """`tuned` has further plans for some variants, by the GPU's processor."""
+    """`tuned` has further plans for some variants, by the GPU's processor. The first that fits is taken."""
     symbols = Names()
     signatures, sections, long_tables = [], [], []
     for function in functions:
@@ -73,18 +75,24 @@ def _variant(
     lowered: Lowered, tuned: Mapping[str, Body], prefix: str, symbols: Names
 ) -> tuple[list[str], list[list[str]]]:
     """Its tables, and the paragraphs of its kernels and host functions."""
-    outermost = Printer(Names("call", "check", "plan", "cpu", *(f"plan_{processor}" for processor in tuned)), {})
+    labels = {processor: "nvidia" if processor == NVIDIA else processor for processor in tuned}
+    outermost = Printer(Names("call", "check", "plan", "cpu", *(f"plan_{label}" for label in labels.values())), {})
     used = dict.fromkeys(each for body in (lowered.plan, *tuned.values(), lowered.cpu) for each in loops.free(body))
     tables = [_table(each, outermost.declare(each)) for each in used if isinstance(each, Buffer)]
     kernels = Kernels(prefix, symbols, tables=outermost)
     host = Printer(outermost.names, outermost.identifiers, kernels)
     plan = _host_function("plan", "Runs on a GPU.", lowered.plan, host)
     tuned_plans = []
+    if NVIDIA in tuned:
+        kernels.definitions[:] = [["#ifndef __NVPTX__"], *kernels.definitions, ["#endif"]]
     for processor, body in tuned.items():
-        own = Kernels(f"{prefix}_{processor}", symbols, outermost, kernels.definitions)
+        label, own = labels[processor], Kernels(f"{prefix}_{labels[processor]}", symbols, outermost)
         printer = Printer(outermost.names, outermost.identifiers, own)
-        tuned_plans.append(_host_function(f"plan_{processor}", f"Tuned for {processor}.", body, printer))
-    plan[2:2] = indented(f'if (call.runs_on("{processor}")) return plan_{processor}(call);' for processor in tuned)
+        purpose = "Planned for NVIDIA's cards." if processor == NVIDIA else f"Tuned for {processor}."
+        tuned_plans.append(_host_function(f"plan_{label}", purpose, body, printer))
+        guarded = [["#if defined(__NVPTX__) || defined(AOTPACK_SIM)"], *own.definitions, ["#endif"]]
+        kernels.definitions += guarded if processor == NVIDIA else own.definitions
+    plan[2:2] = indented(f'if (call.runs_on("{each}")) return plan_{label}(call);' for each, label in labels.items())
     host_functions = [
         _host_function("check", "Refuses the calls that would overflow or read out of range.", lowered.check, host),
         *tuned_plans,

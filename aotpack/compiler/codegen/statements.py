@@ -93,7 +93,7 @@ class Printer:
                 return [f"ap::atomic_add({self._address(place)}, {self._exactly(value)});"]
             case loops.Allocate(buffer, count, shared):
                 return (
-                    [f"__shared__ {type_name(buffer.dtype)} {self.declare(buffer)}[{count}];"]
+                    [f"alignas(16) __shared__ {type_name(buffer.dtype)} {self.declare(buffer)}[{count}];"]
                     if shared
                     else [f"ap::Pack<{type_name(buffer.dtype)}, {count}> {self.declare(buffer)};"]
                 )
@@ -102,10 +102,6 @@ class Printer:
                 return [f"const auto {self.declare(buffer)} = ap::{load}<{count}>({self._address(first)});"]
             case loops.StorePack(first, pack, aligned):
                 return [f"ap::store{'' if aligned else '_anywhere'}({self._address(first)}, {self.identifiers[pack]});"]
-            case loops.AllocateWindow(buffer, rows, width):
-                return [f"ap::Row<{type_name(buffer.dtype)}, {width}> {self.declare(buffer)}[{rows}];"]
-            case loops.LoadRow(window, row, first):
-                return [f"{self.identifiers[window]}[{self._cpp(row)}].load({self._address(first)});"]
             case loops.Construct(var, template, shared):
                 return [f"{'__shared__ ' * shared}{_template(template)} {self.declare(var)};"]
             case loops.Invoke(owner, method, arguments):
@@ -168,7 +164,9 @@ class Printer:
             start = f"{type_name(loop.var.dtype)} {inner.declare(loop.var)} = {self._cpp(loop.start)}"
         test = inner._cpp(build.less(loop.var, loop.stop))
         header = f"for ({start}; {test}; {inner._assignment(loop.var, loop.next)})"
-        pragmas = ["#pragma unroll"] * loop.unroll + ["#pragma nounroll"] * loop.keep_rolled
+        # With no count, a compiler gives up on a long body, and then its arrays leave the registers.
+        count = f" {loop.turns}" if loop.turns else ""
+        pragmas = [f"#pragma unroll{count}"] * loop.unroll + ["#pragma nounroll"] * loop.keep_rolled
         return pragmas + _braced(header, loop.body, inner.block(loop.body))
 
     def _launch(self, kernel: Kernel, blocks: Expr) -> str:

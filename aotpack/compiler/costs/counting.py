@@ -1,4 +1,4 @@
-"""The work of a launch, whatever schedule made it: a sample of its waves goes through the kernel's loops.
+"""The work of a launch, if its schedule hasn't counted it: a sample of its waves goes through the kernel's loops.
 
 A loop that the compiler unrolls is followed step by step. In any other, each wave takes one step for them all. Where
 data decides a branch, both sides count, as they do in a wave that diverges.
@@ -35,6 +35,10 @@ HASTY = Care(8, 0)  # counts too much, since steps share nothing
 
 def work_of(launch: Launched, buffer_bytes: Mapping[Buffer, int], machine: Machine, care: Care) -> Work:
     kernel = launch.kernel
+    if known := kernel.counted:
+        size = sum(buffer_bytes.get(each, 0) for each in loops.free(kernel.body) if isinstance(each, Buffer))
+        shared, cached = known.shared_bytes, known.cache_bytes * launch.blocks
+        return Work(launch.blocks, kernel.threads, known.registers, shared, known.pipes, size, cached, known.waits)
     walk = _Walk(launch, machine, care)
     walk.run(kernel.body)
     threads = launch.blocks * kernel.threads
@@ -91,12 +95,10 @@ class _Walk:
             case loops.Assign(Load() as place, value) | loops.AtomicAdd(place, value):
                 self.values.use(self._value(value))
                 self._access(place, place.dtype.size, is_store=True)
-            case loops.Allocate(array, count, False) | loops.AllocateWindow(array, _, count):
+            case loops.Allocate(array, count, False):
                 self._arrays[array], self._widths[array] = {}, count
             case loops.LoadPack(array, count, first):
                 self._arrays[array], self._widths[array] = {"pack": self._load(first, count)}, count
-            case loops.LoadRow(window, row, first):
-                self._arrays[window]["row", self._value(row)] = self._load(first, self._widths[window])
             case loops.StorePack(first, pack):
                 self.values.use(*self._arrays[pack].values())
                 if first.buffer not in self._arrays:
@@ -132,8 +134,6 @@ class _Walk:
         match node:
             case Aligned():
                 return Value(True)
-            case Load(window, Op("row_and_column", place)) if window in self._arrays:
-                return self._element(node, [*map(visit, place)])
             case Load(array, offset) if array in self._arrays:
                 return self._element(node, [visit(offset)])
             case Load(buffer, offset) if buffer.values and (at := visit(offset).constant) is not None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from aotpack.compiler.ir.expr import Const, Op
-from aotpack.compiler.ir.operations import operation
+from aotpack.compiler.ir.operations import operation, plain_form
 from aotpack.interface.dtypes import DType
 
 
@@ -14,8 +14,12 @@ def instructions(op: Op) -> Mapping[str, float]:
         count, pipe, special = row.float_cost
         if source is DType.FLOAT64 and pipe in ("float", "integer"):
             count, pipe, special = count * (3 if special else 1), "double", 0
+        elif op.name == "convert" and op.dtype is DType.FLOAT32 and source.bits == 32:
+            pipe = "integer"
     else:
         by_variable = row.variable_cost and not isinstance(op.args[1], Const)
         count, pipe, special = (by_variable and row.variable_cost) or row.cost
         count *= 2 if source.bits == 64 and not by_variable else 1  # a division has a short way for small values
+        # The floats' pipe multiplies and adds integers too.
+        pipe = "float" if plain_form(op.name) in ("add", "sub", "mul") else pipe
     return {name: each for name, each in ((pipe, count), ("special", special)) if each}

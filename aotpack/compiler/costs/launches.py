@@ -68,6 +68,9 @@ class Trace:
                 return self.value(if_true if self.value(condition) else if_false)
             case Op("and" | "or" as name, parts):
                 return (all if name == "and" else any)(map(self.value, parts))
+            case Op("div" | "fma" as name, args):  # near enough to choose a branch
+                a, b, c = (float(self.value(arg) or 0) for arg in (*args, args[0])[:3])
+                return a * b + c if name == "fma" else a / b if b else math.inf
             case Op(name, args, dtype):
                 known = [value for value in map(self.value, args) if value is not None]
                 return folding.evaluate(name, known, dtype) if len(known) == len(args) else None

@@ -1,9 +1,15 @@
 """The time that a machine takes over a kernel: that of its busiest part, stretched where too few threads hide waits."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from aotpack.targets.machines import Machine
+
+_MAX_BLOCKS = 32
+_PIPES_OVERLAP, _PARTS_OVERLAP = 4, 3
+_WAIT_US = 0.6
+_BUSY_THREADS = 256
 
 
 @dataclass(frozen=True)
@@ -17,20 +23,45 @@ class Work:
     pipes: Mapping[str, float]  # for each of `Machine.rates`, what one thread asks of it
     bytes: int  # of the tensors that it reads and writes, each counted once
     cache_bytes: float = 0  # that all its blocks ask of the last cache, if that is more
+    waits: float = 1  # how often a thread waits for memory, one after another
 
 
 @dataclass(frozen=True)
 class Prediction:
     microseconds: float
-    bound: str  # "memory", "cache", "launch", or one of `Machine.rates`
+    bound: str  # "memory", "cache", "latency", "launch", or one of `Machine.rates`
     bound_microseconds: float
 
 
+def resident_blocks(work: Work, machine: Machine) -> int:
+    """On one unit, at once."""
+    by_registers = machine.register_kib * 256 // (-(-work.registers // 8) * 8 * work.threads)
+    by_shared = machine.shared_kib * 1024 // (work.shared_bytes + 1024)
+    return max(min(machine.threads // work.threads, by_registers, by_shared, _MAX_BLOCKS), 1)
+
+
+def busy_clocks(pipes: Mapping[str, float], machine: Machine) -> float:
+    """Of one unit, for one thread."""
+    return _together((count / machine.rates[pipe] for pipe, count in pipes.items()), _PIPES_OVERLAP)
+
+
 def predict(work: Work, machine: Machine) -> Prediction:
-    lanes = work.blocks * work.threads / min(machine.units, max(work.blocks, 1))
+    resident = resident_blocks(work, machine)
+    per_unit = work.blocks / min(machine.units, max(work.blocks, 1))
+    lanes = per_unit * work.threads
     times = {pipe: lanes * count / machine.rates[pipe] / machine.gigahertz / 1e3 for pipe, count in work.pipes.items()}
+    arithmetic = lanes * busy_clocks(work.pipes, machine) / machine.gigahertz / 1e3
     times["memory"] = work.bytes / machine.memory_gbs / 1e3
     times["cache"] = work.cache_bytes / machine.cache_gbs / 1e3
+    # A block that has the unit to itself still waits for memory, and for each instruction's result.
+    alone = work.waits * _WAIT_US + arithmetic / max(per_unit, 1) * max(_BUSY_THREADS / work.threads, 1)
+    times["latency"] = (per_unit / resident + 0.5 if per_unit > resident else 1) * alone
+    total = _together([arithmetic, times["memory"], times["cache"], times["latency"]], _PARTS_OVERLAP)
     times["launch"] = machine.launch_us
     bound = max(times, key=times.__getitem__)
-    return Prediction(times[bound] + machine.launch_us * (bound != "launch"), bound, times[bound])
+    return Prediction(total + machine.launch_us, bound, times[bound])
+
+
+def _together(times: Iterable[float], overlap: float) -> float:
+    """From their sum, with an `overlap` of 1, toward the longest."""
+    return math.pow(sum(time**overlap for time in times), 1 / overlap)

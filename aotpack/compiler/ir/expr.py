@@ -146,6 +146,7 @@ class Buffer:
     name: str
     dtype: DType
     values: tuple[Number, ...] | None = None
+    limits: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,8 +50,8 @@ class Intervals:
                 return self.of(expr.value)
             case Read(tensor=source) | Load(buffer=source) if source.values:
                 return int(min(source.values)), int(max(source.values))
-            case Read(tensor) if tensor.limits:
-                return tensor.limits
+            case Read(tensor=source) | Load(buffer=source) if source.limits:
+                return source.limits
             case Op("require", (value, _, _)):
                 low, high = self.of(value)
                 return low, max(high, low + 1)  # one value would be folded to a constant, and the alarm lost
@@ -59,6 +59,8 @@ class Intervals:
                 count = math.prod(max(self.of(axis.stop)[1] - self.of(axis.start)[0], 0) for axis in axes)
                 low, high = self.within(axes).of(term)
                 return min(low, 0) * count, max(high, 0) * count
+            case Reduce(Fold.MIN | Fold.MAX, axes, term) if all(self.of(a.start)[1] < self.of(a.stop)[0] for a in axes):
+                return self.within(axes).of(term)
             case Op("select", (_, if_true, if_false)):
                 return hull(self.of(if_true), self.of(if_false))
             case Op(name, args) if not any(arg.dtype.is_float for arg in args):

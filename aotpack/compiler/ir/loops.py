@@ -1,7 +1,7 @@
 """The loop-level IR: kernels, the host's plans and the CPU's loops are all made of these statements."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 
 from aotpack.compiler.ir.expr import Alarm, Aligned, Buffer, Expr, Load, Op, Var, walk
 from aotpack.interface.dtypes import DType
@@ -69,24 +69,6 @@ class StorePack:
 
 
 @dataclass(frozen=True)
-class AllocateWindow:
-    """Rows of a tensor in registers, packed as they are in memory. A load's offset is a `row_and_column`."""
-
-    buffer: Buffer
-    rows: int
-    width: int
-
-
-@dataclass(frozen=True)
-class LoadRow:
-    """From any address. With elements under 4 bytes, 3 bytes either side of its words are touched too."""
-
-    window: Buffer
-    row: Expr
-    first: Load
-
-
-@dataclass(frozen=True)
 class Template:
     """A type from `backends/`."""
 
@@ -108,6 +90,7 @@ class Invoke:
     owner: Var
     method: str
     arguments: tuple[Expr | Buffer, ...] = ()
+    writes: bool = False  # to its last argument
 
 
 def member(owner: Var, method: str, *arguments: Expr, dtype: DType = DType.INT32) -> Expr:
@@ -124,6 +107,7 @@ class For:
     body: Body
     unroll: bool = False
     keep_rolled: bool = False  # where copies of the body would only cost time to compile
+    turns: int | None = None  # of one that must be unrolled however long its body is
 
 
 @dataclass(frozen=True)
@@ -152,6 +136,17 @@ class Barrier:
 
 
 @dataclass(frozen=True)
+class Counted:
+    """What a schedule has worked out for a block of its kernel, in the terms of `costs.model.Work`."""
+
+    pipes: Mapping[str, float]
+    registers: int
+    shared_bytes: int
+    cache_bytes: float
+    waits: float
+
+
+@dataclass(frozen=True)
 class Kernel:
     """Its parameters are whatever its body uses and doesn't define; the plan has them under the same variables."""
 
@@ -160,6 +155,7 @@ class Kernel:
     threads: int
     body: Body
     blocks_per_unit: int = 1  # that must fit together; only for NVIDIA, where one register too many can halve it
+    counted: Counted | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -211,7 +207,6 @@ class Refuse:
 
 Statement = (
     (Let | Assign | AtomicAdd | Allocate | LoadPack | StorePack | For | If | Section | Return | Barrier)
-    | (AllocateWindow | LoadRow)
     | (Construct | Invoke)
     | (BindTensor | BindAlarm | Scratch | ChooseBuffer | Launch | Evaluate | Refuse)  # the host's alone
 )
@@ -230,7 +225,7 @@ def statements(body: Body) -> Iterator[Statement]:
 def defined(statement: Statement) -> Symbol | None:
     if isinstance(statement, Let | Construct) or (isinstance(statement, For) and statement.start is not None):
         return statement.var
-    if isinstance(statement, AllocateWindow | Allocate | LoadPack | BindTensor | Scratch | ChooseBuffer):
+    if isinstance(statement, Allocate | LoadPack | BindTensor | Scratch | ChooseBuffer):
         return statement.buffer
     return statement.alarm if isinstance(statement, BindAlarm) else None
 
@@ -239,7 +234,7 @@ def expressions(statement: Statement) -> list[Expr]:
     """What the statement itself evaluates or writes to, apart from the statements inside it."""
     parts = [getattr(statement, field.name) for field in fields(statement)]
     if isinstance(statement, Refuse | Invoke):
-        parts += parts[-1]
+        parts += statement.values if isinstance(statement, Refuse) else statement.arguments
     return [part for part in parts if isinstance(part, Expr) and part is not defined(statement)]
 
 
@@ -252,8 +247,6 @@ def used(statement: Statement) -> Iterator[Symbol]:
         yield statement.pack
     if isinstance(statement, ChooseBuffer):
         yield from (statement.if_true, statement.if_false)
-    if isinstance(statement, LoadRow):
-        yield statement.window
     if isinstance(statement, Invoke):
         yield from (argument for argument in statement.arguments if isinstance(argument, Buffer))
     if isinstance(statement, Launch):
@@ -274,7 +267,8 @@ def written(body: Body) -> set[Buffer]:
         for statement in statements(body)
         if isinstance(statement, Assign | AtomicAdd | StorePack)
     )
-    return {place.buffer for place in places if isinstance(place, Load)}
+    given = (each.arguments[-1] for each in statements(body) if isinstance(each, Invoke) and each.writes)
+    return {place.buffer for place in (*places, *given) if isinstance(place, Load)}
 
 
 def without_unused(body: Sequence[Statement]) -> Body:

@@ -133,7 +133,7 @@ def _division(exact: Callable[..., int], rule: ranges.Rule | None, symbol: str |
 
 
 def _edge_rule(exact: Callable[..., int]) -> Operation:
-    return Operation("T T -> T", INTEGERS, exact=exact, range=ranges.of_index, cost=Cost(6), variable_cost=Cost(6))
+    return Operation("T T -> T", INTEGERS, exact=exact, range=ranges.of_index, cost=Cost(7), any_width=True)
 
 
 def _function(count: int, special: int, signature: str = "T -> T") -> Operation:
@@ -197,6 +197,7 @@ OPERATIONS: dict[str, Operation] = {
     "bit_or": _bits("|", 5, operator.or_, ranges.of_bits),
     "bit_not": replace(_monotonic("T -> T", operator.invert), types=INTEGERS, cpp=Prefix("~"), notation=("~", 11)),
     "floor_log2": Operation("int64 -> int64", exact=lambda a: max(a, 1).bit_length() - 1),
+    "wrapped": _edge_rule(lambda index, size: index % size if size > 0 else 0),
     "reflect": _edge_rule(lambda index, size: _mirror(index, 2 * size - 2, max(2 * size - 2, 0))),
     "symmetric": _edge_rule(lambda index, size: _mirror(index, 2 * size, max(2 * size - 1, 0))),
     "lt": _comparison("<", operator.lt, "ge"),
@@ -238,8 +239,9 @@ OPERATIONS: dict[str, Operation] = {
     "thread_id": _known("-> int32", "ap::{}"),
     "block_id": _known("-> int32", "ap::{}"),
     "wave_size": _known("-> int32", "ap::{}"),
-    "row_and_column": _known("* * -> int64", "ap::{}"),
     "native_exp2": Operation("float32 -> float32", float_cost=Cost(0, "float", 1)),
+    "zero_unless": Operation("T bool -> T", ANY, range=lambda value, _: ranges.hull(value, (0, 0))),
+    "rank_of": Operation("float32 -> int32", float_cost=Cost(5)),
     "shuffle_xor": Operation("T int32 -> T", ANY, cost=Cost(1, "shared"), float_cost=Cost(1, "shared")),
     "call.param": _known("int32 -> T", "{}<{type}>"),
 }

@@ -83,6 +83,10 @@ class Program:
         given = {**self.defaults, **sizes}
         return build.integer(build.substitute(expr, {var: build.const(given[var], var.dtype) for var in given}))
 
+    def elements(self, tensor: Tensor) -> int:
+        """At the typical sizes."""
+        return self.points(Equation.filling(tensor, ()).axes)
+
     def points(self, axes: tuple[Axis, ...], sizes: Mapping[Var, int] | None = None) -> int:
         """About how many points some axes span, at the typical sizes unless others are given."""
         sizes = sizes or self.aimed_sizes

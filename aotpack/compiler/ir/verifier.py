@@ -162,7 +162,7 @@ class _Scope:
             case loops.StorePack(first, pack):
                 _require_type(first, pack.dtype)
                 self._require_writable(first)
-            case loops.LoadPack(buffer, _, first) | loops.LoadRow(buffer, _, first):
+            case loops.LoadPack(buffer, _, first):
                 _require_type(first, buffer.dtype)
             case loops.For(var, start, stop, following, body):
                 for bound in (start or var, stop, following):

@@ -12,6 +12,7 @@ from aotpack.compiler.ir.expr import (
     Load,
     Read,
     Reduce,
+    Tensor,
     Var,
     always_evaluated,
     reads,
@@ -58,6 +59,13 @@ def is_aligned(host: Block, accesses: Sequence[Read], lanes: int, extents: Exten
             one_row = build.equal(extents[index], 1) if isinstance(index, Var) and index in extents else build.FALSE
             conditions.append(build.any_of(one_row, build.equal(build.remainder(stride, lanes), 0)))
     return build.all_of(*conditions)
+
+
+def has_aligned_rows(host: Block, tensor: Tensor, lanes: int, dimensions: int) -> Expr:
+    """Whether a step along any of its first dimensions leads to a whole pack."""
+    layout = host.memory.layout(tensor)
+    steps = (build.equal(build.remainder(stride, lanes), 0) for stride in layout.strides[:dimensions])
+    return build.all_of(Aligned(layout.buffer, lanes), *steps)
 
 
 def packed_stop(host: Block, accesses: Sequence[Read], lanes: int, extents: Extents, width: Expr) -> Expr:

@@ -147,8 +147,6 @@ class Block:
         def needs_variable(node: Expr) -> bool:
             if isinstance(node, Named | Reduce):
                 return True
-            if isinstance(node, Op) and node.name == "row_and_column":  # two subscripts, not a value
-                return False
             if uses[node] < 2 or not children(node) or (isinstance(node, Load) and not is_costly(node.offset)):
                 return False
             return is_costly(node)

@@ -17,6 +17,7 @@ from aotpack.compiler.lowering.reference import Reference
 from aotpack.compiler.rewrites.fusion import cost_of, long_reduction
 from aotpack.interface.dtypes import DType
 from aotpack.system.recursion import recursive
+from aotpack.targets.machines import Machine
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,16 @@ class Lowered:
             verified_body(body)
 
 
-def plan_function(memory: Memory, equations: Sequence[Equation], schedule: Callable[[Job], int], knobs: Knobs) -> Body:
+def plan_function(
+    memory: Memory, equations: Sequence[Equation], schedule: Callable[[Job], int], knobs: Knobs, machine: Machine
+) -> Body:
     """`schedule` plans a job, and says how many equations that took."""
     program = memory.program
     expected = _long_work((), program)
 
     def write(host: Block, pending: Sequence[Equation]) -> int:
         nonlocal expected
-        job = Job(program, pending[0], host.nested(), knobs, tuple(pending[1:]))
+        job = Job(program, pending[0], host.nested(), knobs, machine, tuple(pending[1:]))
         count = schedule(job)
         if (work := _long_work(pending[:count], program)) is not expected:
             host.emit(Evaluate(Op("call.expect", (work,), DType.BOOL)))

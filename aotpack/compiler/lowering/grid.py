@@ -13,6 +13,7 @@ from aotpack.compiler.lowering.access import Extents
 from aotpack.compiler.lowering.block import Block
 from aotpack.compiler.lowering.knobs import Knobs
 from aotpack.compiler.rewrites.fusion import tensors_read
+from aotpack.targets.machines import Machine
 
 BLOCK_NUMBER = build.add(loops.FIRST_BLOCK, build.int64(loops.BLOCK_ID))
 THREAD_IN_BLOCK = build.int64(loops.THREAD_ID)
@@ -26,6 +27,7 @@ class Job:
     equation: Equation
     host: Block
     knobs: Knobs
+    machine: Machine
     following: tuple[Equation, ...] = ()  # the equations after this one, which a schedule may take with it
     beyond: tuple[Equation, ...] = ()  # and those after them, which it may not
     usual_threads: int = 256
@@ -76,11 +78,18 @@ class Job:
         return build.ceil_div(threads, self.threads)
 
     def launch(
-        self, kernel: Block, blocks: Expr, kind: str, summary: str, threads: int | None = None, per_unit: int = 1
+        self,
+        kernel: Block,
+        blocks: Expr,
+        kind: str,
+        summary: str,
+        threads: int | None = None,
+        per_unit: int = 1,
+        counted: loops.Counted | None = None,
     ) -> None:
         name, comment = f"{self.equation.target.name}_{kind}", (*self.equation.text, summary)
         body = loops.without_unused(kernel.body)
-        self.host.emit(Launch(Kernel(name, comment, threads or self.threads, body, per_unit), blocks))
+        self.host.emit(Launch(Kernel(name, comment, threads or self.threads, body, per_unit, counted), blocks))
 
 
 def locate(block: Block, number: Expr, axes: Sequence[Axis], extents: Extents) -> None:

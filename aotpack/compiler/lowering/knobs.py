@@ -19,6 +19,7 @@ class Knobs:
     # Several kernels of one equation may ask for the same knob. It has the first one's default, and all their options.
     asked: dict[str, Knob] = field(default_factory=dict)
     changed: dict[str, int] = field(default_factory=dict)  # the settings that made a difference
+    refused: dict[str, int] = field(default_factory=dict)  # those that were offered, and fit no plan together
 
     def choose(self, name: str, default: int, options: Sequence[int]) -> int:
         """A setting that isn't among the options is passed over: another knob may have ruled it out."""
@@ -29,3 +30,7 @@ class Knobs:
             return default
         self.changed[name] = setting
         return setting
+
+    def refuse(self, name: str) -> None:
+        if name in self.changed:
+            self.refused[name] = self.changed.pop(name)

@@ -1,6 +1,7 @@
 """Where each tensor's elements are, and how the host comes by its sizes, params and pointers."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from aotpack.compiler.ir import build
@@ -9,6 +10,8 @@ from aotpack.compiler.ir.loops import BindTensor, ChooseBuffer, Let, Scratch, St
 from aotpack.compiler.ir.program import Program
 from aotpack.compiler.ir.simplify import simplify
 from aotpack.interface.dtypes import DType
+
+MAX_OFFSET = (1 << 31) - 1
 
 
 @dataclass(frozen=True)
@@ -78,3 +81,33 @@ class Memory:
 
 def _ask(what: str, dtype: DType, *positions: int) -> Expr:
     return Op(f"call.{what}", tuple(build.const(position, DType.INT32) for position in positions), dtype)
+
+
+class NarrowMemory(Memory):
+    """Offsets in 32 bits, for the calls that `fit`. Each tensor's first few dimensions may still take 64."""
+
+    def __init__(self, wide: Memory, strides: Mapping[Tensor, Sequence[Expr]]) -> None:
+        """`strides` are 32-bit copies of each tensor's last ones."""
+        self.program, self._wide, self._strides = wide.program, wide, strides
+
+    def layout(self, tensor: Tensor) -> Layout:
+        return self._wide.layout(tensor)
+
+    def element(self, tensor: Tensor, indices: Sequence[Expr]) -> Load:
+        strides = self._strides.get(tensor, ())
+        first = len(indices) - len(strides)
+        plane = self._wide.element(tensor, [*indices[:first], *[build.const(0)] * len(strides)])
+        offset = build.int32(0)
+        for index, stride in zip(indices[first:], strides, strict=True):
+            offset = build.add(offset, build.mul(build.int32(index), stride))
+        return Load(plane.buffer, build.add(plane.offset, build.int64(offset)))
+
+    def fit(self) -> Expr:
+        conditions = []
+        for tensor, narrow in self._strides.items():
+            sizes, strides = (each[len(each) - len(narrow) :] for each in (tensor.shape, self.layout(tensor).strides))
+            reaches = (build.mul(size, build.op("abs", stride)) for size, stride in zip(sizes, strides, strict=True))
+            conditions.append(
+                build.at_most(functools.reduce(build.add, reaches, build.int64(build.const(0))), MAX_OFFSET)
+            )
+        return build.all_of(*conditions)

@@ -20,9 +20,9 @@ from aotpack.compiler.ir.expr import (
     reads,
     walk,
 )
+from aotpack.compiler.ir.facts import is_geometric
 from aotpack.compiler.ir.program import Equation, Program, Write, text_of
 from aotpack.compiler.ir.simplify import simplify
-from aotpack.compiler.rewrites.separating import separated
 from aotpack.system.recursion import recursive
 
 _MAX_WINDOW = 64
@@ -41,20 +41,23 @@ _MAX_INLINED_NODES = 400
 _MAX_GROWTH = 16
 
 
-def fuse(program: Program) -> list[Equation]:
-    pending = [
-        _fuse_multiply_adds(_with_separated_windows(equation, program)) for equation in needed_equations(program)
-    ]
-    kept = []
+def fuse(equations: Sequence[Equation], program: Program, *, reductions: bool) -> list[Equation]:
+    """Without `reductions`, every equation that has one stays."""
+    pending, kept = list(equations), []
     while pending:
         producer = pending.pop(0)
         readers = [equation for equation in pending if producer.target in tensors_read(equation)]
         is_a_value = producer.write is Write.DEFINE and producer.target not in program.outputs
-        if is_a_value and _should_inline(producer, readers, program):
+        may_move = is_a_value and (reductions or not _reductions(producer))
+        if may_move and _should_inline(producer, readers, program):
             pending = [inline(producer, equation, program) if equation in readers else equation for equation in pending]
         else:
             kept.append(producer)
     return needed_equations(replace(program, equations=tuple(kept)))
+
+
+def _reductions(equation: Equation) -> list[Reduce]:
+    return [node for node in walk(equation.value) if isinstance(node, Reduce)]
 
 
 def needed_equations(program: Program) -> list[Equation]:
@@ -102,6 +105,16 @@ def _should_inline(producer: Equation, readers: Sequence[Equation], program: Pro
     uses = [(equation, read, axes) for equation, read, axes in uses if read.tensor is producer.target]
     if tree_size(producer.value) > _MAX_INLINED_NODES:
         return False
+    # Each kernel orders a sum in its own way, and every read of an element must give the same bits.
+    if len(uses) > 1 and any(each.rounds for each in _reductions(producer)):
+        return False
+    # Neighbours share such values, which is for the tiles to arrange.
+    if (
+        any(map(_is_shifted, reads(producer.value)))
+        and any(_is_shifted(read) for _, read, _ in uses)
+        and not _is_per_tap(producer, program)
+    ):
+        return False
     if long_reduction(producer):
         # Its reader becomes the reduction's last step, if that takes each element once.
         if len(uses) != 1:
@@ -114,13 +127,17 @@ def _should_inline(producer: Equation, readers: Sequence[Equation], program: Pro
             and read in always_evaluated(equation.value)
             and not long_reduction(equation)
         )
-    if _is_per_tap(producer, program):
+    if _is_per_tap(producer, program) and not _reductions(producer):
         return True
     elements = max(program.points(producer.axes), 1)
     evaluations = sum(program.points(axes) for _, _, axes in uses)
     cost = cost_of(producer.value, program)
     stored = elements * (cost + _COST_PER_BYTE * producer.target.dtype.size) + evaluations * _READ_COST
     return evaluations * cost <= stored
+
+
+def _is_shifted(read: Read) -> bool:
+    return any(children(index) and is_geometric(index) for index in read.indices)
 
 
 def _is_per_tap(producer: Equation, program: Program) -> bool:
@@ -131,7 +148,7 @@ def _is_per_tap(producer: Equation, program: Program) -> bool:
 
 def largest_argument(program: Program) -> int:
     """In elements, at the typical sizes."""
-    return max(program.points(Equation.filling(tensor, ()).axes) for tensor in (*program.inputs, *program.outputs))
+    return max(program.elements(tensor) for tensor in (*program.inputs, *program.outputs))
 
 
 def _uses(expr: Expr, axes: tuple[Axis, ...]) -> Iterator[tuple[Read, tuple[Axis, ...]]]:
@@ -181,18 +198,7 @@ def inline(producer: Equation, reader: Equation, program: Program) -> Equation:
     return replace(reader, guard=guard, indices=tuple(indices), value=value, text=tuple(text))
 
 
-def _with_separated_windows(equation: Equation, program: Program) -> Equation:
-    value = build.rewrite(
-        equation.value, lambda node: separated(node) if isinstance(node, Reduce) and is_window(node) else node
-    )
-    return (
-        equation
-        if value is equation.value
-        else replace(equation, value=simplify(value, program.facts.within(equation.axes)))
-    )
-
-
-def _fuse_multiply_adds(equation: Equation) -> Equation:
+def with_multiply_adds(equations: Sequence[Equation], _: Program) -> list[Equation]:
     """Done before inlining, and by us alone, so that an element has the same bits wherever it is computed."""
 
     def contract(node: Expr) -> Expr:
@@ -206,7 +212,7 @@ def _fuse_multiply_adds(equation: Equation) -> Equation:
                     return build.op("fma", build.op("neg", left), right, term)
         return node
 
-    return replace(equation, value=build.rewrite(equation.value, contract))
+    return [replace(equation, value=build.rewrite(equation.value, contract)) for equation in equations]
 
 
 # What one block holds in registers. Up to here, a row is not worth the launches that would share it out.

@@ -1,40 +1,244 @@
-"""Makes a separable integer filter's two passes explicit, so that a stencil can share the first between points.
+"""Takes a reduction one axis at a time, wherever points would then share its partial results.
 
-    sum over i, j of a[y + i, x + j] * w[i] * w[j]   is   sum over i of w[i] * (sum over j of a[y + i, x + j] * w[j])
+    sum over i, j of a[y + i, x + j] * w[i] * w[j]
+    is   sum over i of w[i] * rows[y + i, x]   where   rows[v, x] is the sum over j of a[v, x + j] * w[j]
 
-Floats are left alone: they would round differently.
+The one rule splits separable filters, resizes, block transforms, chains of matrices, and distances between patches.
+The partial results are an equation like any other, so the scheduler decides where they live.
 """
 
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
 from aotpack.compiler.ir import build
-from aotpack.compiler.ir.expr import Expr, Fold, Op, Reduce, variables
+from aotpack.compiler.ir.expr import (
+    Axis,
+    Expr,
+    Fold,
+    Read,
+    Reduce,
+    Tensor,
+    Var,
+    alarms,
+    always_evaluated,
+    reads,
+    variables,
+    walk,
+)
+from aotpack.compiler.ir.program import Equation, Program, Write
+from aotpack.compiler.ir.simplify import extent, simplify
+from aotpack.compiler.ir.sliding import Slide, slide
+from aotpack.compiler.rewrites.fusion import largest_argument
+from aotpack.compiler.rewrites.products import Factor, Factoring, magnitude, product, scaled_by
+from aotpack.compiler.rewrites.tables import table_equations
 from aotpack.interface.dtypes import DType
-from aotpack.system.recursion import recursive
+
+_MOST_WORK_LEFT = 0.85
+_TIE = 0.95  # between two that save about as much, the later tap goes first
+_MAX_GROWTH = 4  # of partial results, beside the result or the largest argument
+_MAX_AXES = 8
+_SURELY_FINITE = 2.0**60  # a sum of such terms stays far from float32's end
 
 
-def separated(reduction: Reduce) -> Reduce:
-    if reduction.fold is not Fold.SUM or reduction.dtype is not DType.INT64 or len(reduction.axes) < 2:
-        return reduction
-    *outer, last = reduction.axes
-    factors = _factors(reduction.term)
-    varying = [factor for factor in factors if last.var in variables(factor)]
-    steady = [factor for factor in factors if factor not in varying]
-    if not varying or not steady:
-        return reduction
-    inner = Reduce(Fold.SUM, (last,), _product(varying))
-    return separated(Reduce(Fold.SUM, tuple(outer), _product([inner, *steady])))
+def separated(equations: Sequence[Equation], program: Program) -> list[Equation]:
+    tables = {
+        target: each
+        for target, each in table_equations(equations).items()
+        if not any(isinstance(node, Reduce) for node in walk(each.value)) and not alarms(each.value)
+    }
+    return [part for equation in equations for part in _parts(equation, program, tables)]
 
 
-@recursive
-def _factors(term: Expr) -> list[Expr]:
-    """As int64s. A narrower product is taken apart only where it can't wrap."""
-    match term:
-        case Op("convert", (Op("mul", _, DType.INT32 | DType.UINT32) as narrower,), DType.INT64):
-            return _factors(narrower)
-        case Op("mul", parts) | Op("wrap_mul", parts, DType.INT64):
-            return [factor for part in parts for factor in _factors(part)]
-    return [build.int64(term)]
+@dataclass(frozen=True)
+class _Partial:
+    equation: Equation
+    element: Read  # at the axes and taps of what it was taken from
 
 
-@recursive
-def _product(factors: list[Expr]) -> Expr:
-    return factors[0] if len(factors) == 1 else build.op("wrap_mul", _product(factors[:-1]), factors[-1])
+def _parts(equation: Equation, program: Program, tables: Mapping[Tensor, Equation]) -> Iterator[Equation]:
+    reduction = next((node for node in always_evaluated(equation.value) if isinstance(node, Reduce)), None)
+    if not reduction or equation.write is not Write.DEFINE or alarms(reduction) or len(reduction.axes) > _MAX_AXES:
+        yield equation
+        return
+    splitter = _Splitter(equation, reduction, program, tables)
+    total = splitter.split()
+    yield from splitter.partials
+    yield replace(equation, value=build.substitute(equation.value, {reduction: total})) if total else equation
+
+
+class _Splitter:
+    def __init__(
+        self, equation: Equation, reduction: Reduce, program: Program, tables: Mapping[Tensor, Equation]
+    ) -> None:
+        self._equation, self._reduction, self._program = equation, reduction, program
+        self._own = {axis.var for axis in equation.axes}
+        has_factors = reduction.fold is Fold.SUM and (reduction.dtype.is_float or reduction.dtype is DType.INT64)
+        self._factors = (
+            Factoring(reduction.axes, tables).of(reduction.term) if has_factors else [Factor(reduction.term)]
+        )
+        self.partials: list[Equation] = []
+
+    def split(self) -> Expr | None:
+        """What takes the reduction's place, if anything is gained."""
+        taps, dtype = list(self._reduction.axes), self._reduction.dtype
+        steady = [each for each in self._factors if variables(each.value).isdisjoint(axis.var for axis in taps)]
+        factors = [each for each in self._factors if each not in steady]
+        headroom, is_sure = self._headroom(factors)
+        # Factors that are the same for every point may as well stay with the weights, unless they divide.
+        leave = is_sure and any(each.divides for each in steady)
+        first = [each for each in steady if not leave and variables(each.value).isdisjoint(self._own)]
+        steady = [each for each in steady if each not in first]
+        if steady and not is_sure:
+            factors, steady = factors + steady, []
+        if not steady and all(all(axis.var in variables(each.value) for axis in taps) for each in factors):
+            headroom = 1  # the terms stay as they are
+        if headroom > 1:
+            first.append(Factor(build.const(1 / headroom, dtype)))
+
+        while len(taps) > 1 and (best := self._best_partial(taps, factors, first)):
+            tap, partial = best
+            self.partials.append(partial.equation)
+            taps.remove(tap)
+            first, factors = (
+                [],
+                [*(each for each in factors if tap.var not in variables(each.value)), Factor(partial.element)],
+            )
+        if not self.partials and not (leave and self._slides()):
+            return None
+        total = Reduce(self._reduction.fold, tuple(taps), self._term([*first, *factors]))
+        scaled = scaled_by(total, steady, headroom)
+        # A factor may be infinite, or out of range, where there are no terms.
+        return build.select(self._all_run(self._reduction.axes), scaled, build.const(0, dtype)) if steady else scaled
+
+    def _headroom(self, factors: Sequence[Factor]) -> tuple[float, bool]:
+        """A power of two, under which no partial sum is larger than a term; and whether that holds for every call."""
+        taps, intervals = (
+            self._reduction.axes,
+            self._program.facts.intervals.within(self._equation.axes + self._reduction.axes),
+        )
+        sizes = [math.inf if each.divides else magnitude(each.value, intervals) for each in factors]
+        if not self._reduction.rounds or math.prod(sizes) <= _SURELY_FINITE:
+            return 1, True
+        is_fixed = all(build.integer(build.sub(axis.stop, axis.start)) is not None for axis in taps)
+        weights = (size for each, size in zip(factors, sizes, strict=True) if not variables(each.value) & self._own)
+        growth = max(self._program.points(taps), 1) * math.prod(size for size in weights if 1 < size < 2**16)
+        return 2.0 ** math.ceil(math.log2(growth)), is_fixed
+
+    def _term(self, factors: Sequence[Factor]) -> Expr:
+        """Weights come first, so that their product is the same for every point."""
+        ordered = sorted(factors, key=lambda each: (bool(variables(each.value) & self._own), each.divides))
+        return product(ordered, self._reduction.dtype)
+
+    def _slides(self) -> bool:
+        return any(
+            slide(read, own, tap.var)
+            for read in reads(self._reduction)
+            for own in self._own
+            for tap in self._reduction.axes
+        )
+
+    def _best_partial(
+        self, taps: Sequence[Axis], factors: Sequence[Factor], first: Sequence[Factor]
+    ) -> tuple[Axis, _Partial] | None:
+        points, axes = self._program.points, self._equation.axes
+        best, least = None, _MOST_WORK_LEFT * points((*axes, *taps))
+        for tap in reversed(taps):
+            others = [each for each in taps if each is not tap]
+            inside = [each for each in factors if tap.var in variables(each.value)]
+            if not inside:
+                continue
+            partial = self._partial(Reduce(self._reduction.fold, (tap,), self._term([*first, *inside])), others)
+            size = points(partial.equation.axes)
+            work = size * (points((tap,)) + 0.5) + points((*axes, *others))
+            fits = size <= _MAX_GROWTH * max(points(axes), largest_argument(self._program))
+            if work < least and fits and partial.equation.axes:
+                best, least = (tap, partial), _TIE * work
+        return best
+
+    def _partial(self, inner: Reduce, taps: Sequence[Axis]) -> _Partial:
+        """As an equation over as few points as it has different values."""
+        value: Expr = inner
+        name = f"{self._equation.target.name}_{inner.axes[0].var.name}"
+        around, facts = [*self._equation.axes, *taps], self._program.facts
+        places = {axis.var: (axis, build.sub(axis.var, axis.start), extent(axis, facts)) for axis in around}
+        new: dict[Var, tuple[Var, Expr, Expr]] = {}  # by the axis whose place it takes: its variable, index and extent
+        for tap in taps:
+            for axis in self._equation.axes:
+                if axis.var in places and tap.var in places and (found := slide(value, axis.var, tap.var)):
+                    low, count = _span(found, axis, tap)
+                    new[axis.var] = Var(axis.var.name), build.sub(found.place, low), count
+                    value = found.at(value, build.add(new[axis.var][0], low))
+                    del places[axis.var], places[tap.var]
+        for index, size in _sole_indices(value):
+            if used := [var for var in places if var in variables(index)]:
+                place = Axis(Var(used[0].name), build.const(0), size)
+                rest = _with_index(value, index, place.var)
+                is_fewer = self._program.points((place,)) < self._program.points(tuple(places[var][0] for var in used))
+                if is_fewer and variables(rest).isdisjoint(used):
+                    # An empty tensor reads as zeros, and a term of zeros needn't be one.
+                    new[used[0]], value = (place.var, build.maximum(index, 0), build.maximum(size, 1)), rest
+        kept = [axis for axis in around if axis.var in places and axis.var in variables(value)]
+        for axis in kept:
+            new[axis.var] = Var(axis.var.name), *places[axis.var][1:]
+            value = build.substitute(value, {axis.var: build.add(new[axis.var][0], axis.start)})
+
+        # Taps come first, so that the last axis is still the one along memory.
+        ordered = [new[axis.var] for axis in (*taps, *self._equation.axes) if axis.var in new]
+        # Only a call that has terms has had its indices checked.
+        runs = self._all_run([axis for axis in around if axis not in kept])
+        counts = [
+            build.select(runs, count, build.const(0)) if n == 0 else count for n, (_, _, count) in enumerate(ordered)
+        ]
+        axes = tuple(
+            Axis(var, build.const(0), simplify(count, facts))
+            for (var, _, _), count in zip(ordered, counts, strict=True)
+        )
+        limits = None if value.dtype.is_float else facts.intervals.within(axes).of(value)
+        target = Tensor(name, value.dtype, tuple(axis.stop for axis in axes), limits=limits)
+        inside = facts.within(around)
+        equation = Equation(
+            target, axes, tuple(axis.var for axis in axes), build.with_new_axes(value), self._equation.text
+        )
+        return _Partial(equation, Read(target, tuple(simplify(index, inside) for _, index, _ in ordered)))
+
+    def _all_run(self, axes: Sequence[Axis]) -> Expr:
+        return simplify(build.all_of(*(build.less(axis.start, axis.stop) for axis in axes)), self._program.facts)
+
+
+def _span(found: Slide, axis: Axis, tap: Axis) -> tuple[Expr, Expr]:
+    """The least value of the sum, and how many there are from it to the greatest."""
+    ends = [build.mul(found.dilation, end) for end in (tap.start, build.sub(tap.stop, 1))]
+    low, high = ends if found.dilation > 0 else ends[::-1]
+    return low, build.add(build.sub(build.add(build.mul(found.stride, build.sub(axis.stop, 1)), high), low), 1)
+
+
+def _sole_indices(value: Expr) -> Iterator[tuple[Expr, Expr]]:
+    """Indices that are computed, always in range, and free of the reduction's own tap; each with its dimension."""
+    assert isinstance(value, Reduce)
+    filled: dict[Expr, Expr] = {build.less(0, size): build.TRUE for read in reads(value) for size in read.tensor.shape}
+    certain = [node for node in always_evaluated(build.substitute(value.term, filled)) if isinstance(node, Read)]
+    for index, size in dict.fromkeys(
+        pair for read in certain for pair in zip(read.indices, read.tensor.shape, strict=True)
+    ):
+        sizes = {
+            size
+            for read in reads(value)
+            for at, size in zip(read.indices, read.tensor.shape, strict=True)
+            if at is index
+        }
+        if not isinstance(index, Var) and value.axes[0].var not in variables(index) and sizes == {size}:
+            yield index, size
+
+
+def _with_index(value: Expr, old: Expr, new: Expr) -> Expr:
+    """Only where it is a whole index."""
+
+    def replaced(node: Expr) -> Expr:
+        return (
+            Read(node.tensor, tuple(new if index is old else index for index in node.indices))
+            if isinstance(node, Read)
+            else node
+        )
+
+    return build.rewrite(value, replaced)

@@ -4,10 +4,12 @@ from aotpack.compiler.ir import build
 from aotpack.compiler.lowering.grid import Job, locate, store
 
 
-def schedule(job: Job) -> int:
+def schedule(job: Job, *, rolled: bool = False) -> int:
+    """With its loops `rolled`, it takes the least code."""
     extents = job.extents(job.equation.axes)
     points = job.host.let("points", build.product(extents.values()))
     kernel = job.new_kernel()
+    kernel.max_unroll = 0 if rolled else kernel.max_unroll
     locate(kernel, job.own_item(kernel, points), job.equation.axes, extents)
     store(kernel, job.equation)
     job.launch(kernel, job.blocks_for(points), "plain", "One element per thread.")

@@ -41,6 +41,10 @@ class Tuning:
     target: str  # the GPU's own: gfx1031, sm_90
     settings: Mapping[str, int]
 
+    @property
+    def vendor(self) -> str:
+        return "amd" if self.target.startswith("gfx") else "nvidia"
+
 
 def key_of(program: Program, spec: Path) -> Key:
     """The digest leaves out layout, comments and typical sizes, and rests on nothing that changes with aotpack."""

@@ -1,0 +1,110 @@
+"""What depends only on params, sizes and a few axes becomes a small table, made once for the call."""
+
+import functools
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from aotpack.compiler.costs.instructions import instructions
+from aotpack.compiler.ir import build
+from aotpack.compiler.ir.expr import Axis, Expr, Op, Read, Reduce, Tensor, Var, alarms, children, reads, variables, walk
+from aotpack.compiler.ir.program import Equation, Program, Write
+from aotpack.compiler.ir.simplify import extent, in_range
+from aotpack.compiler.rewrites.fusion import largest_argument
+from aotpack.system.recursion import recursive
+
+_LEAST_COST = 14  # simple instructions; a read of the table costs a few
+_LEAST_REUSE = 64
+_WORTH_A_LAUNCH = 1 << 30  # instructions as written; a thread's points share most of them anyway
+
+
+def table_equations(equations: Sequence[Equation]) -> dict[Tensor, Equation]:
+    """Those that are made from sizes, params and constants alone."""
+    tables: dict[Tensor, Equation] = {}
+    for each in equations:
+        sources = (read.tensor for read in reads(*each.expressions))
+        if each.write is Write.DEFINE and all(source in tables or source.values is not None for source in sources):
+            tables[each.target] = each
+    return tables
+
+
+def with_tables(equations: Sequence[Equation], program: Program) -> list[Equation]:
+    hoister = _Hoister(program, table_equations(equations).keys())
+    for equation in equations:
+        value = (
+            equation.value
+            if equation.target in hoister.tables
+            else hoister.visit(equation.value, equation, equation.axes, {})
+        )
+        hoister.equations.append(replace(equation, value=value))
+    return hoister.equations
+
+
+class _Hoister:
+    def __init__(self, program: Program, tables: Collection[Tensor]) -> None:
+        self._program = program
+        self.tables = {table for table in tables if program.elements(table) * _LEAST_REUSE <= largest_argument(program)}
+        self.equations: list[Equation] = []
+        self._made: dict[object, Tensor] = {}
+        self._places: list[Var] = []  # stand-ins for axes, by which equal tables are known
+
+    @recursive
+    def visit(self, node: Expr, equation: Equation, around: tuple[Axis, ...], done: dict[Expr, Expr]) -> Expr:
+        if node not in done:
+            cost, points = _instructions(node, self._program), self._program.points(around)
+            if (
+                cost < _LEAST_COST
+                or isinstance(node, Read)
+                or (cost * points < _WORTH_A_LAUNCH and not _has_reduction(node))
+            ):
+                return node
+            used = tuple(axis for axis in around if axis.var in variables(node))
+            repays = cost * points >= _WORTH_A_LAUNCH and self._program.points(used) * _LEAST_REUSE <= points
+            if repays and self._is_formula(node, used):
+                done[node] = self._tabulated(node, used, equation)
+            else:
+                inner = around + node.axes if isinstance(node, Reduce) else around
+                done[node] = build.with_children(
+                    node, [self.visit(part, equation, inner, done) for part in children(node)]
+                )
+        return done[node]
+
+    def _is_formula(self, expr: Expr, axes: Sequence[Axis]) -> bool:
+        """One that is safe at any point, even those that a condition around it would have passed over."""
+        promises = (node for node in walk(expr) if isinstance(node, Op) and node.name in ("quotient", "remainder"))
+        if not expr.dtype.is_float or alarms(expr) or any(build.integer(each.args[1]) is None for each in promises):
+            return False
+        facts = self._program.facts.within(axes)
+        return all(
+            (read.tensor in self.tables or read.tensor.values)
+            and facts.proves(build.all_of(*map(in_range, read.indices, read.tensor.shape)))
+            for read in reads(expr)
+        )
+
+    def _tabulated(self, value: Expr, used: Sequence[Axis], reader: Equation) -> Read:
+        def over(places: Sequence[Var]) -> tuple[tuple[Axis, ...], Expr]:
+            pairs = list(zip(used, places, strict=False))
+            axes = tuple(Axis(var, build.const(0), extent(axis, self._program.facts)) for axis, var in pairs)
+            return axes, build.substitute(value, {axis.var: build.add(var, axis.start) for axis, var in pairs})
+
+        self._places += (Var("place") for _ in used[len(self._places) :])
+        if (key := over(self._places)) not in self._made:
+            axes, own = over([Var(axis.var.name) for axis in used])
+            self._made[key] = Tensor(f"{reader.target.name}_table", own.dtype, tuple(axis.stop for axis in axes))
+            self.equations.append(Equation(self._made[key], axes, tuple(axis.var for axis in axes), own, reader.text))
+        return Read(self._made[key], tuple(build.sub(axis.var, axis.start) for axis in used))
+
+
+@functools.lru_cache(maxsize=1 << 12)
+@recursive
+def _instructions(expr: Expr, program: Program) -> float:
+    total = 0.0
+    for node in walk(expr, enter=lambda node: () if isinstance(node, Reduce | Read) else children(node)):
+        if isinstance(node, Reduce):
+            total += program.points(node.axes) * (1 + _instructions(node.term, program))
+        elif isinstance(node, Op):
+            total += sum(instructions(node).values())
+    return total
+
+
+def _has_reduction(expr: Expr) -> bool:
+    return any(isinstance(node, Reduce) for node in walk(expr))

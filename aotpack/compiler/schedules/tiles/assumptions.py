@@ -1,0 +1,130 @@
+"""What tiles take for granted, so that their arithmetic fits 32 bits. The plan tests it, and has plain kernels too."""
+
+from collections.abc import Collection, Sequence
+
+from aotpack.compiler.ir import build
+from aotpack.compiler.ir.expr import Const, Expr, Named, Op, Reduce, Tensor, Var, children, reads, variables, walk
+from aotpack.compiler.ir.intervals import Intervals
+from aotpack.compiler.ir.polynomial import polynomial
+from aotpack.compiler.ir.program import Equation, Program
+from aotpack.compiler.lowering.block import Block
+from aotpack.compiler.lowering.memory import NarrowMemory
+from aotpack.compiler.rewrites.products import MODERATE, times_parts
+from aotpack.compiler.schedules.tiles.stages import MAX_CHANNELS
+from aotpack.interface.dtypes import DType
+
+LONGEST = 1 << 28  # of a size, an axis, and a param that places a read
+_PLAIN = ("add", "sub", "mul", "neg", "fma")
+_LARGEST_TERM = 1 << 15  # of an integer param that is summed
+
+
+def intervals(equations: Sequence[Equation], program: Program) -> Intervals:
+    values = [each.value for each in equations]
+    reductions = [node for node in walk(*values) if isinstance(node, Reduce)]
+    ends = (end for each in reductions for end in children(each)[:-1])
+    placing = variables(*ends, *(index for read in reads(*values) for index in read.indices))
+    known = dict.fromkeys(program.sizes, (0, LONGEST))
+    small = {}
+    for param in program.params:
+        if (
+            param.dtype.is_integer
+            and param.dtype.bits >= 32
+            and abs(program.defaults.get(param, 0)) < _LARGEST_TERM // 2
+        ):
+            small[param] = max(-_LARGEST_TERM, param.dtype.limits[0]), _LARGEST_TERM
+            if param in placing:
+                known[param] = max(-LONGEST, param.dtype.limits[0]), LONGEST
+    # A param that is only small by chance, as a seed is, narrows no sum.
+    before, after = Intervals(known), Intervals(known | small)
+    for each in reductions:
+        if each.dtype is DType.INT64 and not DType.INT32.holds(*before.of(each)) and DType.INT32.holds(*after.of(each)):
+            known = known | {param: small[param] for param in variables(each) if param in small}
+    return Intervals(known)
+
+
+def condition(equations: Sequence[Equation], known: Intervals, program: Program) -> Expr:
+    fixed = {*program.sizes, *program.params}
+    values = [each.value for each in equations]
+    extents = [axis.stop for each in equations for axis in each.axes]
+    dimensions = [size for read in reads(*values) for size in read.tensor.shape]
+    used = variables(*values, *extents, *dimensions)
+    limits = [(var, *ends) for var, ends in known.known.items() if var in used]
+    return build.all_of(
+        *(build.less(0, size) for size in (*extents, *dimensions)),
+        *(build.at_most(size, LONGEST) for size in (*extents, *dimensions) if not isinstance(size, Var)),
+        *(_is_moderate(each.args[1]) for value in values for each in _steady_divisions(value, fixed)),
+        *(build.at_most(low, var) for var, low, _ in limits if low < 0),
+        *(build.at_most(var, high) for var, _, high in limits),
+    )
+
+
+def narrow_memory(host: Block, equations: Sequence[Equation], stored: Collection[Tensor]) -> NarrowMemory:
+    """A plane's offsets fit 32 bits. There may be any number of planes."""
+    sources = (read.tensor for each in equations for read in reads(each.value))
+    inner = {each.target for each in equations}
+    strides = {}
+    for tensor in dict.fromkeys((*(each for each in sources if each not in inner), *stored)):
+        is_pixel = tensor.shape and (build.integer(tensor.shape[-1]) or LONGEST) <= MAX_CHANNELS
+        whole = len(tensor.shape) <= (3 if is_pixel else 2) or all(isinstance(size, Const) for size in tensor.shape)
+        own = host.memory.layout(tensor).strides[0 if whole else 1 :]
+        strides[tensor] = [host.let(f"{getattr(stride, 'name', 'stride')}_32", build.int32(stride)) for stride in own]
+    return NarrowMemory(host.memory, strides)
+
+
+def _steady_divisions(value: Expr, fixed: Collection[Var]) -> list[Op]:
+    """Those on the way to an `exp`, which is a few bits out anyway, by what is the same for the whole call."""
+    powers = (node.args[0] for node in walk(value) if isinstance(node, Op) and node.name in ("exp", "exp2"))
+    parts = walk(
+        *powers,
+        enter=lambda node: children(node) if isinstance(node, Named) or getattr(node, "name", "") in _PLAIN else (),
+    )
+    divisions = (node for node in parts if isinstance(node, Op) and node.name == "div" and node.dtype is DType.FLOAT32)
+    return [each for each in divisions if reads(each.args[0]) and _is_for_the_host(each.args[1], fixed)]
+
+
+def _is_for_the_host(value: Expr, fixed: Collection[Var]) -> bool:
+    names = (*_PLAIN, "convert", "div")
+    return all(
+        node in fixed or isinstance(node, Const) or (isinstance(node, Op) and node.name in names)
+        for node in walk(value)
+    )
+
+
+def _is_moderate(divisor: Expr) -> Expr:
+    size, (low, high) = build.op("abs", divisor), (build.const(end, divisor.dtype) for end in MODERATE)
+    return build.all_of(build.less(low, size), build.less(size, high))
+
+
+def _by_reciprocal(division: Op) -> Expr:
+    value, divisor = division.args
+    high = build.op("div", build.const(1 - 2.0**-22, value.dtype), divisor)
+    low = build.mul(build.op("fma", build.op("neg", divisor), high, build.const(1, value.dtype)), high)
+    return times_parts(value, high, low)
+
+
+def applied(equation: Equation, fixed: Collection[Var]) -> Expr:
+    """Its value where no tensor is empty. Past the end of its axes, it raises no alarm."""
+    filled: dict[Expr, Expr] = {
+        build.less(0, size): build.TRUE for read in reads(equation.value) for size in read.tensor.shape
+    }
+    outside = build.any_of(*(build.op("ge", axis.var, axis.stop) for axis in equation.axes))
+
+    def silenced(node: Expr) -> Expr:
+        if isinstance(node, Op) and node.name == "require":
+            return Op(node.name, (node.args[0], build.any_of(node.args[1], outside), node.args[2]), node.dtype)
+        return node
+
+    quicker: dict[Expr, Expr] = {each: _by_reciprocal(each) for each in _steady_divisions(equation.value, fixed)}
+    return build.rewrite(build.substitute(equation.value, quicker), silenced, filled)
+
+
+def within_reach(index: Expr, known: Intervals) -> Expr:
+    """An index that is outside where `index` is, and on the same side, and that 32 bits can add to."""
+    terms = polynomial(index).terms
+    far = [term for term in terms if any(max(map(abs, known.of(factor))) > 1 << 20 for factor, _ in term)]
+    match [(*term, terms[term]) for term in far]:
+        case [((Op("convert", (value,)) as wide, 1), 1 | -1)] if value.dtype is DType.INT32 and len(terms) > 1:
+            if max(map(abs, known.of(build.substitute(index, {wide: build.const(0)})))) < LONGEST:
+                near = build.minimum(build.maximum(value, -2 * LONGEST), 2 * LONGEST)
+                return build.substitute(index, {wide: build.int64(near)})
+    return index

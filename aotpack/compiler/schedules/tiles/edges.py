@@ -1,0 +1,105 @@
+"""Finds the edge rules in a kernel's reads, so that stages can apply them in one place."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+
+from aotpack.compiler.ir import build
+from aotpack.compiler.ir.expr import Axis, Const, Expr, Op, Read, Reduce, Tensor, Var, reads, variables, walk
+from aotpack.compiler.ir.facts import conjuncts
+from aotpack.compiler.ir.intervals import Intervals
+from aotpack.compiler.ir.program import Equation
+from aotpack.compiler.ir.simplify import in_range
+from aotpack.compiler.schedules.tiles.assumptions import within_reach
+from aotpack.compiler.schedules.tiles.forms import Form, form_of, value_of, with_edge, without_edge
+
+_FOLDING = ("reflect", "symmetric", "wrap")
+
+Rules = Mapping[int, str]  # by dimension
+
+
+def edge_rules(equations: Sequence[Equation], fixed: Collection[Var]) -> dict[Tensor, Rules]:
+    """The first rule under which each dimension is read. A read that needs none takes that, and shares its stage."""
+    rules: dict[Tensor, dict[int, str]] = {}
+    for equation in reversed(equations):
+        inherited = {
+            equation.indices[dimension]: rule
+            for dimension, rule in rules.get(equation.target, {}).items()
+            if rule != "zero" and passes_through(equation, equation.axes[dimension].var, fixed)
+        }
+        for found in filter(None, map(guarded_read, walk(equation.value))):
+            for dimension in found[1]:
+                rules.setdefault(found[0].tensor, {}).setdefault(dimension, "zero")
+        for read in reads(equation.value):
+            for dimension, (index, size) in enumerate(zip(read.indices, read.tensor.shape, strict=True)):
+                if rule := inherited.get(index) if form_of(index, fixed) else without_edge(index, size)[0]:
+                    rules.setdefault(read.tensor, {}).setdefault(dimension, rule)
+    return dict(rules.items())
+
+
+def passes_through(equation: Equation, var: Var, fixed: Collection[Var]) -> bool:
+    """Whether a rule along this axis may go to what the equation reads, as a row filter's may to its rows."""
+    return all(
+        size is equation.target.shape[equation.indices.index(var)]
+        if index is var
+        else not form_of(without_edge(index, size)[1], fixed)
+        for read in reads(equation.value)
+        for index, size in zip(read.indices, read.tensor.shape, strict=True)
+        if var in variables(index)
+    )
+
+
+def guarded_read(node: Expr) -> tuple[Read, list[int], Expr] | None:
+    """A read that gives 0 outside some of its dimensions: those dimensions, and any other condition."""
+    match node:
+        case Op("select", (condition, Read() as read, Const(zero))) if str(zero) in ("0", "0.0", "False"):
+            tests = [conjuncts(in_range(*each)) for each in zip(read.indices, read.tensor.shape, strict=True)]
+            given = conjuncts(condition)
+            zeroed = [dimension for dimension, own in enumerate(tests) if any(test in given for test in own)]
+            return read, zeroed, build.all_of(*(test for test in given if not any(test in own for own in tests)))
+    return None
+
+
+def safe_index(rule: str | None, index: Expr, size: Expr, intervals: Intervals, *, is_near: bool) -> Expr:
+    """One that `is_near` follows its rule only up to a whole dimension outside, and needs no division for it."""
+    low, high = intervals.of(index)
+    if low >= 0 and high < (build.integer(size) or 0):
+        return index
+    if rule not in _FOLDING:
+        return with_edge(None, within_reach(index, intervals), size)
+    if not is_near:
+        return build.op("wrapped" if rule == "wrap" else rule, index, size)
+    if rule == "wrap":
+        beyond = build.select(build.less(index, size), index, build.sub(index, size))
+        return with_edge(None, build.select(build.less(index, 0), build.add(index, size), beyond), size)
+    repeats = int(rule == "symmetric")
+    inward = build.maximum(index, build.sub(-repeats, index))
+    return build.maximum(build.minimum(inward, build.sub(build.sub(build.mul(2, size), 2 - repeats), inward)), 0)
+
+
+def folds_once(equations: Sequence[Equation], fixed: Collection[Var]) -> Expr:
+    """Whether each index with a form is near: the calls in which its rule is one reflection, or one wrap."""
+    conditions: list[Expr] = []
+    for equation in equations:
+        taps = (axis for node in walk(equation.value) if isinstance(node, Reduce) for axis in node.axes)
+        axes = {axis.var: axis for axis in (*equation.axes, *taps)}
+        for index, size in (
+            each for read in reads(equation.value) for each in zip(read.indices, read.tensor.shape, strict=True)
+        ):
+            rule, inner = without_edge(index, size)
+            if rule in _FOLDING and not form_of(index, fixed) and (form := form_of(inner, fixed)):
+                first, last = (_end(form, axes, upward=upward) for upward in (False, True))
+                conditions += (
+                    build.less(build.op("neg", size), first),
+                    build.less(last, build.sub(build.mul(2, size), 1)),
+                )
+    return build.all_of(*conditions)
+
+
+def _end(form: Form, axes: Mapping[Var, Axis], *, upward: bool) -> Expr:
+    ends: dict[Expr, Expr] = {
+        var: build.sub(axes[var].stop, 1) if (slope > 0) == upward else axes[var].start
+        for var, slope in form.slopes.items()
+    }
+    rounding = sum(slope != int(slope) for slope in form.slopes.values())
+    wobble = math.ceil(form.high) + rounding if upward else math.floor(form.low) - rounding
+    return build.add(build.add(value_of(dict(form.slopes.items()), ends.__getitem__), form.rest), wobble)

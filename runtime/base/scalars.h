@@ -9,12 +9,18 @@ namespace aotpack {
 constexpr uint64 infinity_bits = 0x7ffull << 52;
 constexpr uint64 nan_bits = infinity_bits | 1ull << 51;
 
+// From memory of any alignment.
+template <typename T>
+T read_at(const void* base, uint64 offset) {
+  T value;
+  memcpy(&value, static_cast<const char*>(base) + offset, sizeof value);
+  return value;
+}
+
 template <typename To, typename From>
 To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From));
-  To to;
-  memcpy(&to, &from, sizeof to);
-  return to;
+  return read_at<To>(&from, 0);
 }
 
 double to_double(DType dtype, uint64 bits);

@@ -85,7 +85,7 @@ Range admit_variable(Access access) {
                  nearest == &dynamic
                      ? "the dynamic shared memory"
                      : phrase("the %s variable %s", nearest->is_shared ? "shared" : "device", nearest->title).text);
-  if (nearest->is_shared) use_shared(bytes);
+  if (nearest->is_shared) shared_memory.use(bytes);
   return bytes;
 }
 
@@ -118,7 +118,7 @@ Range admit(Access access) {
   } else if (access.is_in(shared_section())) {
     const Range pages = pages_of(access.address, access.size);
     for (uintptr_t page = pages.begin; page < pages.end; page += page_size)
-      use_shared(shared_section().within({page, page + page_size}));
+      shared_memory.use(shared_section().within({page, page + page_size}));
     return shared_section();
   }
   const bool in_constant_table = access.is_in(library_image()) && !access.starts_in(shared_section());
@@ -170,7 +170,7 @@ struct IndexCheck {
 void begin_checking() {
   aotpack_sim_line = nullptr;
   note_progress();
-  forget_shared_memory();
+  shared_memory.count = 0;
   forget_known_memory();
   around_variables = {UINTPTR_MAX, 0};
   for (Variable* const* variable = variables_for(launch.kernel->wave_size); *variable; ++variable) {

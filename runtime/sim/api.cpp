@@ -5,44 +5,45 @@
 namespace aotpack::sim {
 namespace {
 
-Status inject_failure(const char* function) {
+void inject_failure(const char* function) {
   static Count calls;
   static bool lost;
 
   if (strcmp(function, "hipInit") == 0 && settings.aftermath == Aftermath::lost) lost = false;
-  if (lost) return fail(settings.failing_status, "the device was lost because AOTPACK_SIM_FAIL asked for it");
+  if (lost) fail(settings.failing_status, "the device was lost because AOTPACK_SIM_FAIL asked for it");
   const bool counts = !settings.failing_function[0] || strcmp(settings.failing_function, function) == 0;
-  if (!counts || ++calls != settings.failing_call) return success;
-  if (settings.aftermath == Aftermath::dropped) {
-    reset_in_silence();
-    return success;
-  }
+  if (!counts || ++calls != settings.failing_call) return;
+  if (settings.aftermath == Aftermath::dropped) return reset_in_silence();
   lost = settings.aftermath != Aftermath::none;
   if (lost) drop_all_work();
-  return fail(settings.failing_status, "%s failed because AOTPACK_SIM_FAIL asked for it", function);
+  fail(settings.failing_status, "%s failed because AOTPACK_SIM_FAIL asked for it", function);
+}
+
+Status attempt(const char* function, void (*body)(void*), void* closure) {
+  static bool initialized;
+
+  if (!this_thread()) return out_of_memory;
+  if (setjmp(end_of_call)) return this_thread()->last_fault.status;
+  if (!initialized) fail_if(read_settings());
+  initialized = true;
+  inject_failure(function);
+  make_progress();
+  body(closure);
+  return success;
 }
 
 }  // namespace
 
 ThreadState* this_thread() { return static_cast<ThreadState*>(thread_block(sizeof(ThreadState))); }
 
-Status begin_call(const char* function) {
-  static bool initialized;
-
-  if (!this_thread()) return out_of_memory;
-  if (!initialized) {
-    if (Status status = read_settings()) return status;
-    initialized = true;
+Status api_call(const char* function, void (*body)(void*), void* closure) {
+  const os::Lock lock(api_mutex);
+  const Status status = attempt(function, body, closure);
+  if (settings.trace) {
+    fprintf(stderr, "sim: %s %d\n", function, status);
+    fflush(stderr);
   }
-  if (Status status = inject_failure(function)) return status;
-  make_progress();
-  return success;
-}
-
-void end_call(const char* function, Status status) {
-  if (!settings.trace) return;
-  fprintf(stderr, "sim: %s %d\n", function, status);
-  fflush(stderr);
+  return status;
 }
 
 }  // namespace aotpack::sim

@@ -1,6 +1,8 @@
 // What every exported function does on the way in, and the lists that let it check handles.
 #pragma once
 
+#include <setjmp.h>
+
 #include "../os/os.h"
 #include "platform.h"
 #include "settings.h"
@@ -18,28 +20,29 @@ struct ThreadState {
 
 // One lock covers the whole stand-in.
 inline os::Mutex api_mutex;
+inline jmp_buf end_of_call;
 
 // Never null inside api_call.
 ThreadState* this_thread();
 
-// Initialises on first use, and injects the failure that the settings ask for.
-Status begin_call(const char* function);
-void end_call(const char* function, Status status);
+Status api_call(const char* function, void (*body)(void*), void* closure);
 
+// Succeeds unless `body` calls fail(), or the settings ask for a failure.
 template <typename Body>
 Status api_call(const char* function, Body body) {
-  const os::Lock lock(api_mutex);
-  Status status = begin_call(function);
-  if (status == success) status = body();
-  end_call(function, status);
-  return status;
+  return api_call(function, [](void* closure) { (*static_cast<Body*>(closure))(); }, &body);
 }
 
-template <typename T, typename Value>
-Status give(T* result, Value value) {
-  if (!result) return fail(invalid_value, "the result pointer is null");
-  *result = T(value);
-  return success;
+template <typename T>
+T* allocated(T* memory) {
+  if (!memory) fail(out_of_memory, "the host is out of memory");
+  return memory;
+}
+
+template <typename T>
+T& result(T* pointer) {
+  if (!pointer) fail(invalid_value, "the result pointer is null");
+  return *pointer;
 }
 
 // The live objects of one type. A real driver may crash on a stale handle; we look it up first.

@@ -20,19 +20,16 @@ size_t bytes_free(int device) {
   return settings.memory - total;
 }
 
-Status allocate(void** pointer, size_t size, Memory kind) {
-  if (!pointer) return fail(invalid_value, "the result pointer is null");
-  *pointer = nullptr;
-  if (size == 0) return success;
+void allocate(void** pointer, size_t size, Memory kind) {
+  result(pointer) = nullptr;
+  if (size == 0) return;
   const int device = this_thread()->device;
   const size_t available = kind == Memory::device ? bytes_free(device) : host_memory_size;
-  if (size > available)
-    return fail(out_of_memory, "%llu bytes are needed, and %llu are free", Count(size), Count(available));
+  if (size > available) fail(out_of_memory, "%llu bytes are needed, and %llu are free", Count(size), Count(available));
   Buffer* buffer = create_buffer(size, kind, device);
-  if (!buffer) return fail(out_of_memory, "the system refused %llu bytes", Count(size));
+  if (!buffer) fail(out_of_memory, "the system refused %llu bytes", Count(size));
   if (buffer->is_seen_by_host()) prepare(*buffer, buffer->bytes);  // the host uses it behind our back
   *pointer = buffer->bytes.data();
-  return success;
 }
 
 Buffer* buffer_at(const void* pointer, Memory kind) {
@@ -40,16 +37,14 @@ Buffer* buffer_at(const void* pointer, Memory kind) {
   return buffer && buffer->bytes.data() == pointer && buffer->kind == kind ? buffer : nullptr;
 }
 
-Status release(Buffer* buffer) {
+void release(Buffer* buffer) {
   finish_device(buffer->device);
   destroy_buffer(buffer);
-  return success;
 }
 
-Status release(void* pointer, Memory kind, const char* origin) {
-  if (!pointer) return success;
-  Buffer* buffer = buffer_at(pointer, kind);
-  return buffer ? release(buffer) : fail(invalid_value, "the pointer isn't from %s, or was freed already", origin);
+void release(void* pointer, Memory kind, const char* origin) {
+  if (Buffer* buffer = buffer_at(pointer, kind)) return release(buffer);
+  if (pointer) fail(invalid_value, "the pointer isn't from %s, or was freed already", origin);
 }
 
 }  // namespace
@@ -98,55 +93,54 @@ void prepare(Buffer& buffer, Range range) {
 }
 
 AOTPACK_SIM_EXPORT Status hipMalloc(void** pointer, size_t size) {
-  return api_call(__func__, [&] { return allocate(pointer, size, Memory::device); });
+  return api_call(__func__, [&] { allocate(pointer, size, Memory::device); });
 }
 
 AOTPACK_SIM_EXPORT Status hipHostMalloc(void** pointer, size_t size, unsigned /* flags */) {
-  return api_call(__func__, [&] { return allocate(pointer, size, Memory::pinned); });
+  return api_call(__func__, [&] { allocate(pointer, size, Memory::pinned); });
 }
 
 AOTPACK_SIM_EXPORT Status hipFree(void* pointer) {
   return api_call(__func__, [&] {
-    return release(pointer, buffer_at(pointer, Memory::managed) ? Memory::managed : Memory::device, "hipMalloc");
+    release(pointer, buffer_at(pointer, Memory::managed) ? Memory::managed : Memory::device, "hipMalloc");
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipHostFree(void* pointer) {
-  return api_call(__func__, [&] { return release(pointer, Memory::pinned, "hipHostMalloc"); });
+  return api_call(__func__, [&] { release(pointer, Memory::pinned, "hipHostMalloc"); });
 }
 
 AOTPACK_SIM_EXPORT Status hipMallocManaged(void** pointer, size_t size, unsigned /* flags */) {
-  return api_call(__func__, [&] { return allocate(pointer, size, Memory::managed); });
+  return api_call(__func__, [&] { allocate(pointer, size, Memory::managed); });
 }
 
 AOTPACK_SIM_EXPORT Status hipHostRegister(void* pointer, size_t size, unsigned /* flags */) {
   return api_call(__func__, [&] {
-    if (!pointer || !size) return fail(invalid_value, "the memory to register is null or empty");
-    if (buffer_near(uintptr_t(pointer))) return fail(already_registered, "HIP knows this memory already");
-    const bool adopted = adopt_buffer(range_of(pointer, size), Memory::registered, this_thread()->device);
-    return adopted ? success : fail(out_of_memory, "the host is out of memory");
+    if (!pointer || !size) fail(invalid_value, "the memory to register is null or empty");
+    if (buffer_near(uintptr_t(pointer))) fail(already_registered, "HIP knows this memory already");
+    allocated(adopt_buffer(range_of(pointer, size), Memory::registered, this_thread()->device));
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipHostUnregister(void* pointer) {
   return api_call(__func__, [&] {
-    Buffer* buffer = buffer_at(pointer, Memory::registered);
-    return buffer ? release(buffer) : fail(not_registered, "the pointer wasn't given to hipHostRegister");
+    if (Buffer* buffer = buffer_at(pointer, Memory::registered)) return release(buffer);
+    fail(not_registered, "the pointer wasn't given to hipHostRegister");
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipHostGetDevicePointer(void** on_device, void* pointer, unsigned /* flags */) {
   return api_call(__func__, [&] {
     const Buffer* buffer = buffer_near(uintptr_t(pointer));
-    if (!buffer || !buffer->is_seen_by_host()) return fail(invalid_value, "the memory isn't pinned or registered");
-    return give(on_device, pointer);
+    if (!buffer || !buffer->is_seen_by_host()) fail(invalid_value, "the memory isn't pinned or registered");
+    result(on_device) = pointer;
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipMemGetInfo(size_t* available, size_t* total) {
   return api_call(__func__, [&] {
-    if (Status status = give(total, settings.memory)) return status;
-    return give(available, bytes_free(this_thread()->device));
+    result(total) = settings.memory;
+    result(available) = bytes_free(this_thread()->device);
   });
 }
 

@@ -16,22 +16,23 @@ struct Rows {
   size_t pitch;
 };
 
-Status check(Rows rows, size_t width, size_t height, Side side) {
+// Gives the buffer that the rows lie in, or null for the host's ordinary memory.
+Buffer* check(Rows rows, size_t width, size_t height, Side side) {
   size_t span;
-  if (!rows.address) return fail(invalid_value, "the %s is null", rows.role);
+  if (!rows.address) fail(invalid_value, "the %s is null", rows.role);
   if (rows.pitch < width)
-    return fail(invalid_pitch, "the %s's pitch of %llu is less than the width of %llu", rows.role, Count(rows.pitch),
-                Count(width));
+    fail(invalid_pitch, "the %s's pitch of %llu is less than the width of %llu", rows.role, Count(rows.pitch),
+         Count(width));
   if (__builtin_mul_overflow(rows.pitch, height - 1, &span) || __builtin_add_overflow(span, width, &span))
-    return fail(invalid_value, "the %s's size overflows", rows.role);
+    fail(invalid_value, "the %s's size overflows", rows.role);
 
-  const Buffer* buffer = buffer_near(rows.address);
-  if (!buffer) return side == Side::device ? fail(invalid_value, "the %s isn't device memory", rows.role) : success;
-  if (side == Side::host && !buffer->is_seen_by_host())
-    return fail(invalid_value, "the %s isn't host memory", rows.role);
-  if (buffer->bytes.holds(rows.address, span)) return success;
-  return fail(invalid_value, "the %s is %llu bytes at offset %lld of a buffer of %llu bytes", rows.role, Count(span),
-              static_cast<long long>(rows.address - buffer->bytes.begin), Count(buffer->bytes.size()));
+  Buffer* buffer = buffer_near(rows.address);
+  if (!buffer && side == Side::device) fail(invalid_value, "the %s isn't device memory", rows.role);
+  if (!buffer) return nullptr;
+  if (side == Side::host && !buffer->is_seen_by_host()) fail(invalid_value, "the %s isn't host memory", rows.role);
+  if (buffer->bytes.holds(rows.address, span)) return buffer;
+  fail(invalid_value, "the %s is %llu bytes at offset %lld of a buffer of %llu bytes", rows.role, Count(span),
+       static_cast<long long>(rows.address - buffer->bytes.begin), Count(buffer->bytes.size()));
 }
 
 void* prepared_row(Rows rows, Buffer* buffer, size_t row, size_t width) {
@@ -42,41 +43,36 @@ void* prepared_row(Rows rows, Buffer* buffer, size_t row, size_t width) {
 
 enum class Wait { no, yes };
 
-Status copy(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height, int kind,
-            Stream* stream, Wait wait = Wait::no) {
+void copy(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height, int kind,
+          Stream* handle, Wait wait = Wait::no) {
   // hipMemcpyKind: bit 0 says that the destination is on the device, and bit 1 the source.
   constexpr int inferred = 4;
   const auto side = [&](int bit) { return kind == inferred ? Side::either : kind & bit ? Side::device : Side::host; };
   const Rows destination{"destination", uintptr_t(to), to_pitch}, source{"source", uintptr_t(from), from_pitch};
 
-  if (kind < 0 || kind > inferred) return fail(invalid_value, "%d is not a kind of copy", kind);
-  if (Status status = resolve(stream)) return status;
-  if (width == 0 || height == 0) return success;
-  if (Status status = check(destination, width, height, side(1))) return status;
-  if (Status status = check(source, width, height, side(2))) return status;
-
-  Buffer* to_buffer = buffer_near(destination.address);
-  Buffer* from_buffer = buffer_near(source.address);
-  const Status status = enqueue(stream, [=] {
+  if (kind < 0 || kind > inferred) fail(invalid_value, "%d is not a kind of copy", kind);
+  Stream& stream = resolve(handle);
+  if (width == 0 || height == 0) return;
+  Buffer* to_buffer = check(destination, width, height, side(1));
+  Buffer* from_buffer = check(source, width, height, side(2));
+  enqueue(stream, [=] {
     for (size_t row = 0; row < height; ++row)
       memmove(prepared_row(destination, to_buffer, row, width), prepared_row(source, from_buffer, row, width), width);
   });
   // With host memory that isn't pinned, HIP's asynchronous copies aren't.
-  if (wait == Wait::yes || !to_buffer || !from_buffer) finish_stream(*stream);
-  return status;
+  if (wait == Wait::yes || !to_buffer || !from_buffer) finish_stream(stream);
 }
 
 // `width` counts elements.
 template <typename T>
-Status fill(void* to, size_t pitch, T value, size_t width, size_t height, Stream* stream) {
+void fill(void* to, size_t pitch, T value, size_t width, size_t height, Stream* handle) {
   const Rows destination{"destination", uintptr_t(to), pitch};
-  if (Status status = resolve(stream)) return status;
-  if (width == 0 || height == 0) return success;
-  if (width > SIZE_MAX / sizeof(T)) return fail(invalid_value, "the destination's size overflows");
-  if (destination.address % sizeof(T)) return fail(invalid_value, "the destination isn't aligned for its elements");
-  if (Status status = check(destination, width * sizeof(T), height, Side::device)) return status;
-  Buffer* buffer = buffer_near(destination.address);
-  return enqueue(stream, [=] {
+  Stream& stream = resolve(handle);
+  if (width == 0 || height == 0) return;
+  if (width > SIZE_MAX / sizeof(T)) fail(invalid_value, "the destination's size overflows");
+  if (destination.address % sizeof(T)) fail(invalid_value, "the destination isn't aligned for its elements");
+  Buffer* buffer = check(destination, width * sizeof(T), height, Side::device);
+  enqueue(stream, [=] {
     for (size_t row = 0; row < height; ++row) {
       T* const elements = static_cast<T*>(prepared_row(destination, buffer, row, width * sizeof(T)));
       for (size_t index = 0; index < width; ++index) elements[index] = value;
@@ -88,41 +84,39 @@ Status fill(void* to, size_t pitch, T value, size_t width, size_t height, Stream
 
 AOTPACK_SIM_EXPORT Status hipMemcpy(void* to, const void* from, size_t size, int kind) {
   return api_call(__func__, [&] {
-    Stream* stream = nullptr;
-    if (Status status = resolve(stream)) return status;
-    if (Status status = synchronize(*stream)) return status;
-    return copy(to, size, from, size, size, 1, kind, nullptr, Wait::yes);
+    synchronize(resolve(nullptr));
+    copy(to, size, from, size, size, 1, kind, nullptr, Wait::yes);
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipMemcpyAsync(void* to, const void* from, size_t size, int kind, Stream* stream) {
-  return api_call(__func__, [&] { return copy(to, size, from, size, size, 1, kind, stream); });
+  return api_call(__func__, [&] { copy(to, size, from, size, size, 1, kind, stream); });
 }
 
 AOTPACK_SIM_EXPORT Status hipMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
                                            size_t height, int kind, Stream* stream) {
-  return api_call(__func__, [&] { return copy(to, to_pitch, from, from_pitch, width, height, kind, stream); });
+  return api_call(__func__, [&] { copy(to, to_pitch, from, from_pitch, width, height, kind, stream); });
 }
 
 AOTPACK_SIM_EXPORT Status hipMemsetAsync(void* to, int value, size_t size, Stream* stream) {
-  return api_call(__func__, [&] { return fill(to, size, uint8_t(value), size, 1, stream); });
+  return api_call(__func__, [&] { fill(to, size, uint8_t(value), size, 1, stream); });
 }
 
 AOTPACK_SIM_EXPORT Status hipMemset2DAsync(void* to, size_t pitch, int value, size_t width, size_t height,
                                            Stream* stream) {
-  return api_call(__func__, [&] { return fill(to, pitch, uint8_t(value), width, height, stream); });
+  return api_call(__func__, [&] { fill(to, pitch, uint8_t(value), width, height, stream); });
 }
 
 AOTPACK_SIM_EXPORT Status hipMemsetD8Async(void* to, uint8_t value, size_t count, Stream* stream) {
-  return api_call(__func__, [&] { return fill(to, count * sizeof value, value, count, 1, stream); });
+  return api_call(__func__, [&] { fill(to, count * sizeof value, value, count, 1, stream); });
 }
 
 AOTPACK_SIM_EXPORT Status hipMemsetD16Async(void* to, uint16_t value, size_t count, Stream* stream) {
-  return api_call(__func__, [&] { return fill(to, count * sizeof value, value, count, 1, stream); });
+  return api_call(__func__, [&] { fill(to, count * sizeof value, value, count, 1, stream); });
 }
 
 AOTPACK_SIM_EXPORT Status hipMemsetD32Async(void* to, uint32_t value, size_t count, Stream* stream) {
-  return api_call(__func__, [&] { return fill(to, count * sizeof value, value, count, 1, stream); });
+  return api_call(__func__, [&] { fill(to, count * sizeof value, value, count, 1, stream); });
 }
 
 }  // namespace aotpack::sim

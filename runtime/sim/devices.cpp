@@ -54,17 +54,18 @@ void for_each_property(const Device& device, Visit visit) {
   for (const Property& property : properties) visit(property);
 }
 
-Status check_any_device() { return settings.device_count ? success : fail(no_device, "the stand-in lists no device"); }
-
-Status check_device(int index) {
-  if (0 <= index && index < settings.device_count) return success;
-  return fail(invalid_device, "there is no device %d: the stand-in lists %d", index, settings.device_count);
+void check_any_device() {
+  if (!settings.device_count) fail(no_device, "the stand-in lists no device");
 }
 
-Status fill_properties(char* properties, int index, Layout layout) {
-  if (!properties) return fail(invalid_value, "the result pointer is null");
-  if (Status status = check_device(index)) return status;
-  const Device& device = settings.devices[index];
+const Device& device_at(int index) {
+  if (0 <= index && index < settings.device_count) return settings.devices[index];
+  fail(invalid_device, "there is no device %d: the stand-in lists %d", index, settings.device_count);
+}
+
+void fill_properties(char* properties, int index, Layout layout) {
+  result(properties);
+  const Device& device = device_at(index);
   memset(properties, 0, property_sizes[layout]);
   strcpy(properties, "aotpack sim");
   strcpy(properties + target_offsets[layout], device.target);
@@ -73,54 +74,52 @@ Status fill_properties(char* properties, int index, Layout layout) {
     if (layout == hip6 || property.attribute != integrated)
       memcpy(properties + property.offsets[layout], &property.value, property.size);
   });
-  return success;
 }
 
 }  // namespace
 
 AOTPACK_SIM_EXPORT Status hipInit(unsigned flags) {
-  return api_call(__func__, [&] { return flags ? fail(invalid_value, "the flags must be 0") : check_any_device(); });
+  return api_call(__func__, [&] {
+    if (flags) fail(invalid_value, "the flags must be 0");
+    check_any_device();
+  });
 }
 
 AOTPACK_SIM_EXPORT Status hipRuntimeGetVersion(int* version) {
-  return api_call(__func__, [&] { return give(version, settings.version * 100000); });
+  return api_call(__func__, [&] { result(version) = settings.version * 100000; });
 }
 
 AOTPACK_SIM_EXPORT Status hipGetDeviceCount(int* count) {
   return api_call(__func__, [&] {
-    if (Status status = give(count, settings.device_count)) return status;
-    return check_any_device();
+    result(count) = settings.device_count;
+    check_any_device();
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipGetDevice(int* index) {
-  return api_call(__func__, [&] { return give(index, this_thread()->device); });
+  return api_call(__func__, [&] { result(index) = this_thread()->device; });
 }
 
 AOTPACK_SIM_EXPORT Status hipSetDevice(int index) {
-  return api_call(__func__, [&] {
-    if (Status status = check_device(index)) return status;
-    this_thread()->device = index;
-    return success;
-  });
+  return api_call(__func__, [&] { this_thread()->device = &device_at(index) - settings.devices; });
 }
 
 AOTPACK_SIM_EXPORT Status hipGetDeviceProperties(char* properties, int index) {
-  return api_call(__func__, [&] { return fill_properties(properties, index, hip5); });
+  return api_call(__func__, [&] { fill_properties(properties, index, hip5); });
 }
 
 AOTPACK_SIM_EXPORT Status hipGetDevicePropertiesR0600(char* properties, int index) {
-  return api_call(__func__, [&] { return fill_properties(properties, index, hip6); });
+  return api_call(__func__, [&] { fill_properties(properties, index, hip6); });
 }
 
 AOTPACK_SIM_EXPORT Status hipDeviceGetAttribute(int* value, int attribute, int index) {
   return api_call(__func__, [&] {
-    if (Status status = check_device(index)) return status;
     Count found = ~0ull;
-    for_each_property(settings.devices[index], [&](const Property& property) {
+    for_each_property(device_at(index), [&](const Property& property) {
       if (property.attribute == attribute) found = property.value < INT32_MAX ? property.value : INT32_MAX;
     });
-    return found == ~0ull ? fail(invalid_value, "the stand-in has no attribute %d", attribute) : give(value, found);
+    if (found == ~0ull) fail(invalid_value, "the stand-in has no attribute %d", attribute);
+    result(value) = found;
   });
 }
 

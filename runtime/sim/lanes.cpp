@@ -19,6 +19,7 @@ Dispatch dispatch;
 Block block;
 Lane* running;
 Count steps_left;
+alignas(page_size) char aotpack_sim_dynamic_shared[max_shared_bytes + page_size];
 
 namespace {
 
@@ -48,7 +49,7 @@ void start_block() {
   block.number = blocks.take();
   block.first_at_barrier = nullptr;
   steps_left = settings.watchdog_steps;
-  poison_shared_memory(block.poison);
+  shared_memory.poison_from(0, block.poison);
   for (int thread = 0; thread < launch.threads; ++thread) block.lanes[thread].state = State::unstarted;
   if (launch.kernel->is_hand_written) {
     for (int thread = 0; thread < launch.threads; ++thread) block.lanes[thread].place = nullptr;
@@ -197,10 +198,9 @@ void fill_dispatch() {
   dispatch.packet = {0, dimensions, {x, y, z}, {grid.x * x, grid.y * y, grid.z * z}, {}};
 }
 
-void append_position(const char* noun, Dimensions size, unsigned number) {
+Phrase position(Dimensions size, unsigned number) {
   const Dimensions at = size.position(number);
-  if (size.is_flat()) return append(*fault, ", %s %u", noun, number);
-  append(*fault, ", %s (%u, %u, %u)", noun, at.x, at.y, at.z);
+  return size.is_flat() ? phrase("%u", number) : phrase("(%u, %u, %u)", at.x, at.y, at.z);
 }
 
 }  // namespace
@@ -240,11 +240,9 @@ void wait(State state) {
 }
 
 void stop(Status status, const char* pattern, ...) {
-  *fault = {status, ""};
-  append(*fault, "kernel %s", launch.kernel->title);
-  append_position("block", launch.grid, block.number);
-  append_position("thread", launch.block, thread_id());
-  append(*fault, ": ");
+  fault->status = status;
+  snprintf(fault->text, sizeof fault->text, "kernel %s, block %s, thread %s: ", launch.kernel->title,
+           position(launch.grid, block.number).text, position(launch.block, thread_id()).text);
   const size_t length = strlen(fault->text);
   va_list values;
   va_start(values, pattern);

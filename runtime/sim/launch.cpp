@@ -11,54 +11,48 @@
 namespace aotpack::sim {
 namespace {
 
-Status check_grid(const char* name, Dimensions grid, Dimensions block) {
+void check_grid(const char* name, Dimensions grid, Dimensions block) {
   if (grid.count() == 0 || block.count() == 0)
-    return fail(settings.version >= 700 ? invalid_value : invalid_configuration,
-                "kernel %s: the grid or block is empty", name);
+    fail(settings.version >= 700 ? invalid_value : invalid_configuration, "kernel %s: the grid or block is empty",
+         name);
   const struct {
     Count blocks, threads, limit;
   } axes[] = {{grid.x, block.x, settings.max_grid}, {grid.y, block.y, max_grid_yz}, {grid.z, block.z, max_grid_yz}};
   for (const auto& axis : axes) {
     if (axis.blocks > axis.limit)
-      return fail(invalid_configuration, "kernel %s: a grid of %llu blocks is over the device's limit of %llu", name,
-                  axis.blocks, axis.limit);
+      fail(invalid_configuration, "kernel %s: a grid of %llu blocks is over the device's limit of %llu", name,
+           axis.blocks, axis.limit);
     if (axis.blocks * axis.threads >> 32)
-      return fail(invalid_configuration, "kernel %s: %llu blocks of %llu make 2^32 threads or more", name, axis.blocks,
-                  axis.threads);
+      fail(invalid_configuration, "kernel %s: %llu blocks of %llu make 2^32 threads or more", name, axis.blocks,
+           axis.threads);
   }
-  if (grid.count() >> 32) return fail(not_supported, "kernel %s: the stand-in can't run 2^32 blocks or more", name);
-  return success;
+  if (grid.count() >> 32) fail(not_supported, "kernel %s: the stand-in can't run 2^32 blocks or more", name);
 }
 
-Status check_block(const Function& function, Dimensions block, Count shared_bytes) {
+void check_block(const Function& function, Dimensions block, Count shared_bytes) {
   const Kernel& kernel = *function.kernel;
   if (block.x > max_threads || block.y > max_threads || block.z > max_threads || block.count() > max_threads)
-    return fail(invalid_configuration, "kernel %s: a block of %u x %u x %u threads is over the limit of %d",
-                kernel.title, block.x, block.y, block.z, max_threads);
+    fail(invalid_configuration, "kernel %s: a block of %u x %u x %u threads is over the limit of %d", kernel.title,
+         block.x, block.y, block.z, max_threads);
   // AP_BLOCK promises the compiler an exact size. A kernel without it has the greatest bound, and takes any.
   const bool exact = !kernel.is_hand_written && function.block_bound != max_threads;
   if (exact ? block.count() != function.block_bound : block.count() > function.block_bound)
-    return fail(launch_failure, "kernel %s is compiled for blocks of %s%llu threads, and was launched with %llu",
-                kernel.title, exact ? "" : "up to ", function.block_bound, block.count());
+    fail(launch_failure, "kernel %s is compiled for blocks of %s%llu threads, and was launched with %llu", kernel.title,
+         exact ? "" : "up to ", function.block_bound, block.count());
   if (function.shared_bytes + shared_bytes > max_shared_bytes)
-    return fail(invalid_value,
-                "kernel %s: %llu bytes of static and %llu of dynamic shared memory are over the %u of a block",
-                kernel.title, function.shared_bytes, shared_bytes, max_shared_bytes);
-  return success;
+    fail(invalid_value, "kernel %s: %llu bytes of static and %llu of dynamic shared memory are over the %u of a block",
+         kernel.title, function.shared_bytes, shared_bytes, max_shared_bytes);
 }
 
-Status check_arguments(const Kernel& kernel, void* const* arguments, int device) {
+void check_arguments(const Kernel& kernel, void* const* arguments, int device) {
   for (int index = 0; index < kernel.parameter_count; ++index) {
-    if (!arguments || !arguments[index])
-      return fail(invalid_value, "kernel %s: argument %d is missing", kernel.title, index);
+    if (!arguments || !arguments[index]) fail(invalid_value, "kernel %s: argument %d is missing", kernel.title, index);
     if (kernel.is_hand_written) continue;  // it may never use the pointer
     const uintptr_t address = pointer_argument(kernel, arguments, index);
     const Buffer* buffer = buffer_near(address);
     if (address && !(buffer && buffer->is_seen_by(device)))
-      return fail(invalid_device_pointer, "kernel %s: argument %d doesn't point to this device's memory", kernel.title,
-                  index);
+      fail(invalid_device_pointer, "kernel %s: argument %d doesn't point to this device's memory", kernel.title, index);
   }
-  return success;
 }
 
 // HIP takes the arguments' values during the call. This gives one block: their new addresses, then the values.
@@ -70,9 +64,9 @@ void** copy_arguments(Launch& launch, void* const* arguments) {
   launch.argument_bytes = table_size;
   for (int index = 0; index < kernel.parameter_count; ++index)
     launch.argument_bytes += alignment(index) + kernel.parameters[index].size;
-  void** copies = static_cast<void**>(malloc(launch.argument_bytes));
+  void** copies = static_cast<void**>(allocated(malloc(launch.argument_bytes)));
   uintptr_t next = uintptr_t(copies) + table_size;
-  for (int index = 0; copies && index < kernel.parameter_count; next += kernel.parameters[index++].size) {
+  for (int index = 0; index < kernel.parameter_count; next += kernel.parameters[index++].size) {
     if (alignment(index)) next += -next % alignment(index);
     copies[index] = memcpy(reinterpret_cast<void*>(next), arguments[index], kernel.parameters[index].size);
   }
@@ -80,33 +74,33 @@ void** copy_arguments(Launch& launch, void* const* arguments) {
   return copies;
 }
 
-Status start(const Function* function, Dimensions grid, Dimensions block, unsigned shared_bytes, Stream* stream,
-             void* const* arguments, bool cooperative) {
-  if (Status status = check(function)) return status;
-  if (Status status = resolve(stream)) return status;
+void start(const Function* function, Dimensions grid, Dimensions block, unsigned shared_bytes, Stream* handle,
+           void* const* arguments, bool cooperative) {
+  check(function);
+  Stream& stream = resolve(handle);
   const Kernel& kernel = *function->kernel;
   const Module* const module = function->module;
-  if (Status status = check_grid(kernel.title, grid, block)) return status;
-  if (Status status = check_block(*function, block, shared_bytes)) return status;
+  check_grid(kernel.title, grid, block);
+  check_block(*function, block, shared_bytes);
   if (!kernel.is_hand_written && (!grid.is_flat() || !block.is_flat() || shared_bytes))
-    return fail(not_supported, "kernel %s is generated, and takes only 1-D launches with no dynamic shared memory",
-                kernel.title);
-  if (Status status = check_arguments(kernel, arguments, module->device)) return status;
+    fail(not_supported, "kernel %s is generated, and takes only 1-D launches with no dynamic shared memory",
+         kernel.title);
+  check_arguments(kernel, arguments, module->device);
 
   const unsigned residents =
       occupancy(*function, block.count(), shared_bytes) * settings.devices[module->device].processors();
   if (cooperative && grid.count() > residents)
-    return fail(cooperative_launch_too_large,
-                "kernel %s: a cooperative launch has %llu blocks, and the device holds %u at once", kernel.title,
-                grid.count(), residents);
+    fail(cooperative_launch_too_large,
+         "kernel %s: a cooperative launch has %llu blocks, and the device holds %u at once", kernel.title, grid.count(),
+         residents);
   // The first block to wait may have been started out of order, and must leave room for those that it waits for.
   const unsigned most_residents = residents + 1;
   Launch launch{&kernel,        nullptr,        0,          grid, block, int(block.count()), shared_bytes,
                 most_residents, module->device, cooperative};
   void** copies = copy_arguments(launch, arguments);
-  if (!copies) return fail(out_of_memory, "the host is out of memory");
-  gather_threads(*stream, grid.count() * block.count());
-  return enqueue(stream, [=] { module->globals.lend_to_kernels([&] { run(launch, stream->fault); }); }, module, copies);
+  gather_threads(stream, grid.count() * block.count());
+  enqueue(
+      stream, [=, &stream] { module->globals.lend_to_kernels([&] { run(launch, stream.fault); }); }, module, copies);
 }
 
 }  // namespace
@@ -115,9 +109,8 @@ AOTPACK_SIM_EXPORT Status hipModuleLaunchKernel(Function* function, unsigned gri
                                                 unsigned block_x, unsigned block_y, unsigned block_z,
                                                 unsigned shared_bytes, Stream* stream, void** arguments, void** extra) {
   return api_call(__func__, [&] {
-    if (extra) return fail(not_supported, "the stand-in takes arguments in `params`, not `extra`");
-    return start(function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, stream, arguments,
-                 false);
+    if (extra) fail(not_supported, "the stand-in takes arguments in `params`, not `extra`");
+    start(function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, stream, arguments, false);
   });
 }
 
@@ -126,8 +119,7 @@ AOTPACK_SIM_EXPORT Status hipModuleLaunchCooperativeKernel(Function* function, u
                                                            unsigned block_z, unsigned shared_bytes, Stream* stream,
                                                            void** arguments) {
   return api_call(__func__, [&] {
-    return start(function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, stream, arguments,
-                 true);
+    start(function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, stream, arguments, true);
   });
 }
 

@@ -1,7 +1,6 @@
 #include "modules.h"
 
 #include "api.h"
-#include "code_object.h"
 #include "queue.h"
 #include "shared.h"
 #include "stacks.h"
@@ -12,11 +11,11 @@ namespace {
 Registry<Module> modules;
 Registry<Function> functions;
 
-Status check(const Module* module) {
-  if (!modules.has(module)) return fail(invalid_handle, "the module doesn't exist, or was unloaded");
+void check(const Module* module) {
+  if (!modules.has(module)) fail(invalid_handle, "the module doesn't exist, or was unloaded");
   const int device = this_thread()->device;
-  if (module->device == device) return success;
-  return fail(invalid_device, "the module is of device %d, but this thread's device is %d", module->device, device);
+  if (module->device == device) return;
+  fail(invalid_device, "the module is of device %d, but this thread's device is %d", module->device, device);
 }
 
 const Kernel* compiled_kernel(const char* name, Count wave_size) {
@@ -25,20 +24,19 @@ const Kernel* compiled_kernel(const char* name, Count wave_size) {
   return *kernel;
 }
 
-Status get_function(Function*& function, const Module* module, const char* name) {
+Function* get_function(const Module* module, const char* name) {
   const Packed metadata = kernel_metadata(module->metadata, name);
-  if (!metadata) return fail(not_found, "the code object has no kernel %s", name);
+  if (!metadata) fail(not_found, "the code object has no kernel %s", name);
   const Count wave_size = metadata[".wavefront_size"].number();
   const Kernel* kernel = compiled_kernel(name, wave_size);
   if (!kernel)
-    return fail(not_found, "the stand-in has no kernel %s for waves of %llu: it was built for another package", name,
-                wave_size);
-  if (Status status = check_parameters(*kernel, metadata)) return status;
+    fail(not_found, "the stand-in has no kernel %s for waves of %llu: it was built for another package", name,
+         wave_size);
+  check_parameters(*kernel, metadata);
 
-  for (function = functions.first; function; function = function->next)
-    if (function->module == module && function->kernel == kernel) return success;
-  function = functions.create();
-  if (!function) return fail(out_of_memory, "the host is out of memory");
+  for (Function* known = functions.first; known; known = known->next)
+    if (known->module == module && known->kernel == kernel) return known;
+  Function* const function = allocated(functions.create());
   *function = {function->next,
                module,
                kernel,
@@ -46,7 +44,7 @@ Status get_function(Function*& function, const Module* module, const char* name)
                metadata[".group_segment_fixed_size"].number(),
                metadata[".private_segment_fixed_size"].number(),
                metadata[".vgpr_count"].number()};
-  return success;
+  return function;
 }
 
 void unload(Module* module) {
@@ -61,9 +59,9 @@ void unload(Module* module) {
 
 }  // namespace
 
-Status check(const Function* function) {
-  if (!functions.has(function)) return fail(invalid_handle, "the function doesn't exist, or its module was unloaded");
-  return check(function->module);
+void check(const Function* function) {
+  if (!functions.has(function)) fail(invalid_handle, "the function doesn't exist, or its module was unloaded");
+  check(function->module);
 }
 
 // Threads, registers and shared memory each set a limit. A real device also rounds them up, and has limits of its own.
@@ -82,52 +80,48 @@ unsigned occupancy(const Function& function, Count threads, Count dynamic_shared
 
 AOTPACK_SIM_EXPORT Status hipModuleLoadData(Module** module, const void* image) {
   return api_call(__func__, [&] {
-    if (!module || !image) return fail(invalid_value, "the image or the result pointer is null");
+    if (!module || !image) fail(invalid_value, "the image or the result pointer is null");
     const int device = this_thread()->device;
-    Packed metadata;
-    if (Status status = read_metadata(image, settings.devices[device].target, metadata)) return status;
-    *module = modules.create();
-    if (!*module) return fail(out_of_memory, "the host is out of memory");
+    const Packed metadata = read_metadata(image, settings.devices[device].target);
+    *module = allocated(modules.create());
     **module = {(*module)->next, device, metadata, {}};
-    if ((*module)->globals.open(settings.devices[device].wave_size, device)) return success;
+    if ((*module)->globals.open(settings.devices[device].wave_size, device)) return;
     unload(*module);
-    return fail(out_of_memory, "the host has no memory for the module's variables");
+    fail(out_of_memory, "the host has no memory for the module's variables");
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipModuleUnload(Module* module) {
   return api_call(__func__, [&] {
-    if (Status status = check(module)) return status;
-    if (is_queued(module)) return fail(not_ready, "a kernel of the module is still queued");
+    check(module);
+    if (is_queued(module)) fail(not_ready, "a kernel of the module is still queued");
     if (module->globals.any()) finish_device(module->device);  // a copy may be on its way to one
     unload(module);
-    return success;
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipModuleGetFunction(Function** function, Module* module, const char* name) {
   return api_call(__func__, [&] {
-    if (!function || !name) return fail(invalid_value, "the name or the result pointer is null");
-    if (Status status = check(module)) return status;
-    return get_function(*function, module, name);
+    if (!function || !name) fail(invalid_value, "the name or the result pointer is null");
+    check(module);
+    *function = get_function(module, name);
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipModuleGetGlobal(void** address, size_t* size, Module* module, const char* name) {
   return api_call(__func__, [&] {
-    if (!name) return fail(invalid_value, "the name is null");
-    if (Status status = check(module)) return status;
+    if (!name) fail(invalid_value, "the name is null");
+    check(module);
     const Buffer* buffer = module->globals.find(name);
-    if (!buffer) return fail(not_found, "the code object has no variable %s", name);
+    if (!buffer) fail(not_found, "the code object has no variable %s", name);
     if (address) *address = buffer->bytes.data();
     if (size) *size = buffer->bytes.size();
-    return success;
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipFuncGetAttribute(int* value, int attribute, Function* function) {
   return api_call(__func__, [&] {
-    if (Status status = check(function)) return status;
+    check(function);
     const Count dynamic_shared = max_shared_bytes - function->shared_bytes;
     // In the order of hipFunction_attribute. The zeros mean something only on NVIDIA.
     const Count values[] = {function->block_bound,
@@ -141,17 +135,17 @@ AOTPACK_SIM_EXPORT Status hipFuncGetAttribute(int* value, int attribute, Functio
                             dynamic_shared,
                             0};
     if (unsigned(attribute) >= sizeof values / sizeof *values)
-      return fail(invalid_value, "%d is not an attribute of a kernel", attribute);
-    return give(value, values[attribute]);
+      fail(invalid_value, "%d is not an attribute of a kernel", attribute);
+    result(value) = values[attribute];
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Function* function,
                                                                              int threads, size_t shared_bytes) {
   return api_call(__func__, [&] {
-    if (Status status = check(function)) return status;
-    if (threads <= 0) return fail(invalid_value, "a block of %d threads is empty", threads);
-    return give(blocks, occupancy(*function, threads, shared_bytes));
+    check(function);
+    if (threads <= 0) fail(invalid_value, "a block of %d threads is empty", threads);
+    result(blocks) = occupancy(*function, threads, shared_bytes);
   });
 }
 

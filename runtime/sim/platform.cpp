@@ -2,6 +2,8 @@
 
 #ifdef _WIN32
 
+#include "../base/scalars.h"
+
 // Declared here because windows.h takes longer to parse than the rest of the stand-in takes to compile.
 extern "C" {
 __declspec(dllimport) void* VirtualAlloc(void* address, size_t size, unsigned long type, unsigned long protection);
@@ -18,12 +20,6 @@ namespace {
 // The linker sorts a section's parts by what follows the dollar sign.
 __attribute__((used, section(".apshr$a"))) char before_shared;
 __attribute__((used, section(".apshr$z"))) char after_shared;
-
-uint32_t image_word(size_t offset) {
-  uint32_t word;
-  memcpy(&word, __ImageBase + offset, sizeof word);
-  return word;
-}
 
 }  // namespace
 
@@ -46,7 +42,8 @@ Range shared_section() { return {uintptr_t(&before_shared), uintptr_t(&after_sha
 
 Range library_image() {
   constexpr size_t pe_header_offset = 0x3c, size_of_image = 0x50;
-  return {uintptr_t(__ImageBase), uintptr_t(__ImageBase) + image_word(image_word(pe_header_offset) + size_of_image)};
+  return range_of(__ImageBase,
+                  read_at<uint32_t>(__ImageBase, read_at<uint32_t>(__ImageBase, pe_header_offset) + size_of_image));
 }
 
 void* thread_block(size_t size) {

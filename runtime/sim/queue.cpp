@@ -1,6 +1,6 @@
 #include "queue.h"
 
-#include "settings.h"
+#include "api.h"
 
 namespace aotpack::sim {
 namespace {
@@ -65,22 +65,17 @@ Count next_serial() {
   return ++serial;
 }
 
-Status submit(const Work& work) {
+void submit(const Work& work) {
   if (++work.stream->gathered.commands == commands_in_a_submission) work.stream->gathered = {};
   if (!settings.deferral_seed) {
     Work now = work;
-    complete(now);
-    return success;
+    return complete(now);
   }
   Work** end = &oldest;
   while (*end) end = &(*end)->next;
   *end = static_cast<Work*>(malloc(sizeof work));
-  if (*end) {
-    **end = work;
-    return success;
-  }
-  free(work.owned);
-  return fail(out_of_memory, "the host is out of memory");
+  if (!*end) free(work.owned);
+  *allocated(*end) = work;
 }
 
 bool is_queued(const void* user) {

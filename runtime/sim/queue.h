@@ -1,11 +1,32 @@
-// Asynchronous work. It is done as soon as it's queued, or with AOTPACK_SIM_DEFER as late and as far out of order as
-// HIP allows.
+// Streams and their work. Work is done as soon as it's queued, or with AOTPACK_SIM_DEFER as late and as far out of
+// order as HIP allows.
 #pragma once
 
 #include "platform.h"
-#include "streams.h"
+#include "status.h"
 
 namespace aotpack::sim {
+
+// As on a GPU, a kernel's fault shows only when the host waits for its stream.
+struct Stream {
+  Stream* next;
+  int device;
+  bool is_default;
+  bool non_blocking;
+  Fault fault;  // while there is one, the stream's work is dropped
+
+  // What HIP on Windows would hand to the GPU in one piece. A wait, a query or an event ends it.
+  struct {
+    Count commands, threads;
+  } gathered;
+};
+
+// Checks a caller's handle, and replaces null and hipStreamPerThread with the current device's streams for those.
+Stream& resolve(Stream* handle);
+
+// Finishes the stream's work, then reports its fault and forgets it, so that one faulty kernel doesn't end a whole
+// session of tests.
+void synchronize(Stream& stream);
 
 struct Work {
   Work* next;
@@ -20,16 +41,16 @@ struct Work {
 // Rises with each call.
 Count next_serial();
 
-Status submit(const Work& work);
+void submit(const Work& work);
 
 // While its stream has a fault, `body` is dropped.
 template <typename Body>
-Status enqueue(Stream* stream, const Body& body, const void* user = nullptr, void* owned = nullptr) {
+void enqueue(Stream& stream, const Body& body, const void* user = nullptr, void* owned = nullptr) {
   static_assert(sizeof body <= sizeof Work::closure && __is_trivially_copyable(Body));
-  Work work{nullptr, stream, [](Work& self) { (*reinterpret_cast<Body*>(self.closure))(); }, user, next_serial(),
+  Work work{nullptr, &stream, [](Work& self) { (*reinterpret_cast<Body*>(self.closure))(); }, user, next_serial(),
             owned,   {}};
   memcpy(work.closure, &body, sizeof body);
-  return submit(work);
+  submit(work);
 }
 
 bool is_queued(const void* user);

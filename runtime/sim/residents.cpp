@@ -23,7 +23,7 @@ void for_each_part(int shared_parts, Visit visit) {
   visit(Range{uintptr_t(&block), uintptr_t(block.lanes + launch.threads)});
   for (const Lane* lane = block.lanes; lane < block.lanes + launch.threads; ++lane)
     if (lane->has_stack()) visit(Range{uintptr_t(lane->saved), lane->stack->top});
-  for (int index = 0; index < shared_parts; ++index) visit(shared_part(index));
+  for (int index = 0; index < shared_parts; ++index) visit(shared_memory.parts[index]);
 }
 
 void drop_front() {
@@ -39,12 +39,12 @@ unsigned suspended_blocks() { return count; }
 
 bool suspend_block() {
   size_t size = sizeof(Suspended);
-  for_each_part(shared_parts(), [&](Range part) { size += part.size(); });
+  for_each_part(shared_memory.count, [&](Range part) { size += part.size(); });
   Suspended* const suspended = static_cast<Suspended*>(malloc(size));
   if (!suspended) return false;
-  *suspended = {nullptr, shared_parts()};
+  *suspended = {nullptr, shared_memory.count};
   char* bytes = suspended->bytes();
-  for_each_part(shared_parts(), [&](Range part) {
+  for_each_part(shared_memory.count, [&](Range part) {
     memcpy(bytes, part.data(), part.size());
     bytes += part.size();
   });
@@ -59,7 +59,7 @@ void resume_block() {
     memcpy(part.data(), bytes, part.size());
     bytes += part.size();
   });
-  poison_shared_memory(block.poison, front->shared_parts);
+  shared_memory.poison_from(front->shared_parts, block.poison);
   drop_front();
 }
 

@@ -92,7 +92,7 @@ const struct {
 
 }  // namespace
 
-Status read_settings() {
+Fault read_settings() {
   settings = {};
   settings.max_grid = INT32_MAX;
   settings.watchdog_steps = 1ull << 32;
@@ -103,10 +103,13 @@ Status read_settings() {
 
   for (const auto& variable : variables) {
     const Text value = os::environment(variable.name), scratch = format("{}", value);
-    if (!value.empty() && !variable.parse(const_cast<char*>(scratch.c_str())))
-      return fail(not_initialized, "%s is '%.800s', and must be %s", variable.name, value.c_str(), variable.needed);
+    if (value.empty() || variable.parse(const_cast<char*>(scratch.c_str()))) continue;
+    Fault bad{not_initialized, ""};
+    snprintf(bad.text, sizeof bad.text, "%s is '%.800s', and must be %s", variable.name, value.c_str(),
+             variable.needed);
+    return bad;
   }
-  return success;
+  return {};
 }
 
 }  // namespace aotpack::sim

@@ -44,6 +44,6 @@ struct Settings {
 
 extern Settings settings;
 
-Status read_settings();
+Fault read_settings();
 
 }  // namespace aotpack::sim

@@ -1,7 +1,7 @@
 // The shared memory that this launch has used, which is all that needs poisoning: a package may have far more.
 #pragma once
 
-#include "platform.h"
+#include "lanes.h"
 
 namespace aotpack::sim {
 
@@ -10,14 +10,26 @@ constexpr unsigned max_shared_bytes = 64 << 10;
 // Every `extern __shared__` array is this one.
 extern "C" char aotpack_sim_dynamic_shared[max_shared_bytes + page_size];
 
-void forget_shared_memory();
+struct SharedMemory {
+  Range parts[4096];  // which never overlap
+  int count;
+  unsigned char poison;
 
-// Adds a part and poisons it, unless it's known already. Parts never overlap.
-void use_shared(Range part);
+  void poison_from(int first_part, unsigned char with) {
+    poison = with;
+    for (int index = first_part; index < count; ++index) memset(parts[index].data(), poison, parts[index].size());
+  }
 
-int shared_parts();
-Range shared_part(int index);
+  // Adds a part and poisons it, unless it's known already.
+  void use(Range part) {
+    for (int index = 0; index < count; ++index)
+      if (parts[index].begin == part.begin) return;
+    if (count == sizeof parts / sizeof *parts) stop(not_supported, "it uses more than %d shared variables", count);
+    parts[count++] = part;
+    poison_from(count - 1, poison);
+  }
+};
 
-void poison_shared_memory(unsigned char poison, int first_part = 0);
+inline SharedMemory shared_memory;
 
 }  // namespace aotpack::sim

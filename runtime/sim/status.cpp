@@ -18,22 +18,14 @@ const char* status_name(int status) {
 
 }  // namespace
 
-Status fail(Status status, const char* pattern, ...) {
+void fail(Status status, const char* pattern, ...) {
   Fault& fault = this_thread()->last_fault;
   fault.status = status;
   va_list values;
   va_start(values, pattern);
   vsnprintf(fault.text, sizeof fault.text, pattern, values);
   va_end(values);
-  return status;
-}
-
-void append(Fault& fault, const char* pattern, ...) {
-  const size_t length = strlen(fault.text);
-  va_list values;
-  va_start(values, pattern);
-  vsnprintf(fault.text + length, sizeof fault.text - length, pattern, values);
-  va_end(values);
+  longjmp(end_of_call, 1);
 }
 
 Phrase phrase(const char* pattern, ...) {

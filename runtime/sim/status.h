@@ -38,10 +38,13 @@ using Count = unsigned long long;
 
 #define AOTPACK_SIM_PRINTF(pattern) __attribute__((format(printf, pattern, pattern + 1)))
 
-// Keeps the text for the calling thread's next hipGetErrorString, and returns the status.
-AOTPACK_SIM_PRINTF(2) Status fail(Status status, const char* pattern, ...);
+// Ends the API call with that status, and keeps the text for the calling thread's next hipGetErrorString. It jumps
+// over destructors, so no caller may hold an object that has one.
+[[noreturn]] AOTPACK_SIM_PRINTF(2) void fail(Status status, const char* pattern, ...);
 
-AOTPACK_SIM_PRINTF(2) void append(Fault& fault, const char* pattern, ...);
+inline void fail_if(const Fault& fault) {
+  if (fault.status) fail(fault.status, "%s", fault.text);
+}
 
 // Part of a message.
 struct Phrase {

@@ -1,5 +1,3 @@
-#include "streams.h"
-
 #include "api.h"
 #include "queue.h"
 
@@ -26,66 +24,53 @@ Stream* default_stream(int device) {
   return &stream;
 }
 
-Status check(const Event* event) {
-  return events.has(event) ? success : fail(invalid_handle, "the event doesn't exist, or was destroyed");
+void check(const Event* event) {
+  if (!events.has(event)) fail(invalid_handle, "the event doesn't exist, or was destroyed");
 }
 
-Status check(const Stream* stream) {
-  return streams.has(stream) ? success : fail(invalid_handle, "the stream doesn't exist, or was destroyed");
+void check(const Stream* stream) {
+  if (!streams.has(stream)) fail(invalid_handle, "the stream doesn't exist, or was destroyed");
 }
 
-Status outcome(const Event& event) {
-  return event.stream && event.stream->fault.status ? synchronize(*event.stream) : success;
-}
-
-template <typename T>
-Status create(Registry<T>& registry, T** object) {
-  if (!object) return fail(invalid_value, "the result pointer is null");
-  *object = registry.create();
-  return *object ? success : fail(out_of_memory, "the host is out of memory");
+void report_fault(const Event& event) {
+  if (event.stream && event.stream->fault.status) synchronize(*event.stream);
 }
 
 }  // namespace
 
-Status resolve(Stream*& stream) {
+Stream& resolve(Stream* stream) {
   const int device = this_thread()->device;
-  if (!stream) {
-    stream = default_stream(device);
-    return success;
-  }
+  if (!stream) return *default_stream(device);
   if (uintptr_t(stream) == per_thread) {
     Stream*& own = this_thread()->own_streams[device];
-    if (Status status = own ? success : create(streams, &own)) return status;
+    if (!own) own = allocated(streams.create());
     own->device = device;
     stream = own;
   }
-  if (Status status = check(stream)) return status;
-  if (stream->device == device) return success;
-  return fail(invalid_handle, "the stream is of device %d, but this thread's device is %d", stream->device, device);
+  check(stream);
+  if (stream->device == device) return *stream;
+  fail(invalid_handle, "the stream is of device %d, but this thread's device is %d", stream->device, device);
 }
 
-Status synchronize(Stream& stream) {
+void synchronize(Stream& stream) {
   finish_stream(stream);
   stream.gathered = {};
   const Status status = stream.fault.status;
   stream.fault.status = success;
-  return status ? fail(status, "%s", stream.fault.text) : success;
+  if (status) fail(status, "%s", stream.fault.text);
 }
 
-AOTPACK_SIM_EXPORT Status hipStreamCreateWithFlags(Stream** stream, unsigned flags) {
+AOTPACK_SIM_EXPORT Status hipStreamCreateWithFlags(Stream** handle, unsigned flags) {
   return api_call(__func__, [&] {
-    if (Status status = create(streams, stream)) return status;
-    (*stream)->device = this_thread()->device;
-    (*stream)->non_blocking = flags & 1;
-    return success;
+    Stream*& stream = result(handle);
+    stream = allocated(streams.create());
+    stream->device = this_thread()->device;
+    stream->non_blocking = flags & 1;
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipStreamSynchronize(Stream* stream) {
-  return api_call(__func__, [&] {
-    if (Status status = resolve(stream)) return status;
-    return synchronize(*stream);
-  });
+  return api_call(__func__, [&] { synchronize(resolve(stream)); });
 }
 
 AOTPACK_SIM_EXPORT Status hipDeviceSynchronize() {
@@ -93,104 +78,98 @@ AOTPACK_SIM_EXPORT Status hipDeviceSynchronize() {
     const int device = this_thread()->device;
     finish_device(device);
     for (Stream* stream = streams.first; stream; stream = stream->next)
-      if (Status status = stream->device == device ? synchronize(*stream) : success) return status;
-    return synchronize(*default_stream(device));
+      if (stream->device == device) synchronize(*stream);
+    synchronize(*default_stream(device));
   });
 }
 
-AOTPACK_SIM_EXPORT Status hipStreamQuery(Stream* stream) {
+AOTPACK_SIM_EXPORT Status hipStreamQuery(Stream* handle) {
   return api_call(__func__, [&] {
-    if (Status status = resolve(stream)) return status;
-    stream->gathered = {};
-    if (is_busy(*stream)) return fail(not_ready, "the stream has work queued");
-    return stream->fault.status ? fail(stream->fault.status, "%s", stream->fault.text) : success;  // kept for the wait
+    Stream& stream = resolve(handle);
+    stream.gathered = {};
+    if (is_busy(stream)) fail(not_ready, "the stream has work queued");
+    fail_if(stream.fault);  // which is kept for the wait
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipStreamWaitEvent(Stream* stream, Event* event, unsigned /* flags */) {
   return api_call(__func__, [&] {
-    if (Status status = check(event)) return status;
-    if (Status status = resolve(stream)) return status;
-    return enqueue(stream, [event, now = next_serial()] { finish_use(event, now); });
+    check(event);
+    enqueue(resolve(stream), [event, now = next_serial()] { finish_use(event, now); });
   });
 }
 
 // Like HIP's, the callback may not call HIP. It runs on whichever thread does the stream's work.
-AOTPACK_SIM_EXPORT Status hipStreamAddCallback(Stream* handle, void (*callback)(Stream*, Status, void*), void* data,
+AOTPACK_SIM_EXPORT Status hipStreamAddCallback(Stream* stream, void (*callback)(Stream*, Status, void*), void* data,
                                                unsigned flags) {
   return api_call(__func__, [&] {
-    Stream* stream = handle;
-    if (!callback || flags) return fail(invalid_value, "the callback is null, or the flags aren't 0");
-    if (Status status = resolve(stream)) return status;
-    return enqueue(stream, [=] { callback(handle, success, data); });
+    if (!callback || flags) fail(invalid_value, "the callback is null, or the flags aren't 0");
+    enqueue(resolve(stream), [=] { callback(stream, success, data); });
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipStreamDestroy(Stream* stream) {
   return api_call(__func__, [&] {
-    if (Status status = check(stream)) return status;
+    check(stream);
     finish_stream(*stream);
     for (Event* event = events.first; event; event = event->next)
       if (event->stream == stream) event->stream = default_stream(stream->device);
     if (Fault& heir = default_stream(stream->device)->fault; stream->fault.status && !heir.status) heir = stream->fault;
     streams.destroy(stream);
-    return success;
   });
 }
 
-AOTPACK_SIM_EXPORT Status hipEventCreateWithFlags(Event** event, unsigned flags) {
+AOTPACK_SIM_EXPORT Status hipEventCreateWithFlags(Event** handle, unsigned flags) {
   return api_call(__func__, [&] {
     constexpr unsigned disable_timing = 2;
-    if (Status status = create(events, event)) return status;
-    (*event)->timed = !(flags & disable_timing);
-    return success;
+    Event*& event = result(handle);
+    event = allocated(events.create());
+    event->timed = !(flags & disable_timing);
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipEventRecord(Event* event, Stream* stream) {
   return api_call(__func__, [&] {
-    if (Status status = check(event)) return status;
-    if (Status status = resolve(stream)) return status;
-    event->stream = stream;
-    stream->gathered = {};
-    return enqueue(stream, [=] { event->seconds = os::seconds(); }, event);
+    check(event);
+    event->stream = &resolve(stream);
+    event->stream->gathered = {};
+    enqueue(*event->stream, [=] { event->seconds = os::seconds(); }, event);
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipEventSynchronize(Event* event) {
   return api_call(__func__, [&] {
-    if (Status status = check(event)) return status;
+    check(event);
     finish_use(event);
-    return outcome(*event);
+    report_fault(*event);
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipEventQuery(Event* event) {
   return api_call(__func__, [&] {
-    if (Status status = check(event)) return status;
-    return is_queued(event) ? fail(not_ready, "the event hasn't been reached yet") : outcome(*event);
+    check(event);
+    if (is_queued(event)) fail(not_ready, "the event hasn't been reached yet");
+    report_fault(*event);
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipEventElapsedTime(float* milliseconds, Event* start, Event* stop) {
   return api_call(__func__, [&] {
-    if (!milliseconds) return fail(invalid_value, "the result pointer is null");
-    if (Status status = check(start)) return status;
-    if (Status status = check(stop)) return status;
+    float& elapsed = result(milliseconds);
+    check(start);
+    check(stop);
     if (!start->stream || !stop->stream || !start->timed || !stop->timed)
-      return fail(invalid_handle, "both events must be recorded, with timing");
-    if (is_queued(start) || is_queued(stop)) return fail(not_ready, "an event hasn't been reached yet");
-    *milliseconds = float((stop->seconds - start->seconds) * 1e3);
-    return success;
+      fail(invalid_handle, "both events must be recorded, with timing");
+    if (is_queued(start) || is_queued(stop)) fail(not_ready, "an event hasn't been reached yet");
+    elapsed = float((stop->seconds - start->seconds) * 1e3);
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipEventDestroy(Event* event) {
   return api_call(__func__, [&] {
-    if (Status status = check(event)) return status;
+    check(event);
     finish_use(event);
     events.destroy(event);
-    return success;
   });
 }
 

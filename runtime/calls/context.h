@@ -88,12 +88,10 @@ class Lease {
   // Frees the buffers of every workspace. The lease must have the whole pool.
   void empty_pool();
 
-  // Up to max_pinned_bytes, until the next `finish`. Null on failure.
-  void* take_pinned(int64 bytes);
-
-  // Likewise, for a copy from the device. The stream is done with earlier uploads by then, so it reuses their memory:
-  // copying is bound by the host's memory, and this halves what must stay in its cache.
-  void* take_pinned_for_result(int64 bytes);
+  // Up to max_pinned_bytes, until the next `finish`. Null on failure. A result reuses the memory of earlier uploads,
+  // which the stream is done with by then: copying is bound by the host's memory, and this halves what must stay in its
+  // cache.
+  void* take_pinned(int64 bytes, bool for_result);
 
   // The stream, for work that `finish` must wait for. That work comes after what the context's other streams hold.
   void* queue();

@@ -128,20 +128,13 @@ bool Lease::reserve_pinned(int64 bytes) {
   return true;
 }
 
-void* Lease::take_pinned_for_result(int64 bytes) {
+void* Lease::take_pinned(int64 bytes, bool for_result) {
+  int64& taken = for_result ? workspace.pinned_results : workspace.pinned_used;
   bytes = pinned_size(bytes);
-  if (!reserve_pinned(bytes) || (workspace.pinned_results + bytes > workspace.pinned.bytes && !finish()))
-    return nullptr;
-  workspace.pinned_results += bytes;
-  if (workspace.pinned_used < workspace.pinned_results) workspace.pinned_used = workspace.pinned_results;
-  return static_cast<char*>(workspace.pinned.data) + workspace.pinned_results - bytes;
-}
-
-void* Lease::take_pinned(int64 bytes) {
-  bytes = pinned_size(bytes);
-  if (!reserve_pinned(bytes) || (workspace.pinned_used + bytes > workspace.pinned.bytes && !finish())) return nullptr;
-  workspace.pinned_used += bytes;
-  return static_cast<char*>(workspace.pinned.data) + workspace.pinned_used - bytes;
+  if (!reserve_pinned(bytes) || (taken + bytes > workspace.pinned.bytes && !finish())) return nullptr;
+  taken += bytes;
+  if (workspace.pinned_used < taken) workspace.pinned_used = taken;
+  return static_cast<char*>(workspace.pinned.data) + taken - bytes;
 }
 
 }  // namespace aotpack

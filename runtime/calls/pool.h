@@ -51,22 +51,55 @@ class Pool {
 
   // Waits until a workspace is free. Callers are served in order, and get the first free one, so that the others
   // cost nothing until calls overlap. It must be given back even if `error` is set.
-  Workspace& take(Share share, Error& error);
-  void give_back(Workspace& workspace, Share share);
+  Workspace& take(Share share, Error& error) {
+    const os::Lock lock(mutex_);
+    for (const int64 last_ticket = requests_ += tickets_for(share); last_ticket > returns_ + size;)
+      returned_.wait(mutex_);
+    report_fault(error);
+    int index = 0;
+    while (lent_[index]) ++index;
+    lent_[index] = true;
+    return workspaces[index];
+  }
+
+  void give_back(Workspace& workspace, Share share) {
+    const os::Lock lock(mutex_);
+    lent_[&workspace - workspaces] = false;
+    if (requests_ > returns_ + size) returned_.wake_all();
+    returns_ += tickets_for(share);
+  }
 
   // How many leases have ever added to a workspace's buffers.
-  void count_grower();
-  int64 growers();
+  void count_grower() {
+    const os::Lock lock(mutex_);
+    ++growers_;
+  }
+
+  int64 growers() {
+    const os::Lock lock(mutex_);
+    return growers_;
+  }
 
   // After a failed wait nothing on the device can be trusted, whichever call it belongs to.
-  void record_fault(const Text& fault);
-  bool check_health(Error& error);
+  void record_fault(const Text& fault) {
+    const os::Lock lock(mutex_);
+    if (!failed_) fault_ = format("{}", fault);
+    failed_ = true;
+  }
+
+  bool check_health(Error& error) {
+    const os::Lock lock(mutex_);
+    return report_fault(error);
+  }
 
   int size = max_size;
   Workspace workspaces[max_size];
 
  private:
-  bool report_fault(Error& error) const;
+  bool report_fault(Error& error) const {
+    return !failed_ || error.fail(Status::device_fault, "the device failed earlier: {}\n  {}", fault_, after_a_fault);
+  }
+
   int tickets_for(Share share) const { return share == Share::whole_pool ? size : 1; }
 
   os::Mutex mutex_;

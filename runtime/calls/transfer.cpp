@@ -126,8 +126,7 @@ bool transfer(Lease& lease, const View& to, const View& from) {
   if (to.on_device && from.on_device) return queue_copy(lease, to, from);
   if (to.bytes() > max_pinned_bytes) return transfer_halves(lease, to, from);
 
-  void* const memory = to.on_device ? lease.take_pinned(to.bytes()) : lease.take_pinned_for_result(to.bytes());
-  const View pinned = dense_like(to, memory, false);
+  const View pinned = dense_like(to, lease.take_pinned(to.bytes(), !to.on_device), false);
   if (!pinned.data) return false;
   if (to.on_device) {
     copy_on_host(pinned, from);

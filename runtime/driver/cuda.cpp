@@ -30,8 +30,7 @@ struct Copy2d {
   size_t width, rows;
 };
 
-const char* resolve(Driver& driver, void* library) {
-  Resolver exports(library);
+void resolve(Driver& driver, Resolver& exports) {
   exports.required(driver.init, "cuInit");
   exports.required(driver.device_count, "cuDeviceGetCount");
   exports.required(driver.load_module, "cuModuleLoadData");
@@ -69,7 +68,6 @@ const char* resolve(Driver& driver, void* library) {
   exports.required(driver.cuda.copy_2d, "cuMemcpy2DAsync_v2");
   exports.required(driver.cuda.error_name, "cuGetErrorName");
   exports.required(driver.cuda.error_string, "cuGetErrorString");
-  return exports.missing();
 }
 
 Text version(const Driver& driver) {

@@ -1,7 +1,5 @@
 #include "driver.h"
 
-#include "../os/os.h"
-
 namespace aotpack {
 namespace {
 
@@ -14,15 +12,14 @@ void* last_started[2];  // by vendor
 
 }  // namespace
 
-void* Resolver::find(const char* name) const { return os::find_symbol(library_, name); }
-
 bool start_driver(const Dialect& dialect, void* library, Driver& driver, int& gpu_count, Error& error) {
   constexpr int no_device = 100;
   driver = {};
   driver.dialect = &dialect;
   driver.library = library;
-  if (const char* const missing = dialect.resolve(driver, library))
-    return error.fail(Status::no_device, "it lacks the function {}", missing);
+  Resolver exports = {library};
+  dialect.resolve(driver, exports);
+  if (exports.missing) return error.fail(Status::no_device, "it lacks the function {}", exports.missing);
   gpu_count = 0;
   int code = driver.init(0);
   if (code == 0) code = driver.device_count(&gpu_count);

@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 
+#include "../os/os.h"
 #include "bundle.h"
 
 namespace aotpack {
@@ -35,6 +36,23 @@ struct Copy {
 // DLPack's DLDeviceType.
 constexpr int cuda_memory = 2, hip_memory = 10;
 
+// Fills a table's entries from a library's exports.
+struct Resolver {
+  void* library;
+  const char* missing = nullptr;  // the first that is required
+
+  template <typename Function>
+  void optional(Function*& entry, const char* name) {
+    entry = reinterpret_cast<Function*>(os::find_symbol(library, name));
+  }
+
+  template <typename Function>
+  void required(Function*& entry, const char* name) {
+    optional(entry, name);
+    if (!entry && !missing) missing = name;
+  }
+};
+
 struct Driver;
 
 // Where the two APIs differ in more than their names.
@@ -42,8 +60,7 @@ struct Dialect {
   Vendor vendor;
   const char* prefix;  // of its devices
   int dlpack_device;
-  // Gives the name of a required export that is missing, or null.
-  const char* (*resolve)(Driver&, void* library);
+  void (*resolve)(Driver&, Resolver&);
   Text (*version)(const Driver&);
   Text (*explain)(const Driver&, int code);
   int (*describe)(const Driver&, Gpu&);
@@ -138,31 +155,6 @@ constexpr const char* after_a_fault =
 // Fills the table, starts the driver and counts its GPUs. The error is a device fault where it failed earlier in this
 // process.
 bool start_driver(const Dialect& dialect, void* library, Driver& driver, int& gpu_count, Error& error);
-
-// Fills a table's entries from a library's exports.
-class Resolver {
- public:
-  explicit Resolver(void* library) : library_(library) {}
-
-  template <typename Function>
-  void optional(Function*& entry, const char* name) {
-    entry = reinterpret_cast<Function*>(find(name));
-  }
-
-  template <typename Function>
-  void required(Function*& entry, const char* name) {
-    optional(entry, name);
-    if (!entry && !missing_) missing_ = name;
-  }
-
-  const char* missing() const { return missing_; }
-
- private:
-  void* find(const char* name) const;
-
-  void* library_;
-  const char* missing_ = nullptr;
-};
 
 // "hipErrorNoDevice (100): no device", from whichever of the two the driver gave.
 Text error_words(int code, const char* name, const char* details);

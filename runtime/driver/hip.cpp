@@ -1,6 +1,7 @@
 // The driver table, from HIP 5, 6 or 7.
 #include <stdint.h>
 
+#include "../base/scalars.h"
 #include "driver.h"
 
 namespace aotpack {
@@ -13,8 +14,7 @@ struct PropertyLayout {
 constexpr PropertyLayout original_layout = {256, 276, 296, 336, 396, 652};
 constexpr PropertyLayout r0600_layout = {288, 308, 336, 388, 1160, 396};
 
-const char* resolve(Driver& driver, void* library) {
-  Resolver exports(library);
+void resolve(Driver& driver, Resolver& exports) {
   exports.required(driver.init, "hipInit");
   exports.required(driver.device_count, "hipGetDeviceCount");
   exports.required(driver.load_module, "hipModuleLoadData");
@@ -49,7 +49,6 @@ const char* resolve(Driver& driver, void* library) {
   exports.optional(driver.hip.error_string, "hipGetErrorString");
   exports.optional(driver.hip.properties_r0600, "hipGetDevicePropertiesR0600");
   if (!driver.hip.properties_r0600) exports.required(driver.hip.properties, "hipGetDeviceProperties");
-  return exports.missing();
 }
 
 Text version(const Driver& driver) {
@@ -64,13 +63,6 @@ Text explain(const Driver& driver, int code) {
                      hip.error_string ? hip.error_string(code) : nullptr);
 }
 
-template <typename T>
-T field(const char* properties, int offset) {
-  T value;
-  memcpy(&value, properties + offset, sizeof value);
-  return value;
-}
-
 int describe(const Driver& driver, Gpu& gpu) {
   const HipFunctions& hip = driver.hip;
   const PropertyLayout& layout = hip.properties_r0600 ? r0600_layout : original_layout;
@@ -80,12 +72,12 @@ int describe(const Driver& driver, Gpu& gpu) {
   memcpy(gpu.name, properties, sizeof gpu.name - 1);
   memcpy(gpu.target, properties + layout.target, sizeof gpu.target - 1);
   if (!after("gfx", gpu.target)) copy_text(gpu.target, "unknown");
-  gpu.integrated = field<int>(properties, layout.integrated) != 0;
-  gpu.wave_size = field<int>(properties, layout.wave_size);
-  gpu.max_blocks = field<unsigned>(properties, layout.max_grid);
-  gpu.memory = field<uint64>(properties, layout.memory);
+  gpu.integrated = read_at<int>(properties, layout.integrated) != 0;
+  gpu.wave_size = read_at<int>(properties, layout.wave_size);
+  gpu.max_blocks = read_at<unsigned>(properties, layout.max_grid);
+  gpu.memory = read_at<uint64>(properties, layout.memory);
   const bool counts_pairs = strcspn(gpu.target, ":") == strlen("gfx1031");  // RDNA reports work-group processors
-  gpu.multiprocessors = field<int>(properties, layout.multiprocessors);
+  gpu.multiprocessors = read_at<int>(properties, layout.multiprocessors);
   gpu.compute_units = gpu.multiprocessors * (counts_pairs ? 2 : 1);
   return 0;
 }

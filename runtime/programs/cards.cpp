@@ -89,7 +89,7 @@ const std::vector<Card*>& cards() {
 Card::Card(int ordinal, const Device& device, Context* context)
     : ordinal(ordinal),
       driver(device.driver),
-      functions(driver),
+      functions{driver},
       properties(read_properties(device)),
       index_(device.gpu.index),
       context_(context) {

@@ -1,7 +1,7 @@
 // What the worker has found, in memory that it shares with its supervisor. It outlives a worker that crashes.
 #pragma once
 
-#include "../base/error.h"
+#include "../exe/options.h"
 #include "tuner.h"
 
 namespace aotpack {
@@ -57,5 +57,20 @@ struct Log {
   int count_;
   Trial trials_[max_candidates];
 };
+
+struct Request {
+  uint64 seconds = 120;
+  const char* path = nullptr;
+  uint64 round = 0;  // from 1, where `aotpack tune` runs one tuner after another
+  bool help = false;
+  List<const char*> job_words;  // the options that mean what they do for main.exe
+};
+
+// Runs workers until one has finished, and reports what they log.
+void supervise(const Tuner& tuner, const Request& request, char** argv, Log& log, Error& error);
+
+// Goes on from where the log ends. It returns after any candidate fails, since neither the driver's state nor the
+// tensors can be trusted then.
+void search(const Tuner& tuner, const Options& options, Log& log);
 
 }  // namespace aotpack

@@ -1,8 +1,7 @@
 // The tuner, from its command line to its exit status. The first process supervises, and never touches the GPU.
 #include "../exe/system.h"
+#include "log.h"
 #include "process.h"
-#include "report.h"
-#include "search.h"
 
 namespace aotpack {
 namespace {
@@ -20,14 +19,6 @@ It needs only the graphics driver. Close other programs that use the GPU first.
   --help            show this
 
 Exit status: 0 done, 1 the input or the machine is at fault, 2 wrong usage.)";
-
-struct Request {
-  uint64 seconds = 120;
-  const char* path = nullptr;
-  uint64 round = 0;  // from 1, where `aotpack tune` runs one tuner after another
-  bool help = false;
-  List<const char*> job_words;  // the options that mean what they do for main.exe
-};
 
 bool parse_request(const List<const char*>& words, Request& request, Error& error) {
   for (int64 next = 0; next < words.count();) {
@@ -54,39 +45,6 @@ bool parse_request(const List<const char*>& words, Request& request, Error& erro
     }
   }
   return true;
-}
-
-// Returns once the worker has ended or been ended, with the words for that in `fate`.
-bool watch_worker(char** argv, Log& log, Report& report, Text& fate, Error& error) {
-  log.overdue_at = 0;
-  os::Worker worker(argv, error);
-  while (!error.failed() && report.update(error)) {
-    if (Text ending; worker.has_ended(ending)) {
-      fate = format("it crashed, with {}", ending);
-      return true;
-    }
-    if (log.overdue_at > 0 && os::seconds() > log.overdue_at) {
-      fate = format("it hung");
-      return true;
-    }
-  }
-  return false;
-}
-
-void supervise(const Tuner& tuner, const Request& request, char** argv, Log& log, Error& error) {
-  log.deadline = os::seconds() + static_cast<double>(request.seconds);
-  Report report(tuner, log, request.path, request.round > 1);
-  do {
-    const int64 tried = log.trials().count;
-    Text fate;
-    if (!watch_worker(argv, log, report, fate, error)) return;
-    if (log.under_way > 0) log.add_failure(log.under_way, fate.c_str());
-    if (!report.update(error)) return;
-    if (*log.fatal) error.fail(Status::device_fault, "{}", log.fatal);
-    if (!log.finished && log.trials().count == tried)
-      error.fail(Status::device_fault, "cannot run the default schedule: {}", fate);
-  } while (!log.finished && !error.failed());
-  if (log.best() && request.round == 0) report.conclude();
 }
 
 }  // namespace

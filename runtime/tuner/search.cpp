@@ -1,10 +1,10 @@
-#include "search.h"
-
+// The worker's part: it checks and times candidates, and logs each verdict.
 #include "../calls/formula.h"
 #include "../exe/bench.h"
 #include "../exe/check.h"
 #include "../exe/numbers.h"
 #include "../exe/system.h"
+#include "log.h"
 
 namespace aotpack {
 namespace {

@@ -14,10 +14,11 @@ NEWER = ("hipGetDevicePropertiesR0600", "hipModuleLaunchCooperativeKernel", "hip
 def test_the_driver_tables_agree_with_amds_headers(tmp_path):
     """Debian's are HIP 5's. To check a later version, put its `include` folder on CPATH."""
     ours, programs = (
-        (RUNTIME / name).read_text(encoding="utf-8") for name in ("driver/hip.cpp", "programs/functions.cpp")
+        (RUNTIME / name).read_text(encoding="utf-8") for name in ("driver/hip.cpp", "programs/functions.h")
     )
     entries = re.findall(r'\((driver\.[\w.]+), "(hip\w+)"\)', ours)
-    entries += [(f"functions.{entry}", name) for entry, name in re.findall(r'find\((\w+), "(hip\w+)"', programs)]
+    found = re.findall(r'int \(\*(\w+)\)[^;]*"(hip\w+)"', programs)
+    entries += [(f"functions.{entry}", name) for entry, name in found]
     assert len(entries) > 45
     lines = [f"SAME_SIGNATURE({entry}, {name})\n" for entry, name in entries if name not in NEWER]
     (tmp_path / "exports.h").write_text("".join(lines))

@@ -1,7 +1,5 @@
 #include "node.h"
 
-#include "properties.h"
-
 namespace aotpack::video::vapoursynth {
 namespace {
 

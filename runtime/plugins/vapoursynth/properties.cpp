@@ -1,6 +1,9 @@
-#include "properties.h"
-
+// VapourSynth's frame properties.
+//
+// The range has two names: _Range, where 1 is full, and the older _ColorRange, where 0 is. Cores that know both keep
+// one value under the two. Either name works here on any core.
 #include "../../exe/numbers.h"
+#include "node.h"
 
 namespace aotpack::video::vapoursynth {
 namespace {

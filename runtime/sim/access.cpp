@@ -54,7 +54,7 @@ struct Access {
 };
 
 [[noreturn]] void stop_outside(Access access, Range bytes, const char* owner) {
-  stop(illegal_address, "out-of-bounds %s of %llu bytes at offset %lld of %s of %llu bytes%s", access.verb(),
+  stop(hipErrorIllegalAddress, "out-of-bounds %s of %llu bytes at offset %lld of %s of %llu bytes%s", access.verb(),
        Count(access.size), static_cast<long long>(access.address - bytes.begin), owner, Count(bytes.size()),
        on_line().text);
 }
@@ -94,10 +94,10 @@ Range admit_buffer(Access access) {
   Buffer* buffer = buffer_near(access.address);
   const int argument = buffer ? argument_for(*buffer) : -1;
   if (argument < 0 && !launch.kernel->is_hand_written)
-    stop(illegal_address, "out-of-bounds %s of %llu bytes at 0x%llx, far from every argument's buffer", access.verb(),
-         Count(access.size), Count(access.address));
+    stop(hipErrorIllegalAddress, "out-of-bounds %s of %llu bytes at 0x%llx, far from every argument's buffer",
+         access.verb(), Count(access.size), Count(access.address));
   if (!buffer || !buffer->is_seen_by(launch.device))
-    stop(illegal_address, "%s of %llu bytes at 0x%llx%s, which isn't this device's memory: %s", access.verb(),
+    stop(hipErrorIllegalAddress, "%s of %llu bytes at 0x%llx%s, which isn't this device's memory: %s", access.verb(),
          Count(access.size), Count(access.address), on_line().text,
          buffer                       ? "it's another's"
          : access.address < page_size ? "the pointer is null"
@@ -185,8 +185,8 @@ void forget_known_memory() { memset(known, 0, sizeof known); }
 void check_access(const void* address, size_t size, Use use) { check(address, size, use); }
 
 void stop_for_misalignment(Count address, unsigned alignment, int line) {
-  stop(illegal_address, "misaligned access%s: the address is %llu bytes past a multiple of %u", on_line(line).text,
-       address % alignment, alignment);
+  stop(hipErrorIllegalAddress, "misaligned access%s: the address is %llu bytes past a multiple of %u",
+       on_line(line).text, address % alignment, alignment);
 }
 
 extern "C" {
@@ -231,15 +231,16 @@ void __ubsan_handle_alignment_assumption_abort(const SourcePlace* place, uintptr
 void __ubsan_handle_out_of_bounds_abort(const IndexCheck* check, uint64_t bits) {
   const int unused_bits = 64 - (1 << (check->index->width >> 1));
   const long long index = check->index->width & 1 ? int64_t(bits << unused_bits) >> unused_bits : int64_t(bits);
-  stop(illegal_address, "out-of-bounds index %lld of %s%s", index, check->array->name, on_line(check->place.line).text);
+  stop(hipErrorIllegalAddress, "out-of-bounds index %lld of %s%s", index, check->array->name,
+       on_line(check->place.line).text);
 }
 
 void __ubsan_handle_local_out_of_bounds_abort() {
-  stop(illegal_address, "out-of-bounds access to a shared, local or constant array%s", on_line().text);
+  stop(hipErrorIllegalAddress, "out-of-bounds access to a shared, local or constant array%s", on_line().text);
 }
 
 void __ubsan_handle_divrem_overflow_abort(const SourcePlace* place) {
-  stop(launch_failure, "integer division by zero%s", on_line(place->line).text);
+  stop(hipErrorLaunchFailure, "integer division by zero%s", on_line(place->line).text);
 }
 
 }  // extern "C"

@@ -22,14 +22,14 @@ void inject_failure(const char* function) {
 Status attempt(const char* function, void (*body)(void*), void* closure) {
   static bool initialized;
 
-  if (!this_thread()) return out_of_memory;
+  if (!this_thread()) return hipErrorOutOfMemory;
   if (setjmp(end_of_call)) return this_thread()->last_fault.status;
   if (!initialized) fail_if(read_settings());
   initialized = true;
   inject_failure(function);
   make_progress();
   body(closure);
-  return success;
+  return hipSuccess;
 }
 
 }  // namespace

@@ -35,13 +35,13 @@ Status api_call(const char* function, Body body) {
 
 template <typename T>
 T* allocated(T* memory) {
-  if (!memory) fail(out_of_memory, "the host is out of memory");
+  if (!memory) fail(hipErrorOutOfMemory, "the host is out of memory");
   return memory;
 }
 
 template <typename T>
 T& result(T* pointer) {
-  if (!pointer) fail(invalid_value, "the result pointer is null");
+  if (!pointer) fail(hipErrorInvalidValue, "the result pointer is null");
   return *pointer;
 }
 

@@ -25,9 +25,10 @@ void allocate(void** pointer, size_t size, Memory kind) {
   if (size == 0) return;
   const int device = this_thread()->device;
   const size_t available = kind == Memory::device ? bytes_free(device) : host_memory_size;
-  if (size > available) fail(out_of_memory, "%llu bytes are needed, and %llu are free", Count(size), Count(available));
+  if (size > available)
+    fail(hipErrorOutOfMemory, "%llu bytes are needed, and %llu are free", Count(size), Count(available));
   Buffer* buffer = create_buffer(size, kind, device);
-  if (!buffer) fail(out_of_memory, "the system refused %llu bytes", Count(size));
+  if (!buffer) fail(hipErrorOutOfMemory, "the system refused %llu bytes", Count(size));
   if (buffer->is_seen_by_host()) prepare(*buffer, buffer->bytes);  // the host uses it behind our back
   *pointer = buffer->bytes.data();
 }
@@ -44,7 +45,7 @@ void release(Buffer* buffer) {
 
 void release(void* pointer, Memory kind, const char* origin) {
   if (Buffer* buffer = buffer_at(pointer, kind)) return release(buffer);
-  if (pointer) fail(invalid_value, "the pointer isn't from %s, or was freed already", origin);
+  if (pointer) fail(hipErrorInvalidValue, "the pointer isn't from %s, or was freed already", origin);
 }
 
 }  // namespace
@@ -116,8 +117,8 @@ AOTPACK_SIM_EXPORT Status hipMallocManaged(void** pointer, size_t size, unsigned
 
 AOTPACK_SIM_EXPORT Status hipHostRegister(void* pointer, size_t size, unsigned /* flags */) {
   return api_call(__func__, [&] {
-    if (!pointer || !size) fail(invalid_value, "the memory to register is null or empty");
-    if (buffer_near(uintptr_t(pointer))) fail(already_registered, "HIP knows this memory already");
+    if (!pointer || !size) fail(hipErrorInvalidValue, "the memory to register is null or empty");
+    if (buffer_near(uintptr_t(pointer))) fail(hipErrorHostMemoryAlreadyRegistered, "HIP knows this memory already");
     allocated(adopt_buffer(range_of(pointer, size), Memory::registered, this_thread()->device));
   });
 }
@@ -125,14 +126,14 @@ AOTPACK_SIM_EXPORT Status hipHostRegister(void* pointer, size_t size, unsigned /
 AOTPACK_SIM_EXPORT Status hipHostUnregister(void* pointer) {
   return api_call(__func__, [&] {
     if (Buffer* buffer = buffer_at(pointer, Memory::registered)) return release(buffer);
-    fail(not_registered, "the pointer wasn't given to hipHostRegister");
+    fail(hipErrorHostMemoryNotRegistered, "the pointer wasn't given to hipHostRegister");
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipHostGetDevicePointer(void** on_device, void* pointer, unsigned /* flags */) {
   return api_call(__func__, [&] {
     const Buffer* buffer = buffer_near(uintptr_t(pointer));
-    if (!buffer || !buffer->is_seen_by_host()) fail(invalid_value, "the memory isn't pinned or registered");
+    if (!buffer || !buffer->is_seen_by_host()) fail(hipErrorInvalidValue, "the memory isn't pinned or registered");
     result(on_device) = pointer;
   });
 }

@@ -51,10 +51,10 @@ bool runs_on(const char* target, const char* device_target) {
 
 Packed read_metadata(const void* image, const char* device_target) {
   const auto* bytes = static_cast<const uint8_t*>(image);
-  if (!is_amd_elf(bytes)) fail(invalid_image, "the image isn't a bare AMD code object");
+  if (!is_amd_elf(bytes)) fail(hipErrorInvalidImage, "the image isn't a bare AMD code object");
   const int object_version = bytes[8] + 2;
   if (object_version > (settings.version >= 603 ? 6 : settings.version >= 506 ? 5 : 4))
-    fail(invalid_image, "this runtime is older than code object version %d", object_version);
+    fail(hipErrorInvalidImage, "this runtime is older than code object version %d", object_version);
   const Packed metadata = find_metadata(bytes);
 
   constexpr char triple[] = "amdgcn-amd-amdhsa--";
@@ -62,10 +62,10 @@ Packed read_metadata(const void* image, const char* device_target) {
   const Packed full_target = metadata["amdhsa.target"];
   char target[64] = {};
   if (!full_target.starts_with(triple) || full_target.length() - triple_length >= sizeof target)
-    fail(invalid_image, "the code object's metadata names no target");
+    fail(hipErrorInvalidImage, "the code object's metadata names no target");
   memcpy(target, full_target.text() + triple_length, full_target.length() - triple_length);
   if (runs_on(target, device_target)) return metadata;
-  fail(settings.version >= 700 ? invalid_image : no_binary_for_gpu,
+  fail(settings.version >= 700 ? hipErrorInvalidImage : hipErrorNoBinaryForGpu,
        "the code object is for %s, but this thread's device is %s", target, device_target);
 }
 
@@ -87,13 +87,13 @@ void check_parameters(const Kernel& kernel, Packed metadata) {
     const Parameter ours = kernel.parameters[count - 1];
     const Parameter real{unsigned(argument[".size"].number()), argument[".value_kind"] == "global_buffer"};
     if (real.size != ours.size || real.is_pointer != ours.is_pointer)
-      fail(invalid_device_function,
+      fail(hipErrorInvalidDeviceFunction,
            "kernel %s: argument %d is a %s of %u bytes in the code object, but a %s of %u bytes in the stand-in",
            kernel.title, count - 1, kind(real.is_pointer), real.size, kind(ours.is_pointer), ours.size);
   }
   if (count == kernel.parameter_count) return;
-  fail(invalid_device_function, "kernel %s has %d arguments in the code object, but %d in the stand-in", kernel.title,
-       count, kernel.parameter_count);
+  fail(hipErrorInvalidDeviceFunction, "kernel %s has %d arguments in the code object, but %d in the stand-in",
+       kernel.title, count, kernel.parameter_count);
 }
 
 }  // namespace aotpack::sim

@@ -19,19 +19,20 @@ struct Rows {
 // Gives the buffer that the rows lie in, or null for the host's ordinary memory.
 Buffer* check(Rows rows, size_t width, size_t height, Side side) {
   size_t span;
-  if (!rows.address) fail(invalid_value, "the %s is null", rows.role);
+  if (!rows.address) fail(hipErrorInvalidValue, "the %s is null", rows.role);
   if (rows.pitch < width)
-    fail(invalid_pitch, "the %s's pitch of %llu is less than the width of %llu", rows.role, Count(rows.pitch),
-         Count(width));
+    fail(hipErrorInvalidPitchValue, "the %s's pitch of %llu is less than the width of %llu", rows.role,
+         Count(rows.pitch), Count(width));
   if (__builtin_mul_overflow(rows.pitch, height - 1, &span) || __builtin_add_overflow(span, width, &span))
-    fail(invalid_value, "the %s's size overflows", rows.role);
+    fail(hipErrorInvalidValue, "the %s's size overflows", rows.role);
 
   Buffer* buffer = buffer_near(rows.address);
-  if (!buffer && side == Side::device) fail(invalid_value, "the %s isn't device memory", rows.role);
+  if (!buffer && side == Side::device) fail(hipErrorInvalidValue, "the %s isn't device memory", rows.role);
   if (!buffer) return nullptr;
-  if (side == Side::host && !buffer->is_seen_by_host()) fail(invalid_value, "the %s isn't host memory", rows.role);
+  if (side == Side::host && !buffer->is_seen_by_host())
+    fail(hipErrorInvalidValue, "the %s isn't host memory", rows.role);
   if (buffer->bytes.holds(rows.address, span)) return buffer;
-  fail(invalid_value, "the %s is %llu bytes at offset %lld of a buffer of %llu bytes", rows.role, Count(span),
+  fail(hipErrorInvalidValue, "the %s is %llu bytes at offset %lld of a buffer of %llu bytes", rows.role, Count(span),
        static_cast<long long>(rows.address - buffer->bytes.begin), Count(buffer->bytes.size()));
 }
 
@@ -50,7 +51,7 @@ void copy(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t
   const auto side = [&](int bit) { return kind == inferred ? Side::either : kind & bit ? Side::device : Side::host; };
   const Rows destination{"destination", uintptr_t(to), to_pitch}, source{"source", uintptr_t(from), from_pitch};
 
-  if (kind < 0 || kind > inferred) fail(invalid_value, "%d is not a kind of copy", kind);
+  if (kind < 0 || kind > inferred) fail(hipErrorInvalidValue, "%d is not a kind of copy", kind);
   Stream& stream = resolve(handle);
   if (width == 0 || height == 0) return;
   Buffer* to_buffer = check(destination, width, height, side(1));
@@ -69,8 +70,8 @@ void fill(void* to, size_t pitch, T value, size_t width, size_t height, Stream* 
   const Rows destination{"destination", uintptr_t(to), pitch};
   Stream& stream = resolve(handle);
   if (width == 0 || height == 0) return;
-  if (width > SIZE_MAX / sizeof(T)) fail(invalid_value, "the destination's size overflows");
-  if (destination.address % sizeof(T)) fail(invalid_value, "the destination isn't aligned for its elements");
+  if (width > SIZE_MAX / sizeof(T)) fail(hipErrorInvalidValue, "the destination's size overflows");
+  if (destination.address % sizeof(T)) fail(hipErrorInvalidValue, "the destination isn't aligned for its elements");
   Buffer* buffer = check(destination, width * sizeof(T), height, Side::device);
   enqueue(stream, [=] {
     for (size_t row = 0; row < height; ++row) {

@@ -55,12 +55,12 @@ void for_each_property(const Device& device, Visit visit) {
 }
 
 void check_any_device() {
-  if (!settings.device_count) fail(no_device, "the stand-in lists no device");
+  if (!settings.device_count) fail(hipErrorNoDevice, "the stand-in lists no device");
 }
 
 const Device& device_at(int index) {
   if (0 <= index && index < settings.device_count) return settings.devices[index];
-  fail(invalid_device, "there is no device %d: the stand-in lists %d", index, settings.device_count);
+  fail(hipErrorInvalidDevice, "there is no device %d: the stand-in lists %d", index, settings.device_count);
 }
 
 void fill_properties(char* properties, int index, Layout layout) {
@@ -80,7 +80,7 @@ void fill_properties(char* properties, int index, Layout layout) {
 
 AOTPACK_SIM_EXPORT Status hipInit(unsigned flags) {
   return api_call(__func__, [&] {
-    if (flags) fail(invalid_value, "the flags must be 0");
+    if (flags) fail(hipErrorInvalidValue, "the flags must be 0");
     check_any_device();
   });
 }
@@ -118,7 +118,7 @@ AOTPACK_SIM_EXPORT Status hipDeviceGetAttribute(int* value, int attribute, int i
     for_each_property(device_at(index), [&](const Property& property) {
       if (property.attribute == attribute) found = property.value < INT32_MAX ? property.value : INT32_MAX;
     });
-    if (found == ~0ull) fail(invalid_value, "the stand-in has no attribute %d", attribute);
+    if (found == ~0ull) fail(hipErrorInvalidValue, "the stand-in has no attribute %d", attribute);
     result(value) = found;
   });
 }

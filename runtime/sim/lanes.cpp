@@ -81,7 +81,7 @@ void finish_shuffle() {
     if (lane->state == State::exited) continue;
     if (lane->state != State::at_shuffle || lane->line != first->line) {
       running = lane;
-      stop(launch_failure,
+      stop(hipErrorLaunchFailure,
            "deadlock: it waits at the %s on line %d, and thread %d of its wave at the shuffle on line %d",
            lane->state == State::at_barrier ? "barrier" : "shuffle", lane->line, number(first), first->line);
     }
@@ -176,7 +176,7 @@ bool change_block() {
     start_round();
     return true;
   } else if (!suspend_block()) {
-    *fault = {out_of_memory, "the host has no memory for the blocks that wait"};
+    *fault = {hipErrorOutOfMemory, "the host has no memory for the blocks that wait"};
     return false;
   }
   blocks.rising = true;
@@ -209,7 +209,7 @@ void run(const Launch& wanted, Fault& result) {
   launch = wanted;
   fault = &result;
   if (!map_stacks()) {
-    result = {out_of_memory, "the system refused stacks for the lanes"};
+    result = {hipErrorOutOfMemory, "the system refused stacks for the lanes"};
     return;
   }
   fill_dispatch();
@@ -252,7 +252,7 @@ void stop(Status status, const char* pattern, ...) {
 }
 
 void stop_for_watchdog() {
-  stop(launch_timeout,
+  stop(hipErrorLaunchTimeOut,
        "the block hasn't ended after %llu steps; if it isn't in an endless loop, raise AOTPACK_SIM_WATCHDOG",
        settings.watchdog_steps);
 }
@@ -269,7 +269,7 @@ void barrier(int line) {
   if (!first) {
     block.first_at_barrier = running;
   } else if (first->line != line) {
-    stop(launch_failure, "divergent barriers: it waits on %s, and thread %d on %s", whereabouts(*running).text,
+    stop(hipErrorLaunchFailure, "divergent barriers: it waits on %s, and thread %d on %s", whereabouts(*running).text,
          number(first), whereabouts(*first).text);
   }
   wait(State::at_barrier);

@@ -13,45 +13,48 @@ namespace {
 
 void check_grid(const char* name, Dimensions grid, Dimensions block) {
   if (grid.count() == 0 || block.count() == 0)
-    fail(settings.version >= 700 ? invalid_value : invalid_configuration, "kernel %s: the grid or block is empty",
-         name);
+    fail(settings.version >= 700 ? hipErrorInvalidValue : hipErrorInvalidConfiguration,
+         "kernel %s: the grid or block is empty", name);
   const struct {
     Count blocks, threads, limit;
   } axes[] = {{grid.x, block.x, settings.max_grid}, {grid.y, block.y, max_grid_yz}, {grid.z, block.z, max_grid_yz}};
   for (const auto& axis : axes) {
     if (axis.blocks > axis.limit)
-      fail(invalid_configuration, "kernel %s: a grid of %llu blocks is over the device's limit of %llu", name,
+      fail(hipErrorInvalidConfiguration, "kernel %s: a grid of %llu blocks is over the device's limit of %llu", name,
            axis.blocks, axis.limit);
     if (axis.blocks * axis.threads >> 32)
-      fail(invalid_configuration, "kernel %s: %llu blocks of %llu make 2^32 threads or more", name, axis.blocks,
+      fail(hipErrorInvalidConfiguration, "kernel %s: %llu blocks of %llu make 2^32 threads or more", name, axis.blocks,
            axis.threads);
   }
-  if (grid.count() >> 32) fail(not_supported, "kernel %s: the stand-in can't run 2^32 blocks or more", name);
+  if (grid.count() >> 32) fail(hipErrorNotSupported, "kernel %s: the stand-in can't run 2^32 blocks or more", name);
 }
 
 void check_block(const Function& function, Dimensions block, Count shared_bytes) {
   const Kernel& kernel = *function.kernel;
   if (block.x > max_threads || block.y > max_threads || block.z > max_threads || block.count() > max_threads)
-    fail(invalid_configuration, "kernel %s: a block of %u x %u x %u threads is over the limit of %d", kernel.title,
-         block.x, block.y, block.z, max_threads);
+    fail(hipErrorInvalidConfiguration, "kernel %s: a block of %u x %u x %u threads is over the limit of %d",
+         kernel.title, block.x, block.y, block.z, max_threads);
   // AP_BLOCK promises the compiler an exact size. A kernel without it has the greatest bound, and takes any.
   const bool exact = !kernel.is_hand_written && function.block_bound != max_threads;
   if (exact ? block.count() != function.block_bound : block.count() > function.block_bound)
-    fail(launch_failure, "kernel %s is compiled for blocks of %s%llu threads, and was launched with %llu", kernel.title,
-         exact ? "" : "up to ", function.block_bound, block.count());
+    fail(hipErrorLaunchFailure, "kernel %s is compiled for blocks of %s%llu threads, and was launched with %llu",
+         kernel.title, exact ? "" : "up to ", function.block_bound, block.count());
   if (function.shared_bytes + shared_bytes > max_shared_bytes)
-    fail(invalid_value, "kernel %s: %llu bytes of static and %llu of dynamic shared memory are over the %u of a block",
-         kernel.title, function.shared_bytes, shared_bytes, max_shared_bytes);
+    fail(hipErrorInvalidValue,
+         "kernel %s: %llu bytes of static and %llu of dynamic shared memory are over the %u of a block", kernel.title,
+         function.shared_bytes, shared_bytes, max_shared_bytes);
 }
 
 void check_arguments(const Kernel& kernel, void* const* arguments, int device) {
   for (int index = 0; index < kernel.parameter_count; ++index) {
-    if (!arguments || !arguments[index]) fail(invalid_value, "kernel %s: argument %d is missing", kernel.title, index);
+    if (!arguments || !arguments[index])
+      fail(hipErrorInvalidValue, "kernel %s: argument %d is missing", kernel.title, index);
     if (kernel.is_hand_written) continue;  // it may never use the pointer
     const uintptr_t address = pointer_argument(kernel, arguments, index);
     const Buffer* buffer = buffer_near(address);
     if (address && !(buffer && buffer->is_seen_by(device)))
-      fail(invalid_device_pointer, "kernel %s: argument %d doesn't point to this device's memory", kernel.title, index);
+      fail(hipErrorInvalidDevicePointer, "kernel %s: argument %d doesn't point to this device's memory", kernel.title,
+           index);
   }
 }
 
@@ -83,14 +86,14 @@ void start(const Function* function, Dimensions grid, Dimensions block, unsigned
   check_grid(kernel.title, grid, block);
   check_block(*function, block, shared_bytes);
   if (!kernel.is_hand_written && (!grid.is_flat() || !block.is_flat() || shared_bytes))
-    fail(not_supported, "kernel %s is generated, and takes only 1-D launches with no dynamic shared memory",
+    fail(hipErrorNotSupported, "kernel %s is generated, and takes only 1-D launches with no dynamic shared memory",
          kernel.title);
   check_arguments(kernel, arguments, module->device);
 
   const unsigned residents =
       occupancy(*function, block.count(), shared_bytes) * settings.devices[module->device].processors();
   if (cooperative && grid.count() > residents)
-    fail(cooperative_launch_too_large,
+    fail(hipErrorCooperativeLaunchTooLarge,
          "kernel %s: a cooperative launch has %llu blocks, and the device holds %u at once", kernel.title, grid.count(),
          residents);
   // The first block to wait may have been started out of order, and must leave room for those that it waits for.
@@ -109,7 +112,7 @@ AOTPACK_SIM_EXPORT Status hipModuleLaunchKernel(Function* function, unsigned gri
                                                 unsigned block_x, unsigned block_y, unsigned block_z,
                                                 unsigned shared_bytes, Stream* stream, void** arguments, void** extra) {
   return api_call(__func__, [&] {
-    if (extra) fail(not_supported, "the stand-in takes arguments in `params`, not `extra`");
+    if (extra) fail(hipErrorNotSupported, "the stand-in takes arguments in `params`, not `extra`");
     start(function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, stream, arguments, false);
   });
 }

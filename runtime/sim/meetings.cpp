@@ -14,7 +14,7 @@ __attribute__((noinline)) Place* find_place(Site* site, Place* caller) {
     *link = place->next_of_site;
   } else {
     place = static_cast<Place*>(malloc(sizeof(Place)));
-    if (!place) stop(out_of_memory, "the host is out of memory");
+    if (!place) stop(hipErrorOutOfMemory, "the host is out of memory");
     *place = {site, caller, caller ? caller->depth + 1 : 0, site->where || !caller ? site : caller->in_source, nullptr};
   }
   place->next_of_site = site->last_reached;

@@ -12,10 +12,10 @@ Registry<Module> modules;
 Registry<Function> functions;
 
 void check(const Module* module) {
-  if (!modules.has(module)) fail(invalid_handle, "the module doesn't exist, or was unloaded");
+  if (!modules.has(module)) fail(hipErrorInvalidHandle, "the module doesn't exist, or was unloaded");
   const int device = this_thread()->device;
   if (module->device == device) return;
-  fail(invalid_device, "the module is of device %d, but this thread's device is %d", module->device, device);
+  fail(hipErrorInvalidDevice, "the module is of device %d, but this thread's device is %d", module->device, device);
 }
 
 const Kernel* compiled_kernel(const char* name, Count wave_size) {
@@ -26,11 +26,11 @@ const Kernel* compiled_kernel(const char* name, Count wave_size) {
 
 Function* get_function(const Module* module, const char* name) {
   const Packed metadata = kernel_metadata(module->metadata, name);
-  if (!metadata) fail(not_found, "the code object has no kernel %s", name);
+  if (!metadata) fail(hipErrorNotFound, "the code object has no kernel %s", name);
   const Count wave_size = metadata[".wavefront_size"].number();
   const Kernel* kernel = compiled_kernel(name, wave_size);
   if (!kernel)
-    fail(not_found, "the stand-in has no kernel %s for waves of %llu: it was built for another package", name,
+    fail(hipErrorNotFound, "the stand-in has no kernel %s for waves of %llu: it was built for another package", name,
          wave_size);
   check_parameters(*kernel, metadata);
 
@@ -60,7 +60,7 @@ void unload(Module* module) {
 }  // namespace
 
 void check(const Function* function) {
-  if (!functions.has(function)) fail(invalid_handle, "the function doesn't exist, or its module was unloaded");
+  if (!functions.has(function)) fail(hipErrorInvalidHandle, "the function doesn't exist, or its module was unloaded");
   check(function->module);
 }
 
@@ -80,21 +80,21 @@ unsigned occupancy(const Function& function, Count threads, Count dynamic_shared
 
 AOTPACK_SIM_EXPORT Status hipModuleLoadData(Module** module, const void* image) {
   return api_call(__func__, [&] {
-    if (!module || !image) fail(invalid_value, "the image or the result pointer is null");
+    if (!module || !image) fail(hipErrorInvalidValue, "the image or the result pointer is null");
     const int device = this_thread()->device;
     const Packed metadata = read_metadata(image, settings.devices[device].target);
     *module = allocated(modules.create());
     **module = {(*module)->next, device, metadata, {}};
     if ((*module)->globals.open(settings.devices[device].wave_size, device)) return;
     unload(*module);
-    fail(out_of_memory, "the host has no memory for the module's variables");
+    fail(hipErrorOutOfMemory, "the host has no memory for the module's variables");
   });
 }
 
 AOTPACK_SIM_EXPORT Status hipModuleUnload(Module* module) {
   return api_call(__func__, [&] {
     check(module);
-    if (is_queued(module)) fail(not_ready, "a kernel of the module is still queued");
+    if (is_queued(module)) fail(hipErrorNotReady, "a kernel of the module is still queued");
     if (module->globals.any()) finish_device(module->device);  // a copy may be on its way to one
     unload(module);
   });
@@ -102,7 +102,7 @@ AOTPACK_SIM_EXPORT Status hipModuleUnload(Module* module) {
 
 AOTPACK_SIM_EXPORT Status hipModuleGetFunction(Function** function, Module* module, const char* name) {
   return api_call(__func__, [&] {
-    if (!function || !name) fail(invalid_value, "the name or the result pointer is null");
+    if (!function || !name) fail(hipErrorInvalidValue, "the name or the result pointer is null");
     check(module);
     *function = get_function(module, name);
   });
@@ -110,10 +110,10 @@ AOTPACK_SIM_EXPORT Status hipModuleGetFunction(Function** function, Module* modu
 
 AOTPACK_SIM_EXPORT Status hipModuleGetGlobal(void** address, size_t* size, Module* module, const char* name) {
   return api_call(__func__, [&] {
-    if (!name) fail(invalid_value, "the name is null");
+    if (!name) fail(hipErrorInvalidValue, "the name is null");
     check(module);
     const Buffer* buffer = module->globals.find(name);
-    if (!buffer) fail(not_found, "the code object has no variable %s", name);
+    if (!buffer) fail(hipErrorNotFound, "the code object has no variable %s", name);
     if (address) *address = buffer->bytes.data();
     if (size) *size = buffer->bytes.size();
   });
@@ -135,7 +135,7 @@ AOTPACK_SIM_EXPORT Status hipFuncGetAttribute(int* value, int attribute, Functio
                             dynamic_shared,
                             0};
     if (unsigned(attribute) >= sizeof values / sizeof *values)
-      fail(invalid_value, "%d is not an attribute of a kernel", attribute);
+      fail(hipErrorInvalidValue, "%d is not an attribute of a kernel", attribute);
     result(value) = values[attribute];
   });
 }
@@ -144,7 +144,7 @@ AOTPACK_SIM_EXPORT Status hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int
                                                                              int threads, size_t shared_bytes) {
   return api_call(__func__, [&] {
     check(function);
-    if (threads <= 0) fail(invalid_value, "a block of %d threads is empty", threads);
+    if (threads <= 0) fail(hipErrorInvalidValue, "a block of %d threads is empty", threads);
     result(blocks) = occupancy(*function, threads, shared_bytes);
   });
 }

@@ -104,7 +104,7 @@ Fault read_settings() {
   for (const auto& variable : variables) {
     const Text value = os::environment(variable.name), scratch = format("{}", value);
     if (value.empty() || variable.parse(const_cast<char*>(scratch.c_str()))) continue;
-    Fault bad{not_initialized, ""};
+    Fault bad{hipErrorNotInitialized, ""};
     snprintf(bad.text, sizeof bad.text, "%s is '%.800s', and must be %s", variable.name, value.c_str(),
              variable.needed);
     return bad;

@@ -24,7 +24,8 @@ struct SharedMemory {
   void use(Range part) {
     for (int index = 0; index < count; ++index)
       if (parts[index].begin == part.begin) return;
-    if (count == sizeof parts / sizeof *parts) stop(not_supported, "it uses more than %d shared variables", count);
+    if (count == sizeof parts / sizeof *parts)
+      stop(hipErrorNotSupported, "it uses more than %d shared variables", count);
     parts[count++] = part;
     poison_from(count - 1, poison);
   }

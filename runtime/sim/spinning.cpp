@@ -61,7 +61,8 @@ void look_for_clue(const Lane& spinner) {
     block.number = clue.block;
     running->place = clue.loop;
   }
-  stop(launch_failure, "deadlock: it spins in the loop on %s, waiting for memory that no running lane changes%s%s",
+  stop(hipErrorLaunchFailure,
+       "deadlock: it spins in the loop on %s, waiting for memory that no running lane changes%s%s",
        whereabouts(*running).text, clue.text.text,
        unstarted ? phrase("; the device is full of blocks, and %u more can't start", unstarted).text : "");
 }

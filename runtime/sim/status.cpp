@@ -42,7 +42,7 @@ AOTPACK_SIM_EXPORT const char* hipGetErrorName(int status) { return status_name(
 AOTPACK_SIM_EXPORT const char* hipGetErrorString(int status) {
   const os::Lock lock(api_mutex);
   const ThreadState* thread = this_thread();
-  const bool has_details = thread && status != success && thread->last_fault.status == status;
+  const bool has_details = thread && status != hipSuccess && thread->last_fault.status == status;
   return has_details ? thread->last_fault.text : status_name(status);
 }
 

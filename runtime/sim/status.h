@@ -4,28 +4,9 @@
 namespace aotpack::sim {
 
 enum Status : int {
-  success = 0,
-  invalid_value = 1,
-  out_of_memory = 2,
-  not_initialized = 3,
-  invalid_configuration = 9,
-  invalid_pitch = 12,
-  invalid_device_pointer = 17,
-  invalid_device_function = 98,
-  no_device = 100,
-  invalid_device = 101,
-  invalid_image = 200,
-  no_binary_for_gpu = 209,
-  invalid_handle = 400,
-  not_found = 500,
-  not_ready = 600,
-  illegal_address = 700,
-  launch_timeout = 702,
-  already_registered = 712,
-  not_registered = 713,
-  launch_failure = 719,
-  cooperative_launch_too_large = 720,
-  not_supported = 801,
+#define AOTPACK_ERROR(number, hip, cuda, text) hip = number,
+#include "../../backends/include/aotpack/host/errors.inc"
+#undef AOTPACK_ERROR
 };
 
 struct Fault {

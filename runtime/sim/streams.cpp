@@ -25,11 +25,11 @@ Stream* default_stream(int device) {
 }
 
 void check(const Event* event) {
-  if (!events.has(event)) fail(invalid_handle, "the event doesn't exist, or was destroyed");
+  if (!events.has(event)) fail(hipErrorInvalidHandle, "the event doesn't exist, or was destroyed");
 }
 
 void check(const Stream* stream) {
-  if (!streams.has(stream)) fail(invalid_handle, "the stream doesn't exist, or was destroyed");
+  if (!streams.has(stream)) fail(hipErrorInvalidHandle, "the stream doesn't exist, or was destroyed");
 }
 
 void report_fault(const Event& event) {
@@ -49,14 +49,14 @@ Stream& resolve(Stream* stream) {
   }
   check(stream);
   if (stream->device == device) return *stream;
-  fail(invalid_handle, "the stream is of device %d, but this thread's device is %d", stream->device, device);
+  fail(hipErrorInvalidHandle, "the stream is of device %d, but this thread's device is %d", stream->device, device);
 }
 
 void synchronize(Stream& stream) {
   finish_stream(stream);
   stream.gathered = {};
   const Status status = stream.fault.status;
-  stream.fault.status = success;
+  stream.fault.status = hipSuccess;
   if (status) fail(status, "%s", stream.fault.text);
 }
 
@@ -87,7 +87,7 @@ AOTPACK_SIM_EXPORT Status hipStreamQuery(Stream* handle) {
   return api_call(__func__, [&] {
     Stream& stream = resolve(handle);
     stream.gathered = {};
-    if (is_busy(stream)) fail(not_ready, "the stream has work queued");
+    if (is_busy(stream)) fail(hipErrorNotReady, "the stream has work queued");
     fail_if(stream.fault);  // which is kept for the wait
   });
 }
@@ -103,8 +103,8 @@ AOTPACK_SIM_EXPORT Status hipStreamWaitEvent(Stream* stream, Event* event, unsig
 AOTPACK_SIM_EXPORT Status hipStreamAddCallback(Stream* stream, void (*callback)(Stream*, Status, void*), void* data,
                                                unsigned flags) {
   return api_call(__func__, [&] {
-    if (!callback || flags) fail(invalid_value, "the callback is null, or the flags aren't 0");
-    enqueue(resolve(stream), [=] { callback(stream, success, data); });
+    if (!callback || flags) fail(hipErrorInvalidValue, "the callback is null, or the flags aren't 0");
+    enqueue(resolve(stream), [=] { callback(stream, hipSuccess, data); });
   });
 }
 
@@ -148,7 +148,7 @@ AOTPACK_SIM_EXPORT Status hipEventSynchronize(Event* event) {
 AOTPACK_SIM_EXPORT Status hipEventQuery(Event* event) {
   return api_call(__func__, [&] {
     check(event);
-    if (is_queued(event)) fail(not_ready, "the event hasn't been reached yet");
+    if (is_queued(event)) fail(hipErrorNotReady, "the event hasn't been reached yet");
     report_fault(*event);
   });
 }
@@ -159,8 +159,8 @@ AOTPACK_SIM_EXPORT Status hipEventElapsedTime(float* milliseconds, Event* start,
     check(start);
     check(stop);
     if (!start->stream || !stop->stream || !start->timed || !stop->timed)
-      fail(invalid_handle, "both events must be recorded, with timing");
-    if (is_queued(start) || is_queued(stop)) fail(not_ready, "an event hasn't been reached yet");
+      fail(hipErrorInvalidHandle, "both events must be recorded, with timing");
+    if (is_queued(start) || is_queued(stop)) fail(hipErrorNotReady, "an event hasn't been reached yet");
     elapsed = float((stop->seconds - start->seconds) * 1e3);
   });
 }

@@ -35,7 +35,7 @@ int dpp_source(int lane, unsigned control) {
   if (control == 0x141) return lane ^ 7;
   if (control == 0x142) return row - 1;
   if (control == 0x143) return lane >= 32 ? 31 : -1;
-  stop(not_supported, "sim can't run the DPP control 0x%x on %s", control, whereabouts(*running).text);
+  stop(hipErrorNotSupported, "sim can't run the DPP control 0x%x on %s", control, whereabouts(*running).text);
 }
 
 }  // namespace
@@ -59,7 +59,7 @@ unsigned aotpack_amdgcn_readfirstlane_i32(unsigned word) {
 
 unsigned aotpack_amdgcn_ds_swizzle(unsigned word, unsigned pattern) {
   if (pattern >= 0xc000)
-    stop(not_supported, "sim can't run the swizzle 0x%x on %s", pattern, whereabouts(*running).text);
+    stop(hipErrorNotSupported, "sim can't run the swizzle 0x%x on %s", pattern, whereabouts(*running).text);
   const unsigned lane = lane_in_wave(), masked = (((lane & pattern) | pattern >> 5) ^ pattern >> 10) & 31;
   return word_of(meet(word), pattern & 0x8000 ? in_quad(lane, pattern) : (lane & 32) | masked);
 }

@@ -8,7 +8,9 @@ extern "C" {
 
 void aotpack_amdgcn_s_barrier() { barrier(running->place->in_source->line); }
 
-void aotpack_amdgcn_trap() { stop(launch_failure, "a trap or a failed assertion on %s", whereabouts(*running).text); }
+void aotpack_amdgcn_trap() {
+  stop(hipErrorLaunchFailure, "a trap or a failed assertion on %s", whereabouts(*running).text);
+}
 
 }  // extern "C"
 

@@ -51,12 +51,12 @@ __attribute__((sysv_abi, naked)) void aotpack_sim_loop_end(Site*) {
 void aotpack_sim_misaligned(uintptr_t address, unsigned alignment) { stop_for_misalignment(address, alignment, 0); }
 
 void __ubsan_handle_missing_return(const void*) {
-  stop(launch_failure, "a function has ended on %s without returning its value",
+  stop(hipErrorLaunchFailure, "a function has ended on %s without returning its value",
        aotpack_sim_line ? aotpack_sim_line : "an unknown line");
 }
 
 void aotpack_sim_unsupported(const char* what) {
-  stop(not_supported, "sim can't run %s, on %s", what, whereabouts(*running).text);
+  stop(hipErrorNotSupported, "sim can't run %s, on %s", what, whereabouts(*running).text);
 }
 
 }  // extern "C"

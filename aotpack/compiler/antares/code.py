@@ -4,9 +4,9 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
+from typing import cast
 
-from aotpack.compiler.antares.limits import MAX_TOKENS
-from aotpack.compiler.language.limits import MAX_DEPTH
+from aotpack.compiler.language.limits import MAX_DEPTH, MAX_TOKENS
 from aotpack.compiler.language.source import Span, SpecError
 
 _NOT_PYTHON = re.compile(r"[^\n\t -~]")
@@ -23,14 +23,7 @@ class Code:
         self._line_starts = [0, *(newline.end() for newline in re.finditer("\n", text))]
 
     def statements(self) -> list[ast.stmt]:
-        tree = self._parse("exec")
-        assert isinstance(tree, ast.Module)
-        return tree.body
-
-    def expression(self) -> ast.expr:
-        tree = self._parse("eval")
-        assert isinstance(tree, ast.Expression)
-        return tree.body
+        return cast(ast.Module, self._parse("exec")).body
 
     def span_of(self, node: ast.expr | ast.stmt | ast.keyword) -> Span:
         start = self._offset(node.lineno, node.col_offset)
@@ -52,15 +45,19 @@ class Code:
             message = "this integer is too long" if "integer string" in problem.msg else problem.msg
             raise SpecError(Span(self.span.source, at, at), message, "this part has Python's syntax") from None
         except (RecursionError, MemoryError):
-            raise self._too_deep() from None
-        if any(depth > MAX_DEPTH for depth in _depths(tree)):
-            raise self._too_deep()
+            tree = None
+        if tree is None or any(depth > MAX_DEPTH for depth in _depths(tree)):
+            hint = "split it into statements, or use a reduction"
+            raise SpecError(self.span, f"this is more than {MAX_DEPTH} operations deep", hint)
         return tree
 
-    def _too_deep(self) -> SpecError:
-        return SpecError(
-            self.span, f"this is more than {MAX_DEPTH} operations deep", "split it into statements, or use a reduction"
-        )
+
+class Part(Code):
+    """One expression."""
+
+    def __init__(self, span: Span, text: str) -> None:
+        super().__init__(span, text)
+        self.tree = cast(ast.Expression, self._parse("eval")).body
 
 
 def _depths(tree: ast.AST) -> Iterator[int]:

@@ -53,10 +53,10 @@ def read_envelope(source: Source) -> Envelope:
                 _assign(evaluator, target, None)
             case ast.Expr(ast.Call(ast.Name(name)) as call) if name == _FUNCTION:
                 if envelope:
-                    raise SpecError(code.span_of(call), f"{_FUNCTION} is called twice", "join the statements with `;`")
+                    raise evaluator.error(call, f"{_FUNCTION} is called twice", "join the statements with `;`")
                 envelope = _read_call(evaluator, call)
             case ast.Expr(ast.Call(ast.Name(name)) as call) if hint := did_you_mean(name, [_FUNCTION]):
-                raise SpecError(code.span_of(call.func), f"calling '{name}' is not supported", hint)
+                raise evaluator.error(call.func, f"calling '{name}' is not supported", hint)
             case ast.Expr(value):
                 evaluator.value(value)
             case _:
@@ -75,11 +75,11 @@ def _assign(evaluator: Evaluator, target: ast.expr, value: Any) -> None:
                 raise evaluator.unsupported(starred)
             if not isinstance(value, list | tuple) or len(value) != len(targets):
                 given = len(value) if isinstance(value, list | tuple) else kind_of(value)
-                raise SpecError(evaluator.span_of(target), f"this takes {len(targets)} values, and is given {given}")
+                raise evaluator.error(target, f"this takes {len(targets)} values, and is given {given}")
             for each, item in zip(targets, value, strict=True):
                 _assign(evaluator, each, item)
         case _:
-            raise SpecError(evaluator.span_of(target), "assigning to an item or an attribute is not supported")
+            raise evaluator.error(target, "assigning to an item or an attribute is not supported")
 
 
 def _read_call(evaluator: Evaluator, call: ast.Call) -> Envelope:
@@ -88,7 +88,7 @@ def _read_call(evaluator: Evaluator, call: ast.Call) -> Envelope:
 
     def argument(name: str, kind: Any, wanted: str, default: Any = None) -> Any:
         if name in given and not isinstance(given[name], kind):
-            raise SpecError(evaluator.span_of(nodes[name]), f"{name} must be {wanted}, and is {kind_of(given[name])}")
+            raise evaluator.error(nodes[name], f"{name} must be {wanted}, and is {kind_of(given[name])}")
         return given.get(name, default)
 
     statements = _located(argument("exprss", str, "a string"), evaluator.code.span.source)
@@ -120,10 +120,10 @@ def bind(
     bound = dict(zip(names, call.args, strict=False))
     for keyword in call.keywords:
         if keyword.arg is None:
-            raise SpecError(evaluator.span_of(keyword), "unpacking with `**` is not supported")
+            raise evaluator.error(keyword, "unpacking with `**` is not supported")
         if keyword.arg in bound or not (open_ended or keyword.arg in names):
             problem = "is given twice" if keyword.arg in bound else "is not an argument here"
-            raise SpecError(evaluator.span_of(keyword), f"'{keyword.arg}' {problem}", takes)
+            raise evaluator.error(keyword, f"'{keyword.arg}' {problem}", takes)
         bound[keyword.arg] = keyword.value
     if missing := [name for name in names[:required] if name not in bound]:
         raise SpecError(span, f"this call lacks '{missing[0]}'", takes)

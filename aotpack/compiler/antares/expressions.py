@@ -7,19 +7,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from aotpack.compiler.antares import functions, terms
+from aotpack.compiler.antares.code import Part
 from aotpack.compiler.antares.declarations import NAME, Array, read_type
 from aotpack.compiler.antares.envelope import bind
 from aotpack.compiler.antares.graph import Step
 from aotpack.compiler.antares.macros import Expander
 from aotpack.compiler.antares.plain import Evaluator, kind_of
 from aotpack.compiler.antares.scope import Scope
-from aotpack.compiler.antares.statements import Part, subscript
+from aotpack.compiler.antares.statements import subscript
 from aotpack.compiler.antares.terms import Term
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import Axis, Expr
 from aotpack.compiler.ir.simplify import simplify
 from aotpack.compiler.language.bounds import Place
-from aotpack.compiler.language.source import SpecError
 from aotpack.compiler.language.values import widened
 from aotpack.errors import did_you_mean
 from aotpack.interface.dtypes import DType
@@ -41,7 +41,7 @@ _ALTERED = re.compile(rf" *({NAME.pattern}) *: *(?:([-+]?[0-9]{{1,30}})|([-+]?(?
 
 class Expressions(Evaluator):
     def __init__(self, part: Part, step: Step, axes: Mapping[str, Axis], scope: Scope) -> None:
-        super().__init__(part.code)
+        super().__init__(part)
         self.names = {**step.arrays, **{name: Term(axis.var, DType.INT32) for name, axis in axes.items()}}
         self._axes = axes
         self._scope = scope
@@ -58,9 +58,7 @@ class Expressions(Evaluator):
     def index(self, node: ast.expr) -> Expr:
         term = self.term(node)
         if term.dtype.is_float:
-            raise SpecError(
-                self.span_of(node), "an index must be an integer, and this is a float", "add .cast(`int32`)"
-            )
+            raise self.error(node, "an index must be an integer, and this is a float", "add .cast(`int32`)")
         index = build.saturate(term.expr, DType.INT64) if term.dtype is DType.UINT64 else term.at(DType.INT64)
         return simplify(index, self._facts.assuming(*self._conditions))
 
@@ -106,9 +104,9 @@ class Expressions(Evaluator):
 
     def _as_term(self, value: Any, node: ast.expr | ast.stmt) -> Term:
         if isinstance(value, Array):
-            raise SpecError(self.span_of(node), f"'{value.name}' is a tensor", f"index it: {value.name}[...]")
+            raise self.error(node, f"'{value.name}' is a tensor", f"index it: {value.name}[...]")
         if not isinstance(value, Term | int | float):
-            raise SpecError(self.span_of(node), f"expected a value, and this is {kind_of(value)}")
+            raise self.error(node, f"expected a value, and this is {kind_of(value)}")
         return value if isinstance(value, Term) else terms.literal(value, self.span_of(node))
 
     @contextlib.contextmanager
@@ -148,24 +146,24 @@ class Expressions(Evaluator):
     def _function(self, name: str, node: ast.Call) -> Term:
         if name not in _FUNCTIONS:
             hint = did_you_mean(name, _FUNCTIONS) or f"write x.call(`{name}`), or {name}[...] for a tensor"
-            raise SpecError(self.span_of(node.func), f"calling '{name}' is not supported", hint)
+            raise self.error(node.func, f"calling '{name}' is not supported", hint)
         if name == "f_op":
             if len(node.args) < 2 or node.keywords:
-                raise SpecError(self.span_of(node), "f_op takes a function's name, and then its arguments")
+                raise self.error(node, "f_op takes a function's name, and then its arguments")
             return self._call(node.args[0], [self.term(arg) for arg in node.args[1:]], None)
         given = bind(self, node, ("other", "dtype"), required=1)
         if name == "const":
             return self._cast(self.term(given["other"]), given.get("dtype"))
         found = _ALTERED.fullmatch(self._string(given["other"])[:300])
         if found is None:
-            raise SpecError(self.span_of(node), "alter takes a name and a number", "write alter(`gain:1.5`)")
+            raise self.error(node, "alter takes a name and a number", "write alter(`gain:1.5`)")
         default = self._as_term(int(found[2]) if found[2] else float(found[3]), node)
         return self._scope.alter(found[1], self._cast(default, given.get("dtype")), self.span_of(node))
 
     def _method(self, owner: ast.expr, name: str, node: ast.Call) -> Any:
         if name not in _METHODS:
             hint = did_you_mean(name, _METHODS) or f"the methods are {', '.join(_METHODS)}"
-            raise SpecError(self.span_of(node), f"the method '{name}' is not supported", hint)
+            raise self.error(node, f"the method '{name}' is not supported", hint)
         for keyword in node.keywords:
             keyword.arg = "output_dtype" if keyword.arg == "dtype" else keyword.arg
         given = bind(self, node, *_METHODS[name])
@@ -194,7 +192,7 @@ class Expressions(Evaluator):
     def _when(self, owner: ast.expr, given: Mapping[str, ast.expr]) -> Term:
         merge = self._string(given["merge_op"]) if "merge_op" in given else "all"
         if merge not in ("all", "any"):
-            raise SpecError(self.span_of(given["merge_op"]), "merge_op is `all` or `any`")
+            raise self.error(given["merge_op"], "merge_op is `all` or `any`")
         conditions = given["conditions"]
         tests = conditions.elts if isinstance(conditions, ast.List | ast.Tuple) else [conditions]
         return self._choose(self._joined(tests, any_holds=merge == "any"), owner, given["other"])
@@ -206,9 +204,7 @@ class Expressions(Evaluator):
         if not (
             isinstance(array, Array) and isinstance(position, int) and -len(array.shape) <= position < len(array.shape)
         ):
-            raise SpecError(
-                self.span_of(node), "val is for an axis, as N.val(), or for a tensor's dimension, as t.val(0)"
-            )
+            raise self.error(node, "val is for an axis, as N.val(), or for a tensor's dimension, as t.val(0)")
         extent = array.shape[position]
         return Term(self._scope.extent(extent, self.span_of(node)), DType.INT32) if extent.name else extent.value
 
@@ -227,5 +223,5 @@ class Expressions(Evaluator):
 
     def _string(self, node: ast.expr) -> str:
         if not isinstance(text := self.value(node), str):
-            raise SpecError(self.span_of(node), f"expected a string in backticks, and this is {kind_of(text)}")
+            raise self.error(node, f"expected a string in backticks, and this is {kind_of(text)}")
         return text

@@ -5,10 +5,11 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from aotpack.compiler.antares.code import Part
 from aotpack.compiler.antares.declarations import Array, Extent, require_fitting, require_name
 from aotpack.compiler.antares.envelope import Envelope
 from aotpack.compiler.antares.plain import Evaluator
-from aotpack.compiler.antares.statements import Part, Statement, parse_statements, subscript
+from aotpack.compiler.antares.statements import Statement, parse_statements, subscript
 from aotpack.compiler.ir.program import Write
 from aotpack.compiler.language.declarations import require_rank_limit
 from aotpack.compiler.language.limits import MAX_AXES, MAX_DEPTH, MAX_INDEX_OPERATIONS
@@ -47,7 +48,7 @@ def build_graph(envelope: Envelope) -> Graph:
     for scatter in scatters:
         if envelope.inputs[scatter.target] in read:
             message = f"'{scatter.target}' is read before it is scattered into, and it has no old contents"
-            raise SpecError(scatter.left.code.span, message, "it starts as zeros; take the old values as another input")
+            raise SpecError(scatter.left.span, message, "it starts as zeros; take the old values as another input")
     wanted = {steps[-1].statement.target, *envelope.extra_outputs, *(scatter.target for scatter in scatters)}
     outputs = [arrays[name] for name in sorted(wanted & {step.statement.target for step in steps})]
     inputs = [array for _, array in sorted(envelope.inputs.items()) if array in read]
@@ -62,11 +63,11 @@ def build_graph(envelope: Envelope) -> Graph:
 
 def _step(statement: Statement, arrays: Mapping[str, Array], inputs: Mapping[str, Array]) -> Step:
     name, left = statement.target, statement.left
-    require_name(name, left.code.span)
+    require_name(name, left.span)
     is_scatter = statement.write is not Write.DEFINE
     if is_scatter and (name not in inputs or arrays[name] is not inputs[name]):
         hint = "declare it there, and write it in one statement only"
-        raise SpecError(left.code.span, f"a scatter needs a tensor of input_dict, and '{name}' is not one", hint)
+        raise SpecError(left.span, f"a scatter needs a tensor of input_dict, and '{name}' is not one", hint)
 
     uses = _Uses(statement, arrays)
     kept = {} if is_scatter else uses.left_axes(left)
@@ -89,7 +90,7 @@ def _step(statement: Statement, arrays: Mapping[str, Array], inputs: Mapping[str
         raise SpecError(statement.span, "this statement's axes span more than 2^63 points")
 
     shape = inputs[name].shape if is_scatter else tuple(axes[axis] for axis in kept)
-    require_fitting(name, shape, left.code.span)
+    require_fitting(name, shape, left.span)
     target = Array(name, shape, inputs[name].declared_type if is_scatter else None)
     return Step(statement, target, axes, len(axes if is_scatter else kept), uses.arrays, frozenset(uses.reads))
 
@@ -107,17 +108,17 @@ class _Uses:
     def left_axes(self, left: Part) -> dict[str, Span]:
         found = subscript(left.tree)
         assert found
-        require_rank_limit(len(found[1]), left.code.span)
+        require_rank_limit(len(found[1]), left.span)
         axes: dict[str, Span] = {}
         for position, index in enumerate(found[1]):
             match index:
                 case ast.Name(name) if name not in axes and name not in self._known:
-                    axes[name] = left.code.span_of(index)
+                    axes[name] = left.span_of(index)
                 case ast.Constant(0):
-                    axes[f"_{position}"], self.ranges[f"_{position}"] = left.code.span, Extent(1)
+                    axes[f"_{position}"], self.ranges[f"_{position}"] = left.span, Extent(1)
                 case _:
                     hint = "to write at computed places, scatter with `=.`"
-                    raise SpecError(left.code.span_of(index), "the indices on the left must be distinct axes", hint)
+                    raise SpecError(left.span_of(index), "the indices on the left must be distinct axes", hint)
         return axes
 
     @recursive
@@ -127,18 +128,18 @@ class _Uses:
         elif isinstance(node, ast.Name) and node.id in self._known:
             self.arrays[node.id] = self._known[node.id]
         elif isinstance(node, ast.Name):
-            self.axes.setdefault(node.id, part.code.span_of(node))
+            self.axes.setdefault(node.id, part.span_of(node))
         elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow | ast.LShift) and _is_constant(node):
-            Evaluator(part.code).value(node)  # so that 9**9**9 is refused before any slow work
+            Evaluator(part).value(node)  # so that 9**9**9 is refused before any slow work
         elif isinstance(node, ast.List | ast.Tuple) and len(node.elts) > MAX_DEPTH:
-            raise SpecError(part.code.span_of(node), f"a list in a statement has at most {MAX_DEPTH} items")
+            raise SpecError(part.span_of(node), f"a list in a statement has at most {MAX_DEPTH} items")
         else:
             asks_for_type = isinstance(node, ast.Attribute) and node.attr == "dtype"
             for child in _operands(node):
                 self.visit(part, child, is_read and not asks_for_type)
 
     def _subscript(self, part: Part, node: ast.expr, name: str, indices: Sequence[ast.expr], is_read: bool) -> None:
-        span = part.code.span_of(node)
+        span = part.span_of(node)
         if name not in self._known:
             hint = did_you_mean(name, self._known) or "declare it in input_dict, or compute it in an earlier statement"
             raise SpecError(Span(span.source, span.start, span.start + len(name)), f"'{name}' is not defined", hint)
@@ -149,7 +150,7 @@ class _Uses:
             self.reads.add(array)
         for index in indices:
             if sum(isinstance(each, ast.expr) for each in ast.walk(index)) > MAX_INDEX_OPERATIONS:
-                raise SpecError(part.code.span_of(index), f"an index has at most {MAX_INDEX_OPERATIONS:,} operations")
+                raise SpecError(part.span_of(index), f"an index has at most {MAX_INDEX_OPERATIONS:,} operations")
             self.visit(part, index, is_read or node is part.tree)
         for index, extent in zip(map(_bare, indices), array.shape, strict=True):
             if isinstance(index, ast.Name) and index.id in self.axes:

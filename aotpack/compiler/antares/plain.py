@@ -7,8 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from aotpack.compiler.antares.code import Code
-from aotpack.compiler.antares.limits import MAX_BUILT, MAX_FORMAT_WIDTH, MAX_INTEGER_BITS
-from aotpack.compiler.language.limits import MAX_SPEC_BYTES
+from aotpack.compiler.language.limits import MAX_BUILT, MAX_FORMAT_WIDTH, MAX_INTEGER_BITS, MAX_SPEC_BYTES
 from aotpack.compiler.language.source import Span, SpecError
 from aotpack.errors import did_you_mean
 from aotpack.system.recursion import recursive
@@ -67,6 +66,9 @@ class Evaluator:
     def span_of(self, node: ast.expr | ast.stmt | ast.keyword) -> Span:
         return self._f_string or self.code.span_of(node)
 
+    def error(self, node: ast.expr | ast.stmt | ast.keyword, message: str, hint: str | None = None) -> SpecError:
+        return SpecError(self.span_of(node), message, hint)
+
     @recursive
     def value(self, node: ast.expr) -> Any:
         match node:
@@ -74,7 +76,7 @@ class Evaluator:
                 return self._limited(constant, node)
             case ast.Name(name):
                 if name not in self.names:
-                    raise SpecError(self.span_of(node), f"'{name}' is not defined", did_you_mean(name, self.names))
+                    raise self.error(node, f"'{name}' is not defined", did_you_mean(name, self.names))
                 return self.names[name]
             case ast.List(items):
                 return [self.value(item) for item in items]
@@ -110,7 +112,7 @@ class Evaluator:
         kinds = " and ".join(map(kind_of, operands))
         match symbol, operands:
             case "%", [str(), _]:
-                raise SpecError(self.span_of(node), "formatting with `%` is not supported", "use an f-string")
+                raise self.error(node, "formatting with `%` is not supported", "use an f-string")
             case ("**", [int(base), int(power)]) | ("<<", [int(base), int(power)]):
                 grows = abs(base) > 1 if symbol == "**" else base != 0
                 if grows and power > MAX_INTEGER_BITS:
@@ -120,62 +122,62 @@ class Evaluator:
             case "+", [left, right] if isinstance(left, _SEQUENCES) and type(left) is type(right):
                 self._spend(len(left) + len(right), node)
             case _ if symbol != "not" and not all(isinstance(each, int | float | str) for each in operands):
-                raise SpecError(self.span_of(node), f"'{symbol}' can't take {kinds}")
+                raise self.error(node, f"'{symbol}' can't take {kinds}")
         try:
             return self._limited(_OPERATORS[type(op)][1](*operands), node)
         except TypeError:
-            raise SpecError(self.span_of(node), f"'{symbol}' can't take {kinds}") from None
+            raise self.error(node, f"'{symbol}' can't take {kinds}") from None
         except OverflowError:
-            raise SpecError(self.span_of(node), "this is too large") from None
+            raise self.error(node, "this is too large") from None
         except (ZeroDivisionError, ValueError) as problem:
-            raise SpecError(self.span_of(node), str(problem)) from None
+            raise self.error(node, str(problem)) from None
 
     def symbol(self, op: ast.AST, node: ast.expr | ast.stmt) -> str:
         if type(op) not in _OPERATORS:
-            raise SpecError(self.span_of(node), f"{_described(op)} is not supported", _SUPPORTED)
+            raise self.error(node, f"{_described(op)} is not supported", _SUPPORTED)
         return _OPERATORS[type(op)][0]
 
     def unsupported(self, node: ast.expr | ast.stmt) -> SpecError:
-        return SpecError(self.span_of(node), f"{_described(node)} is not supported", _SUPPORTED)
+        return self.error(node, f"{_described(node)} is not supported", _SUPPORTED)
 
     def _key(self, key: ast.expr | None, dictionary: ast.expr) -> str:
         if key is None:
-            raise SpecError(self.span_of(dictionary), "unpacking with `**` is not supported", _SUPPORTED)
+            raise self.error(dictionary, "unpacking with `**` is not supported", _SUPPORTED)
         if not isinstance(name := self.value(key), str):
-            raise SpecError(self.span_of(key), f"a key must be a string, and this is {kind_of(name)}")
+            raise self.error(key, f"a key must be a string, and this is {kind_of(name)}")
         return name
 
     def _item(self, owner: Any, index: Any, node: ast.expr) -> Any:
         if not isinstance(owner, (dict, *_SEQUENCES)) or not isinstance(index, str if isinstance(owner, dict) else int):
-            raise SpecError(self.span_of(node), f"{kind_of(owner)} can't be indexed by {kind_of(index)}")
+            raise self.error(node, f"{kind_of(owner)} can't be indexed by {kind_of(index)}")
         try:
             return owner[index]  # type: ignore[index]
         except LookupError:
-            raise SpecError(self.span_of(node), f"there is no item {index!r:.40}") from None
+            raise self.error(node, f"there is no item {index!r:.40}") from None
 
     def _formatted(self, value: Any, conversion: int, form: str, node: ast.expr) -> str:
         items = value if isinstance(value, list | tuple) else [value]
         if not all(isinstance(item, int | float | str) for item in items):
-            raise SpecError(self.span_of(node), "an f-string takes numbers, strings and flat lists of them")
+            raise self.error(node, "an f-string takes numbers, strings and flat lists of them")
         self._spend(8 * len(items) + sum(len(item) for item in items if isinstance(item, str)), node)
         if len(form) > MAX_FORMAT_WIDTH or any(int(digits) > MAX_FORMAT_WIDTH for digits in re.findall(r"\d+", form)):
-            raise SpecError(self.span_of(node), f"a format's width and precision are at most {MAX_FORMAT_WIDTH}")
+            raise self.error(node, f"a format's width and precision are at most {MAX_FORMAT_WIDTH}")
         try:
             return format(value if conversion < 0 else str(value) if conversion == ord("s") else ascii(value), form)
         except (TypeError, ValueError, OverflowError):
-            raise SpecError(self.span_of(node), f"'{form}' is not a format for {kind_of(value)}") from None
+            raise self.error(node, f"'{form}' is not a format for {kind_of(value)}") from None
 
     def _limited(self, value: Any, node: ast.expr | ast.stmt) -> Any:
         if isinstance(value, complex):
-            raise SpecError(self.span_of(node), "this is a complex number")
+            raise self.error(node, "this is a complex number")
         if isinstance(value, int) and value.bit_length() > MAX_INTEGER_BITS:
             raise self._too_large(node)
         if isinstance(value, _SEQUENCES) and len(value) > MAX_SPEC_BYTES:
-            raise SpecError(self.span_of(node), f"this is longer than {MAX_SPEC_BYTES:,}, the limit")
+            raise self.error(node, f"this is longer than {MAX_SPEC_BYTES:,}, the limit")
         return value
 
     def _too_large(self, node: ast.expr | ast.stmt) -> SpecError:
-        return SpecError(self.span_of(node), f"this integer has more than {MAX_INTEGER_BITS} bits, the limit")
+        return self.error(node, f"this integer has more than {MAX_INTEGER_BITS} bits, the limit")
 
     def _spent(self, text: str, node: ast.expr) -> str:
         self._spend(len(text), node)
@@ -185,7 +187,7 @@ class Evaluator:
         self._built += count
         if self._built > MAX_BUILT:
             message = f"the strings and lists computed so far hold more than {MAX_BUILT:,} items, the limit"
-            raise SpecError(self.span_of(node), message)
+            raise self.error(node, message)
 
 
 def kind_of(value: Any) -> str:

@@ -11,7 +11,6 @@ from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import Axis, Const, Expr, Number, Read, Tensor, Var
 from aotpack.compiler.ir.facts import Facts
 from aotpack.compiler.ir.intervals import Intervals
-from aotpack.compiler.ir.program import Refusal
 from aotpack.compiler.language import syntax, values
 from aotpack.compiler.language.bounds import Bounds, Place
 from aotpack.compiler.language.source import Span, SpecError
@@ -30,8 +29,6 @@ class Scope:
         self.tensors: dict[Array, Tensor] = {}
         self.sizes: dict[Var, int] = {}
         self.params: dict[Var, Number] = {}
-        self.promises: dict[Expr, None] = {}
-        self.refusals: dict[Expr, Refusal] = {}
         self._named: dict[str, Var] = {}
 
         # A call tells a size by a dimension that has it. Any other is a param.
@@ -43,6 +40,7 @@ class Scope:
                     self.sizes[self._define(extent.name, DType.INT64, span)] = extent.value
                 self.extent(extent, span)
         self.facts = Facts.about(self.sizes)
+        self.bounds = Bounds(self.facts, self.params.keys(), {}, None, forgiving=True)
         self._is_huge = any(not DType.INT32.holds(0, each.value) for array, _ in arrays for each in array.shape)
         for array in graph.inputs:
             dtype = array.declared_type
@@ -85,30 +83,16 @@ class Scope:
         }
         return None if self._is_huge else Intervals(known).within(axes)
 
-    def count(self, axes: Sequence[Axis], groups: Sequence[Expr]) -> None:
-        """Refuses the calls at which a statement's axes, or their numbers of points, would overflow."""
-        bounds = self._bounds()
-        for axis in axes:
-            bounds.limit(axis)
-        for points in groups:
-            bounds.promise(points)
-
     def read(self, array: Array, indices: Sequence[Expr], spans: Sequence[Span], place: Place) -> Term:
         tensor = self.tensors[array]
         names = tuple(syntax.Name("", span) for span in spans)
         written = syntax.Subscript(syntax.Name(array.name, spans[0]), names, spans[0].to(spans[-1]))
         try:
-            confined, present = self._bounds().confine(written, indices, tensor.shape, place)
+            confined, present = self.bounds.confine(written, indices, tensor.shape, place)
         except SpecError as error:
             raise SpecError(error.span, error.message, _OUT_OF_RANGE) from None
         element = build.select(present, Read(tensor, confined), build.const(0, tensor.dtype))
         return Term.of(values.truth(element) if tensor.holds_truths else element)
-
-    def _bounds(self) -> Bounds:
-        """A new one each time, since `alter` declares params wherever it stands."""
-        bounds = Bounds(self.facts, list(self.params), {}, None, forgiving=True)
-        bounds.promises, bounds.refusals = self.promises, self.refusals
-        return bounds
 
     def _define(self, name: str, dtype: DType, span: Span) -> Var:
         require_name(name, span)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from aotpack.compiler.antares.code import Code
+from aotpack.compiler.antares.code import Part
 from aotpack.compiler.antares.declarations import NAME, Extent, read_extent
 from aotpack.compiler.antares.plain import Evaluator
 from aotpack.compiler.ir.expr import Fold
@@ -25,12 +25,6 @@ _WHERE = re.compile(r"(?<!\w)where(?= )")
 _RANGE = re.compile(rf" *+(?P<axis>{NAME.pattern}) ++in ++(?:(?P<size>{NAME.pattern}) *+: *+)?(?P<stop>.+)")
 # Python has no empty subscript, so `t[]` is parsed as `t()`.
 _EMPTY_SUBSCRIPT = re.compile(r"(?<=\w)( *+)\[( *+)\]")
-
-
-@dataclass(frozen=True)
-class Part:
-    code: Code
-    tree: ast.expr
 
 
 @dataclass(frozen=True)
@@ -79,8 +73,7 @@ class _Piece:
         return (self.cut(*found.span()) for found in re.finditer(f"[^{separator}]+", self.text) if found[0].strip())
 
     def parse(self) -> Part:
-        code = Code(self.span, _EMPTY_SUBSCRIPT.sub(r"\1(\2)", self.text))
-        return Part(code, code.expression())
+        return Part(self.span, _EMPTY_SUBSCRIPT.sub(r"\1(\2)", self.text))
 
 
 def _statement(piece: _Piece) -> Statement:
@@ -94,9 +87,7 @@ def _statement(piece: _Piece) -> Statement:
     left = piece.cut(0, operator.start() + 1).parse()
     target = subscript(left.tree)
     if target is None:
-        raise SpecError(
-            left.code.span, "the left side must be one tensor with its indices", "put `;` between statements"
-        )
+        raise SpecError(left.span, "the left side must be one tensor with its indices", "put `;` between statements")
     where = _WHERE.search(piece.text, operator.end())
     value = piece.cut(operator.end(), where.start() if where else None)
     if not value.text:
@@ -127,5 +118,5 @@ def _range(piece: _Piece) -> tuple[str, Extent]:
     stop, size = piece.cut(found.start("stop")), found["stop"]
     if not size.isdigit():
         part = stop.parse()
-        size = Evaluator(part.code).value(part.tree)
+        size = Evaluator(part).value(part.tree)
     return found["axis"], Extent(read_extent(size, stop.span).value, found["size"])

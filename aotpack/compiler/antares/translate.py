@@ -19,7 +19,6 @@ from aotpack.compiler.ir.simplify import in_range, simplify
 from aotpack.compiler.language.limits import MAX_SPEC_BYTES
 from aotpack.compiler.language.source import Source
 from aotpack.compiler.language.spec import identifier
-from aotpack.compiler.language.statements import point_count
 from aotpack.compiler.language.values import widened
 from aotpack.errors import Error
 from aotpack.text.quoting import comment_text
@@ -58,8 +57,8 @@ def translate(source: Source, default_name: str, frozen: bool = False) -> Progra
         inputs=tuple(scope.tensors[array] for array in graph.inputs),
         outputs=tuple(scope.tensors[array] for array in graph.outputs),
         equations=equations,
-        promises=tuple(scope.promises),
-        refusals=tuple(scope.refusals.values()),
+        promises=tuple(scope.bounds.promises),
+        refusals=tuple(scope.bounds.refusals.values()),
     )
 
 
@@ -77,7 +76,7 @@ def _equations(step: Step, name: str, scope: Scope) -> Iterator[Equation]:
     named = {axis: Axis(Var(axis), build.const(0), scope.extent(extent, span)) for axis, extent in step.axes.items()}
     axes = tuple(named.values())
     kept, reduced = axes[: step.kept], axes[step.kept :]
-    scope.count(axes, [point_count(group, scope.facts, span) for group in (axes, kept, reduced)])
+    scope.bounds.limit(axes, step.kept, span)
     inside, text = scope.facts.within(kept), (comment_text(span.text),)
 
     term = Expressions(statement.value, step, named, scope).term(statement.value.tree)

@@ -77,7 +77,8 @@ def prelude(code: str) -> str:
     used |= {word for paragraph in shared for word in paragraph.words}
 
     branches = [(directive, _needed(_headers_of(folder), used)) for directive, folder in _PLATFORMS]
-    parts = [_PRAGMAS, "\n".join(_type_definitions(used, [paragraphs for _, paragraphs in branches]))]
+    used |= {word for _, paragraphs in branches for paragraph in paragraphs for word in paragraph.words}
+    parts = [_PRAGMAS, "\n".join(paragraph.text for paragraph in _needed((_TYPES,), used))]
     parts += [f"{directive}\n{_join(paragraphs)}" for directive, paragraphs in branches]
     parts[-1] += "\n#endif"
     parts += [_SIM_INCLUDE, _join(shared)]
@@ -87,11 +88,6 @@ def prelude(code: str) -> str:
 def _headers_of(platform: str) -> tuple[str, ...]:
     own = data_folder("backends") / platform
     return tuple(f"{platform if (own / name).exists() else 'common'}/{name}" for name in _PLATFORM_HEADERS)
-
-
-def _type_definitions(used: set[str], branches: list[list[_Paragraph]]) -> list[str]:
-    used = used | {word for paragraphs in branches for paragraph in paragraphs for word in paragraph.words}
-    return [paragraph.text for paragraph in _needed((_TYPES,), used)]
 
 
 def _needed(headers: tuple[str, ...], used: set[str]) -> list[_Paragraph]:

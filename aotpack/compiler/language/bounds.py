@@ -1,16 +1,17 @@
 """Keeps every access inside its tensor: by its edge rule, by proof, by a condition of the call, or by an alarm."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import KeysView, Mapping, Sequence
 from dataclasses import dataclass
 
 from aotpack.compiler.ir import build, folding
 from aotpack.compiler.ir.build import all_of, less, negate
-from aotpack.compiler.ir.expr import Alarm, Axis, Expr, Op, Var, reads, variables, walk
+from aotpack.compiler.ir.expr import Alarm, Axis, Const, Expr, Op, Var, reads, variables, walk
 from aotpack.compiler.ir.facts import Facts, is_geometric
 from aotpack.compiler.ir.intervals import MAX_AXIS
 from aotpack.compiler.ir.notation import notation
 from aotpack.compiler.ir.program import Refusal
-from aotpack.compiler.ir.simplify import in_range, simplify
+from aotpack.compiler.ir.simplify import extent, in_range, simplify
 from aotpack.compiler.language.extremes import extreme_points
 from aotpack.compiler.language.source import Span, SpecError
 from aotpack.compiler.language.syntax import Subscript
@@ -63,30 +64,34 @@ class Bounds:
     def __init__(
         self,
         facts: Facts,
-        params: Sequence[Var],
+        params: KeysView[Var],
         edges: Mapping[str, str],
         default_edge: str | None,
         *,
         forgiving: bool = False,
     ) -> None:
         self._facts = facts
-        self._params = frozenset(params)
+        self._params = params  # a view, since Antares' `alter` declares them wherever it stands
         self._edges = edges
         self._default_edge = default_edge
         self._forgiving = forgiving
         self.refusals: dict[Expr, Refusal] = {}
         self.promises: dict[Expr, None] = {}
 
-    def promise(self, size: Expr) -> None:
-        intervals = self._facts.intervals
-        if any(isinstance(node, Op) and not intervals.fits(node) for node in walk(size)):
-            self.promises[size] = None
-
-    def limit(self, axis: Axis) -> None:
-        for end in (axis.start, axis.stop):
-            self.promise(end)
-            too_far = simplify(build.any_of(less(end, -MAX_AXIS), less(MAX_AXIS, end)), self._facts)
-            self._refuse(Refusal(too_far, f"the range of '{axis.var.name}' reaches {{}}, which is too far", (end,)))
+    def limit(self, axes: Sequence[Axis], kept: int, span: Span) -> None:
+        """Refuses the calls at which a statement's axes, or their numbers of points, would overflow."""
+        for axis in axes:
+            for end in (axis.start, axis.stop):
+                self._promise(end)
+                too_far = simplify(build.any_of(less(end, -MAX_AXIS), less(MAX_AXIS, end)), self._facts)
+                self._refuse(Refusal(too_far, f"the range of '{axis.var.name}' reaches {{}}, which is too far", (end,)))
+        for group in (axes, axes[:kept], axes[kept:]):
+            extents = [extent(axis, self._facts) for axis in group]
+            fixed = math.prod(int(each.value) for each in extents if isinstance(each, Const))
+            if not DType.INT64.holds(0, fixed):
+                raise SpecError(span, f"this statement's axes span {fixed:,} points, which is more than 2^63")
+            varying = (each for each in extents if not isinstance(each, Const))
+            self._promise(build.product([*varying, build.const(fixed)]))
 
     def confine(
         self, access: Subscript, indices: Sequence[Expr], shape: Sequence[Expr], place: Place
@@ -173,6 +178,10 @@ class Bounds:
         shown_values = simplify(reached, failing), simplify(build.maximum(index.size, 0), failing)
         self._refuse(Refusal(failure, f"{message} (line {index.span.line} of its spec)", shown_values))
 
+    def _promise(self, size: Expr) -> None:
+        if any(isinstance(node, Op) and not self._facts.intervals.fits(node) for node in walk(size)):
+            self.promises[size] = None
+
     def _refuse(self, refusal: Refusal) -> None:
         if refusal.condition is not build.FALSE:
             self.refusals.setdefault(refusal.condition, refusal)
@@ -186,7 +195,7 @@ class Bounds:
             magnitude = self._magnitude(expr, axes)
             if magnitude is None:
                 return expr
-            self.promise(magnitude)
+            self._promise(magnitude)
             return build.op(folding.PLAIN_FORM[expr.name], *(self._unwrapped(arg, axes) for arg in expr.args))
         return build.with_children(expr, [self._unwrapped(arg, axes) for arg in expr.args])
 

@@ -112,7 +112,7 @@ def _check_variant(spec: Spec, types: Mapping[str, DType], floats: DType, double
     outputs = {tensor.name.name: declare(tensor.name, tensor.dtype, tensor.shape) for tensor in spec.outputs}
     _require_computed([tensor.name for tensor in spec.outputs], targets, scope)
 
-    bounds = Bounds(facts, list(params), {name.name: rule for name, rule in spec.edges}, spec.default_edge)
+    bounds = Bounds(facts, params.keys(), {name.name: rule for name, rule in spec.edges}, spec.default_edge)
     stored_as = destinations(spec.statements, {name: output.dtype for name, output in outputs.items()})
     equations = {}
     for statement, target in zip(spec.statements, targets, strict=True):

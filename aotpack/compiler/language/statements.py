@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from aotpack.compiler.ir import build
-from aotpack.compiler.ir.expr import Axis, Const, Expr, Fold, Reduce, Tensor, alarms
+from aotpack.compiler.ir.expr import Axis, Expr, Fold, Reduce, Tensor, alarms
 from aotpack.compiler.ir.facts import Facts
 from aotpack.compiler.ir.intervals import hull
 from aotpack.compiler.ir.program import Equation, Write
-from aotpack.compiler.ir.simplify import extent, simplify
+from aotpack.compiler.ir.simplify import simplify
 from aotpack.compiler.language import values
 from aotpack.compiler.language.axes import find_axes
 from aotpack.compiler.language.bounds import Bounds, Place
@@ -17,7 +17,7 @@ from aotpack.compiler.language.declarations import require_rank_limit
 from aotpack.compiler.language.expressions import Checker, require_function, require_rank
 from aotpack.compiler.language.precision import ROUNDED, Precision
 from aotpack.compiler.language.scope import Scope
-from aotpack.compiler.language.source import Span, SpecError
+from aotpack.compiler.language.source import SpecError
 from aotpack.compiler.language.syntax import Call, Name, Statement, walk
 from aotpack.compiler.language.values import Typed, Value
 from aotpack.interface.dtypes import DType
@@ -54,10 +54,7 @@ def check_statement(
     named_axes = find_axes(statement, declared.shape, scope, facts)
     axes = tuple(named_axes.values())
     kept = len(axes) if statement.is_scatter else len(target.indices)
-    for axis in axes:
-        bounds.limit(axis)
-    for group in (axes, axes[:kept], axes[kept:]):
-        bounds.promise(point_count(group, facts, statement.span))
+    bounds.limit(axes, kept, statement.span)
 
     precision = precision.apart if statement.operator in ("&=", "|=") else precision
     checker = Checker(scope, bounds, named_axes, precision)
@@ -163,11 +160,3 @@ def _as_total(fold: Fold, count: int | None, term: Typed, precision: Precision) 
 def _fixed_count(axes: Sequence[Axis]) -> int | None:
     lengths = [build.integer(build.sub(axis.stop, axis.start)) for axis in axes]
     return None if None in lengths else math.prod(max(length or 0, 0) for length in lengths)
-
-
-def point_count(axes: Sequence[Axis], facts: Facts, span: Span) -> Expr:
-    extents = [extent(axis, facts) for axis in axes]
-    fixed = math.prod(int(each.value) for each in extents if isinstance(each, Const))
-    if not DType.INT64.holds(0, fixed):
-        raise SpecError(span, f"this statement's axes span {fixed:,} points, which is more than 2^63")
-    return build.product([*(each for each in extents if not isinstance(each, Const)), build.const(fixed)])

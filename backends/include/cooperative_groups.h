@@ -1,4 +1,2 @@
-#pragma once
-
 #include "aotpack/device/groups.h"
 #include "cuda_runtime.h"

@@ -1,4 +1,2 @@
-#pragma once
-
 #include "aotpack/device/half.h"
 #include "cuda_runtime.h"

@@ -1,3 +1,1 @@
-#pragma once
-
 #include "../cooperative_groups.h"

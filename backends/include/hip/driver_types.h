@@ -1,3 +1,1 @@
-#pragma once
-
 #include "hip_runtime_api.h"

@@ -1,4 +1,2 @@
-#pragma once
-
 #include "../aotpack/device/half.h"
 #include "hip_runtime.h"

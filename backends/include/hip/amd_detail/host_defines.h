@@ -1,3 +1,1 @@
-#pragma once
-
 #include "../../aotpack/device/qualifiers.h"

@@ -1,4 +1,4 @@
-// A growable array of plain data.
+// Memory without the C++ library, and so without a global operator new.
 #pragma once
 
 #include <stdlib.h>
@@ -8,6 +8,13 @@
 
 namespace aotpack {
 
+// A base for what is made with `new`, which gives null when memory runs out.
+struct OnHeap {
+  static void* operator new(size_t size) noexcept { return malloc(size); }
+  static void operator delete(void* memory) { free(memory); }
+};
+
+// A growable array of plain data.
 template <typename T>
 class List {
  public:

@@ -1,7 +1,6 @@
 // The C API's boundary: null checks, leases, and errors as a status and text.
 #include "boundary.h"
 #include "invoke.h"
-#include "transfer.h"
 
 namespace aotpack::api {
 namespace {

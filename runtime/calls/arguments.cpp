@@ -2,7 +2,6 @@
 
 #include "../base/checked.h"
 #include "../base/scalars.h"
-#include "formula.h"
 
 namespace aotpack {
 namespace {

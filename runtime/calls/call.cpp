@@ -1,6 +1,5 @@
 #include "../base/checked.h"
-#include "call_state.h"
-#include "transfer.h"
+#include "invoke.h"
 
 namespace aotpack {
 namespace {

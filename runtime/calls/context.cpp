@@ -114,17 +114,6 @@ void close_context(Context* context) {
   delete context;
 }
 
-DeviceScope::DeviceScope(const Device& device, Error& error) : device_(device) {
-  if (!device.is_gpu()) return;
-  const Driver& driver = device.driver;
-  entered_ =
-      driver.succeeded(driver.dialect->enter(driver, device.gpu, previous_), error, "select {}", device.gpu.name);
-}
-
-DeviceScope::~DeviceScope() {
-  if (entered_) device_.driver.dialect->leave(device_.driver, device_.gpu, previous_);
-}
-
 bool allocate(const Device& device, int64 bytes, void*& memory, Error& error) {
   memory = nullptr;
   if (bytes == 0) return true;

@@ -1,7 +1,6 @@
 // A package that is open on one device, and the right to use it.
 #pragma once
 
-#include "../base/heap.h"
 #include "../driver/pacer.h"
 #include "pool.h"
 
@@ -29,9 +28,18 @@ void close_context(Context* context);
 // Makes a device current for as long as it lives. The current device is per thread, and hosts call from any thread.
 class DeviceScope {
  public:
-  DeviceScope(const Device& device, Error& error);
+  DeviceScope(const Device& device, Error& error) : device_(device) {
+    if (!device.is_gpu()) return;
+    const Driver& driver = device.driver;
+    entered_ =
+        driver.succeeded(driver.dialect->enter(driver, device.gpu, previous_), error, "select {}", device.gpu.name);
+  }
+
   DeviceScope(const DeviceScope&) = delete;
-  ~DeviceScope();
+
+  ~DeviceScope() {
+    if (entered_) device_.driver.dialect->leave(device_.driver, device_.gpu, previous_);
+  }
 
  private:
   const Device& device_;
@@ -133,6 +141,13 @@ bool with_lease(Context& context, Error& error, const Work& work) {
   if (runs_out(alone)) alone.empty_pool();
   return !error.failed();
 }
+
+// Copies between views of one shape and type, whatever their strides and wherever they are.
+void copy_on_host(const View& to, const View& from);
+
+// The copy may still be queued on return, and `to` has its data after Lease::finish. The driver never sees the caller's
+// host memory, only a pinned copy of it.
+bool transfer(Lease& lease, const View& to, const View& from);
 
 // A kernel of the context's code, by its symbol. Null on failure.
 void* find_kernel(Lease& lease, const char* name);

@@ -1,6 +1,6 @@
-#include "formula.h"
-
+// Dimensions as a signature states them. aotpack/interface/formula.py has the same rules.
 #include "../base/checked.h"
+#include "arguments.h"
 
 namespace aotpack {
 namespace {

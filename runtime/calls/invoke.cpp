@@ -1,8 +1,5 @@
 #include "invoke.h"
 
-#include "call_state.h"
-#include "transfer.h"
-
 namespace aotpack {
 namespace {
 

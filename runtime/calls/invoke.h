@@ -5,6 +5,28 @@
 
 namespace aotpack {
 
+// What a host section gets in place of a tensor that it took for another type.
+struct Decoy {
+  int tensor;
+  int64 element_bytes;
+  char* memory;
+};
+
+// What stands behind a Call.
+struct CallState {
+  Lease& lease;
+  Span<const View> views;  // none during `check`
+  int64 scratch_used;
+  List<Decoy> decoys = {};
+  List<View> kept_outputs = {};  // copies, for the cpu to put back if an alarm is raised
+  int spare_flag = 0;            // for a `cpu` function that runs on after a failure
+  double expected_instructions = 0;
+
+  ~CallState() {
+    for (const Decoy& decoy : decoys) free(decoy.memory);
+  }
+};
+
 // Checks the arguments, copies what must be moved, runs the function and concludes the lease's work.
 bool invoke(Lease& lease, const Function& function, const Tensor* const* tensors, const void* const* params);
 

@@ -1,7 +1,5 @@
 #include "context.h"
 
-#include "transfer.h"
-
 namespace aotpack {
 
 Lease::Lease(Context& context, Error& error, Share share)

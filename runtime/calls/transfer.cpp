@@ -1,4 +1,5 @@
-#include "transfer.h"
+// Copies between views of one shape and type, whatever their strides and wherever they are.
+#include "context.h"
 
 namespace aotpack {
 namespace {

@@ -4,7 +4,6 @@
 // gathers up to 256 commands of a stream into one, unless it is asked about the stream in between.
 #pragma once
 
-#include "../os/os.h"
 #include "devices.h"
 
 namespace aotpack {
@@ -23,18 +22,51 @@ class Pacer {
  public:
   // Comes before each launch, and submits what the stream has gathered if the two together would be too much. The
   // device must be current. Gives the driver's code.
-  int make_room(const Device& device, void* stream, double threads);
+  int make_room(const Device& device, void* stream, double threads) {
+    const Driver& driver = device.driver;
+    if (driver.dialect->vendor != Vendor::amd) return 0;
+    const double share = threads / static_cast<double>(max_threads_in_one_piece(device.gpu));
+    if (!overflows(stream, share > least_share ? share : least_share) || is_capturing(driver.hip, stream)) return 0;
+    if (!driver.hip.query_stream) return driver.synchronize(stream);
+    driver.hip.query_stream(stream);  // a fault is for the next wait to report
+    return 0;
+  }
 
   // For a stream that has been waited for, or is destroyed.
-  void forget(void* stream);
+  void forget(void* stream) {
+    const os::Lock lock(mutex_);
+    for (Load& load : loads_) {
+      if (load.stream != stream) continue;
+      load = loads_[loads_.count() - 1];
+      return loads_.truncate(loads_.count() - 1);
+    }
+  }
 
  private:
+  // Few threads may run long, as a matrix product's do, so no launch counts for less.
+  static constexpr double least_share = 1.0 / 16;
+
   struct Load {
     void* stream;
     double share;  // of what one submission may have
   };
 
-  bool overflows(void* stream, double share);
+  bool overflows(void* stream, double share) {
+    const os::Lock lock(mutex_);
+    for (Load& load : loads_) {
+      if (load.stream != stream) continue;
+      const bool fits = load.share + share <= 1;
+      load.share = fits ? load.share + share : share;
+      return !fits;
+    }
+    return !loads_.push({stream, share});
+  }
+
+  // A stream that the caller is capturing into a graph gathers nothing, and a question would spoil the capture.
+  static bool is_capturing(const HipFunctions& hip, void* stream) {
+    int status = 0;
+    return stream && hip.is_capturing && hip.is_capturing(stream, &status) == 0 && status != 0;
+  }
 
   os::Mutex mutex_;
   List<Load> loads_;

@@ -1,7 +1,5 @@
 #include "check.h"
 
-#include "../calls/transfer.h"
-#include "depth.h"
 #include "numbers.h"
 #include "system.h"
 

@@ -1,5 +1,5 @@
-#include "depth.h"
-
+// The depth of a job's pictures, from their types and --bits, and the params that a plugin would set from it.
+#include "job.h"
 #include "numbers.h"
 
 namespace aotpack {

@@ -1,8 +1,5 @@
 #include "job.h"
 
-#include "../calls/formula.h"
-#include "../calls/transfer.h"
-#include "depth.h"
 #include "npy.h"
 #include "numbers.h"
 

@@ -38,4 +38,19 @@ bool run_job_once(Context& context, const Job& job, Error& error);
 // Copies all of the job's tensors into `resident`, which is on the lease's device.
 bool upload_job(Lease& lease, const Job& job, Arrays& resident);
 
+// Whether the variant has a picture of the type that holds --bits. Any does where there is no --bits.
+bool suits_depth(const Options& options, const Variant& variant);
+
+// The greatest sample of a tensor that is a picture of 9 to 15 bits. For any other, 0.
+uint64 partial_peak(const Job& job, int64 tensor);
+
+// Refuses an input with a sample that passes its depth.
+bool check_depth(const Job& job, int64 tensor, Error& error);
+
+// Keeps the result's samples within their depth, as a plugin does.
+void limit_results(const Job& job, const Arrays& tensors);
+
+// Gives each param the value of its --in, or else of its picture's depth, or else its default.
+bool settle_params(const Options& options, Job& job, Error& error);
+
 }  // namespace aotpack

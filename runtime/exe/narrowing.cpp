@@ -1,7 +1,7 @@
 // Finds fills that keep a function's indices in range. An index may be any function of data, so this tries them.
 // First every input gets one value with which the call passes. Then each in turn grows from there as far as it can.
 // An end is tried as the value of all elements: noise could pass by luck, while the inputs after it read little of it.
-#include "depth.h"
+#include "job.h"
 #include "numbers.h"
 
 namespace aotpack {

@@ -1,6 +1,6 @@
 #include "npy.h"
 
-#include "../calls/transfer.h"
+#include "../calls/context.h"
 #include "system.h"
 
 namespace aotpack {

@@ -1,6 +1,6 @@
 #include "options.h"
 
-#include "../calls/formula.h"
+#include "../calls/arguments.h"
 #include "numbers.h"
 
 namespace aotpack {

@@ -1,5 +1,4 @@
 // main.exe, from its command line to its exit status.
-#include "../calls/formula.h"
 #include "bench.h"
 #include "check.h"
 #include "npy.h"

@@ -1,6 +1,5 @@
 // The boundary of the C API of hand-written kernels.
 #include "../calls/boundary.h"
-#include "../calls/transfer.h"
 #include "launch.h"
 
 namespace aotpack::api {

@@ -1,7 +1,6 @@
 #include "grid_call.h"
 
-#include "../calls/call_state.h"
-#include "../calls/transfer.h"
+#include "../calls/invoke.h"
 #include "launch.h"
 
 namespace aotpack {

@@ -1,7 +1,6 @@
 // Filters one frame. Its planes go between the host's memory and pinned memory in one copy, and all its passes share a
 // stream and one wait: while the GPU has one plane, this thread copies the next.
 #include "../calls/invoke.h"
-#include "../calls/transfer.h"
 #include "instance.h"
 
 namespace aotpack::video {

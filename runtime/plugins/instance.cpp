@@ -1,7 +1,6 @@
 #include "instance.h"
 
-#include "../calls/call_state.h"
-#include "../calls/transfer.h"
+#include "../calls/invoke.h"
 #include "../exe/numbers.h"
 
 namespace aotpack::video {

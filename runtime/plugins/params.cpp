@@ -1,6 +1,6 @@
-#include "params.h"
-
+// The values of a function's params. Each is the user's argument, or else what the frame says, or else its default.
 #include "../exe/numbers.h"
+#include "pass.h"
 
 namespace aotpack::video {
 namespace {

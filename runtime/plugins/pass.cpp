@@ -1,6 +1,6 @@
 #include "pass.h"
 
-#include "../calls/formula.h"
+#include "../calls/arguments.h"
 
 namespace aotpack::video {
 namespace {

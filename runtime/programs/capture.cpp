@@ -32,9 +32,8 @@ struct Place {
   }
 };
 
-// Sole use of the places, which are by stream or event.
-class Places {
- public:
+// By stream or event.
+struct Places : Locked<std::unordered_map<const void*, Place>> {
   Place* find(const void* handle) const {
     const auto found = all.find(handle);
     return found == all.end() ? nullptr : &found->second;
@@ -52,16 +51,6 @@ class Places {
   void end(const std::shared_ptr<Capture> capture) const {
     std::erase_if(all, [&](const auto& entry) { return entry.second.capture == capture; });
   }
-
- private:
-  struct State {
-    std::mutex mutex;
-    std::unordered_map<const void*, Place> places;
-  };
-  const std::lock_guard<std::mutex> lock_{lasting<State>().mutex};
-
- public:
-  std::unordered_map<const void*, Place>& all = lasting<State>().places;
 };
 
 bool everything_leads_to(const Place& end) {

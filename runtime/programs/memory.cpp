@@ -15,14 +15,16 @@ size_t product(size_t a, size_t b) {
 }
 
 template <typename Allocate>
-void allocate_as(Allocation::Kind kind, void** place, size_t bytes, Allocate allocate) {
-  out(place) = nullptr;
-  const Current current;
-  if (bytes == 0) return;
-  void* memory = nullptr;
-  check(allocate(current, &memory));
-  note_allocation({kind, memory, bytes, current.card.ordinal});
-  *place = memory;
+hipError_t allocate_as(Allocation::Kind kind, void** place, size_t bytes, Allocate allocate) {
+  return api([&] {
+    out(place) = nullptr;
+    const Current current;
+    if (bytes == 0) return;
+    void* memory = nullptr;
+    check(allocate(current, &memory));
+    note_allocation({kind, memory, bytes, current.card.ordinal});
+    *place = memory;
+  });
 }
 
 void* mapped_address(const Current& current, void* host) {
@@ -34,10 +36,8 @@ void* mapped_address(const Current& current, void* host) {
 }  // namespace
 
 hipError_t hipMalloc(void** memory, size_t bytes) {
-  return api([&] {
-    allocate_as(Allocation::device, memory, bytes,
-                [&](const Current& current, void** place) { return current.driver.allocate(place, bytes); });
-  });
+  return allocate_as(Allocation::device, memory, bytes,
+                     [&](const Current& current, void** place) { return current.driver.allocate(place, bytes); });
 }
 
 hipError_t hipMallocPitch(void** memory, size_t* pitch, size_t width, size_t height) {
@@ -55,10 +55,8 @@ hipError_t hipMalloc3D(hipPitchedPtr* memory, hipExtent extent) {
 }
 
 hipError_t hipMallocManaged(void** memory, size_t bytes, unsigned flags) {
-  return api([&] {
-    allocate_as(Allocation::managed, memory, bytes, [&](const Current& current, void** place) {
-      return offered(current.functions.allocate_managed)(place, bytes, flags);
-    });
+  return allocate_as(Allocation::managed, memory, bytes, [&](const Current& current, void** place) {
+    return offered(current.functions.allocate_managed)(place, bytes, flags);
   });
 }
 
@@ -107,11 +105,9 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void
 }
 
 hipError_t hipHostMalloc(void** memory, size_t bytes, unsigned flags) {
-  return api([&] {
-    allocate_as(Allocation::pinned, memory, bytes, [&](const Current& current, void** place) {
-      constexpr unsigned cuda_flags = hipHostMallocPortable | hipHostMallocMapped | hipHostMallocWriteCombined;
-      return current.driver.allocate_pinned(place, bytes, current.card.is_nvidia() ? flags & cuda_flags : flags);
-    });
+  return allocate_as(Allocation::pinned, memory, bytes, [&](const Current& current, void** place) {
+    constexpr unsigned cuda_flags = hipHostMallocPortable | hipHostMallocMapped | hipHostMallocWriteCombined;
+    return current.driver.allocate_pinned(place, bytes, current.card.is_nvidia() ? flags & cuda_flags : flags);
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include <hip/hip_runtime_api.h>
 
+#include <mutex>
 #include <new>
 
 namespace aotpack::programs {
@@ -54,5 +55,15 @@ State& lasting() {
   static State& state = *new State;
   return state;
 }
+
+// Sole use of such state, for as long as this lives.
+template <typename State>
+class Locked {
+  struct Mutex : std::mutex {};
+  const std::lock_guard<std::mutex> lock_{lasting<Mutex>()};
+
+ public:
+  State& all = lasting<State>();
+};
 
 }  // namespace aotpack::programs

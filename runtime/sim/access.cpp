@@ -1,8 +1,6 @@
 // Kernels are compiled with clang's address and undefined-behaviour checks, set to call the functions at the end of
 // this file. Unlike guard pages that is exact to the byte on both sides, and puts no signal handler in the host.
 
-#include "access.h"
-
 #include "buffers.h"
 #include "shared.h"
 #include "spinning.h"

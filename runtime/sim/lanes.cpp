@@ -3,7 +3,6 @@
 
 #include "lanes.h"
 
-#include "access.h"
 #include "block.h"
 #include "meetings.h"
 #include "order.h"

@@ -3,7 +3,6 @@
 
 #include "spinning.h"
 
-#include "access.h"
 #include "meetings.h"
 
 namespace aotpack::sim {

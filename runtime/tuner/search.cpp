@@ -1,5 +1,4 @@
 // The worker's part: it checks and times candidates, and logs each verdict.
-#include "../calls/formula.h"
 #include "../exe/bench.h"
 #include "../exe/check.h"
 #include "../exe/numbers.h"

@@ -1,6 +1,5 @@
 // The calls that the retargeting adds to hand-written code. runtime.ll declares them.
 
-#include "../access.h"
 #include "../meetings.h"
 #include "../spinning.h"
 

@@ -65,6 +65,11 @@ class Signature:
     video: Video | None = None
     from_antares: bool = False
 
+    @property
+    def type_choices(self) -> dict[str, list[DType]]:
+        types = [dict(variant.types) for variant in self.variants]
+        return {name: list(dict.fromkeys(each[name] for each in types)) for name in types[0]}
+
     def dtypes_in(self, variant: Variant) -> dict[str, DType]:
         """By the tensors' names, inputs first."""
         names = (tensor.name for tensor in self.inputs + self.outputs)

@@ -30,10 +30,7 @@ def docstring(signature: Signature) -> str:
             for param, default in zip(signature.params, _defaults(signature).values(), strict=True)
         ],
         "Outputs": [f"{tensor.name}: {types[tensor.name]}" for tensor in signature.outputs],
-        "Types": [
-            f"{name}: " + " or ".join(dict.fromkeys(str(dict(variant.types)[name]) for variant in signature.variants))
-            for name, _ in signature.variants[0].types
-        ],
+        "Types": [f"{name}: {' or '.join(map(str, dtypes))}" for name, dtypes in signature.type_choices.items()],
     }
     paragraphs = ("\n    ".join([f"{title}:", *lines]) for title, lines in sections.items() if lines)
     return "\n\n".join([usage(signature), *paragraphs])

@@ -42,7 +42,6 @@ class Function:
     arguments: list[Argument]
     c_parameters: list[str]  # for the header
     cpp_parameters: list[str]  # for the entry point, which includes no C header
-    type_choices: dict[str, list[DType]]
     formulas: dict[str, list[str]]  # the terms of each distinct dimension
     pictures: list[str]
     ranges: dict[str, str]  # by param, as initialisers
@@ -111,20 +110,14 @@ def _describe(package: str, signature: Signature, source: int) -> Function:
         types[count:count] = param_types
         return [f"{type_} {argument.name}" for type_, argument in zip(types, arguments, strict=True)]
 
-    type_choices: dict[str, list[DType]] = {}
-    for variant in signature.variants:
-        if [name for name, _ in variant.types] != [name for name, _ in signature.variants[0].types]:
-            raise Error(f"the variants of {signature.name} don't name the same types", "write the source again")
-        for name, dtype in variant.types:
-            if dtype not in type_choices.setdefault(name, []):
-                type_choices[name].append(dtype)
+    if len({tuple(name for name, _ in variant.types) for variant in signature.variants}) > 1:
+        raise Error(f"the variants of {signature.name} don't name the same types", "write the source again")
     return Function(
         signature,
         source,
         arguments,
         parameters(f"{package}_tensor_t", [c_type(param.dtype) for param in signature.params]),
         parameters("Tensor", [builtin_type(param.dtype) for param in signature.params]),
-        type_choices,
         {dimension: _terms(dimension, signature) for tensor in tensors for dimension in tensor.shape},
         [name for names in pictures_of(signature) for name in names],
         {param.name: _range(param, bounds) for param in signature.params if (bounds := bounds_of(signature, param))},

@@ -49,6 +49,7 @@ class List {
   T& operator[](int64 index) const { return items_[index]; }
   T* begin() const { return items_; }
   T* end() const { return items_ + count_; }
+  operator Span<const T>() const { return {items_, count_}; }
 
  private:
   T* items_ = nullptr;

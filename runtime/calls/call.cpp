@@ -131,7 +131,7 @@ void Call::refuse_with(const char* text, const int64* values, int count) {
   List<Piece> pieces;
   for (int i = 0; i < count && pieces.push(values[i]);) ++i;
   Text message;
-  message.add_pieces(text, {pieces.begin(), pieces.count()});
+  message.add_pieces(text, pieces);
   state_.lease.error.refuse("{}", message);
 }
 

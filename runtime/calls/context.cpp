@@ -72,7 +72,7 @@ Context* open_context(const Package& package, Bytes bundle, const char* device, 
   for (;;) {
     Error later;
     Error& attempt = first.failed() ? later : first;
-    Context* const context = new_context(package, bundle, device, {failed.begin(), failed.count()}, attempt);
+    Context* const context = new_context(package, bundle, device, failed, attempt);
     if (!context) break;
     if (!context->device.is_gpu() || start_gpu(*context, attempt)) return context;
     void* const runtime = context->device.driver.library;

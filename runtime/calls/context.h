@@ -55,6 +55,11 @@ inline int64 pinned_size(int64 bytes) {
   return bytes < max_pinned_bytes ? (bytes + 255) / 256 * 256 : max_pinned_bytes;
 }
 
+// Memory of a device, which must be current. The CPU's is host memory. No bytes give null.
+bool allocate(const Device& device, int64 bytes, void*& memory, Error& error);
+void release(const Device& device, void* memory);
+bool allocate_pinned(const Device& device, int64 bytes, void*& memory, Error& error);
+
 // Decides among several writers of one element, on the cpu.
 struct Arbiter {
   bool (*takes)(Arbiter& self, const void* place, const void* value);
@@ -113,7 +118,7 @@ class Lease {
  private:
   bool synchronize(void* stream);
   void lose_device(const Text& fault);
-  void note_growth();
+  bool grow(Buffer& buffer, int64 bytes, decltype(allocate) allocator);
 
   Pool& pool_;
   const Share share_;
@@ -151,11 +156,6 @@ bool transfer(Lease& lease, const View& to, const View& from);
 
 // A kernel of the context's code, by its symbol. Null on failure.
 void* find_kernel(Lease& lease, const char* name);
-
-// Memory of a device, which must be current. The CPU's is host memory. No bytes give null.
-bool allocate(const Device& device, int64 bytes, void*& memory, Error& error);
-void release(const Device& device, void* memory);
-bool allocate_pinned(const Device& device, int64 bytes, void*& memory, Error& error);
 
 // Frees a workspace's copies, scratch and pinned memory, which no queued work may be using.
 void release_buffers(const Device& device, Workspace& workspace);

@@ -56,10 +56,6 @@ bool copy_out(Lease& lease) {
 
 }  // namespace
 
-bool invoke(Lease& lease, const Function& function, const Tensor* const* tensors, const void* const* params) {
-  return enqueue(lease, function, tensors, params) && lease.conclude();
-}
-
 bool enqueue(Lease& lease, const Function& function, const Tensor* const* tensors, const void* const* params) {
   Arguments& arguments = lease.workspace.arguments;
   if (lease.error.failed() || !bind_arguments(function, tensors, params, lease.device, arguments, lease.error))
@@ -69,8 +65,7 @@ bool enqueue(Lease& lease, const Function& function, const Tensor* const* tensor
 
 bool run_body(Lease& lease) {
   const Variant& variant = *lease.workspace.arguments.variant;
-  const List<View>& placed = lease.workspace.placed;
-  return run_step(lease, lease.device.is_gpu() ? variant.plan : variant.cpu, {placed.begin(), placed.count()});
+  return run_step(lease, lease.device.is_gpu() ? variant.plan : variant.cpu, lease.workspace.placed);
 }
 
 }  // namespace aotpack

@@ -88,9 +88,12 @@ bool Lease::finish() {
 
 bool Lease::conclude() { return context.borrows_stream && workspace.pinned_used == 0 ? !error.failed() : finish(); }
 
-void Lease::note_growth() {
+bool Lease::grow(Buffer& buffer, int64 bytes, decltype(allocate) allocator) {
+  buffer = {};
+  if (!allocator(device, bytes, buffer.data, error)) return false;
+  buffer.bytes = bytes;
   if (!has_grown_) pool_.count_grower();
-  has_grown_ = true;
+  return has_grown_ = true;
 }
 
 bool Lease::follows_growth() { return pool_.growers() > (has_grown_ ? 1 : 0); }
@@ -106,11 +109,7 @@ bool Lease::reserve(Buffer& buffer, int64 bytes) {
   // An earlier call, on the caller's stream or in this lease, may still be using it.
   if (buffer.data && (context.borrows_stream || workspace.deliveries.count() > 0) && !settle()) return false;
   release(device, buffer.data);
-  buffer = {};
-  if (!allocate(device, bytes, buffer.data, error)) return false;
-  buffer.bytes = bytes;
-  note_growth();
-  return true;
+  return grow(buffer, bytes, allocate);
 }
 
 bool Lease::reserve_pinned(int64 bytes) {
@@ -119,11 +118,7 @@ bool Lease::reserve_pinned(int64 bytes) {
   if (bytes <= buffer.bytes) return true;
   if (workspace.pinned_used > 0 && !finish()) return false;
   if (buffer.data) device.driver.release_pinned(buffer.data);
-  buffer = {};
-  if (!allocate_pinned(device, bytes, buffer.data, error)) return false;
-  buffer.bytes = bytes;
-  note_growth();
-  return true;
+  return grow(buffer, bytes, allocate_pinned);
 }
 
 void* Lease::take_pinned(int64 bytes, bool for_result) {

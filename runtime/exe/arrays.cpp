@@ -44,7 +44,7 @@ bool Arrays::call(Lease& lease, const Function& function, const void* const* par
     tensors[i] = tensor_of(borrowed ? (*inputs)[i] : views_[i], lease.device);
     addresses[i] = &tensors[i];
   }
-  return invoke(lease, function, addresses.begin(), params);
+  return enqueue(lease, function, addresses.begin(), params) && lease.conclude();
 }
 
 void fill_with(const View& view, uint64 bits) {

@@ -1,6 +1,6 @@
-#include "bench.h"
-
+// --bench: the time of one call, with its tensors resident on the device.
 #include "../calls/invoke.h"
+#include "job.h"
 #include "numbers.h"
 #include "system.h"
 

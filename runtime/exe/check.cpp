@@ -1,5 +1,5 @@
-#include "check.h"
-
+// A device against the cpu reference.
+#include "job.h"
 #include "numbers.h"
 #include "system.h"
 

@@ -53,4 +53,48 @@ void limit_results(const Job& job, const Arrays& tensors);
 // Gives each param the value of its --in, or else of its picture's depth, or else its default.
 bool settle_params(const Options& options, Job& job, Error& error);
 
+struct Effort {
+  double warm_up_seconds;  // for clocks to rise
+  int batches;             // odd, and at most 21
+};
+
+struct Timing {
+  double seconds = 0;  // the median, for one call
+  int batches = 0;
+  int64 calls = 0;  // in each batch
+};
+
+// Times the call that this lease made last.
+bool time_call(Lease& lease, const Effort& effort, Timing& timing);
+
+// Prints "bench: 12.345 us, 678.9 GB/s, median of 21 batches of 400 calls".
+bool bench(Context& context, const Job& job, Error& error);
+
+// --check: a device against the cpu reference. docs/running.md has the tolerances.
+class Check {
+ public:
+  // The tuner gives a `reference`: another build of the job's function, which `cpu` runs. Nothing is printed then.
+  Check(Context& cpu, const Job& job, Error& error, const Function* reference = nullptr)
+      : cpu_(cpu), job_(job), error_(error), reference_(reference) {}
+
+  // Runs the reference, and then the device, into the job's outputs.
+  bool run(Context& context);
+
+  // Prints how the outputs compare, or fails with the first that differs.
+  bool compare();
+
+ private:
+  bool run_reference(Arrays& tensors);
+  bool measure_sensitivity(int round);
+
+  Context& cpu_;
+  const Job& job_;
+  Error& error_;
+  const Function* const reference_;
+  bool has_run_device_ = false;
+  bool has_repeated_writes_ = false;
+  Arrays wanted_;
+  Arrays sensitivity_;  // float64: how far nudging the inputs has moved each element of an output
+};
+
 }  // namespace aotpack

@@ -1,6 +1,5 @@
 // main.exe, from its command line to its exit status.
-#include "bench.h"
-#include "check.h"
+#include "job.h"
 #include "npy.h"
 #include "numbers.h"
 #include "system.h"

@@ -1,4 +1,5 @@
-#include "facts.h"
+// What a plugin knows of a frame besides its samples, and the values that params take from that.
+#include "request.h"
 
 namespace aotpack::video {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../base/list.h"
-#include "facts.h"
+#include "request.h"
 
 namespace aotpack::video {
 

@@ -1,5 +1,4 @@
-#include "capture.h"
-
+// The capturing of streams into graphs.
 #include <algorithm>
 #include <memory>
 #include <unordered_set>

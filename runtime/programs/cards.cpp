@@ -151,13 +151,13 @@ Current::Current(Card& chosen)
 }
 
 void Current::wait_for(hipStream_t stream) const {
-  card.witnesses.wait_for(context.device, stream);
+  card.witnesses.wait(context.device, stream);
   context.pacer.forget(stream);
 }
 
 void Current::check_finished(int code) const {
   check(code);
-  card.witnesses.confirm(context.device);
+  card.witnesses.wait(context.device, std::nullopt);
 }
 
 // Some of a DLL's destructors run before our atexit handler.

@@ -5,8 +5,6 @@
 #include <memory>
 #include <unordered_set>
 
-#include "capture.h"
-
 using namespace aotpack::programs;
 
 namespace {

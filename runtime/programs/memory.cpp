@@ -1,6 +1,6 @@
 // The API of aotpack/host/memory.h.
 #include "allocations.h"
-#include "capture.h"
+#include "work.h"
 
 using namespace aotpack::programs;
 

@@ -1,7 +1,7 @@
 // The API of aotpack/host/streams.h.
 #include <memory>
 
-#include "capture.h"
+#include "work.h"
 
 namespace aotpack::programs {
 namespace {

@@ -13,34 +13,8 @@ namespace aotpack::programs {
 // A card's status blocks, one for each thread that is waiting. The card must be current.
 class Witnesses {
  public:
-  // Waits for the stream, and fails unless the GPU got to its end.
-  void wait_for(const Device& device, hipStream_t stream) { wait(device, stream); }
-
-  // Follows any other answer that work has finished, and fails if the GPU no longer does any.
-  void confirm(const Device& device) { wait(device, std::nullopt); }
-
-  // Takes the first one's memory, before the program can use it all up.
-  void open(const Device& device) {
-    const std::lock_guard lock(mutex_);
-    Error left_to_the_first_wait;
-    if (may_drop_work(device)) idle_.emplace_back().status.open(device, left_to_the_first_wait);
-  }
-
-  void close(const Device& device) {
-    const std::lock_guard lock(mutex_);
-    for (Witness& witness : idle_) {
-      witness.status.close(device);
-      if (witness.stream) device.driver.destroy_stream(witness.stream);
-    }
-    idle_.clear();
-  }
-
- private:
-  struct Witness {
-    StatusBlock status;
-    void* stream = nullptr;  // follows no other
-  };
-
+  // Waits for the stream, and fails unless the GPU got to its end. With none, it follows any other answer that work has
+  // finished, and fails if the GPU no longer does any.
   void wait(const Device& device, std::optional<void*> stream) {
     const Driver& driver = device.driver;
     if (!may_drop_work(device)) return check(stream ? driver.synchronize(*stream) : 0);
@@ -65,6 +39,28 @@ class Witnesses {
     idle_.splice(idle_.begin(), taken);
     check(code);
   }
+
+  // Takes the first one's memory, before the program can use it all up.
+  void open(const Device& device) {
+    const std::lock_guard lock(mutex_);
+    Error left_to_the_first_wait;
+    if (may_drop_work(device)) idle_.emplace_back().status.open(device, left_to_the_first_wait);
+  }
+
+  void close(const Device& device) {
+    const std::lock_guard lock(mutex_);
+    for (Witness& witness : idle_) {
+      witness.status.close(device);
+      if (witness.stream) device.driver.destroy_stream(witness.stream);
+    }
+    idle_.clear();
+  }
+
+ private:
+  struct Witness {
+    StatusBlock status;
+    void* stream = nullptr;  // follows no other
+  };
 
   std::mutex mutex_;
   std::list<Witness> idle_;

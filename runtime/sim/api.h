@@ -48,7 +48,8 @@ T& result(T* pointer) {
 // The live objects of one type. A real driver may crash on a stale handle; we look it up first.
 template <typename T>
 struct Registry {
-  T* first;
+  const char* complaint;  // of a handle that isn't one of them
+  T* first = nullptr;
 
   T* create() {
     T* object = static_cast<T*>(calloc(1, sizeof(T)));
@@ -57,10 +58,10 @@ struct Registry {
     return first = object;
   }
 
-  bool has(const T* object) const {
+  void check(const T* object) const {
     const T* live = first;
     while (live && live != object) live = live->next;
-    return live != nullptr;
+    if (!live) fail(hipErrorInvalidHandle, "%s", complaint);
   }
 
   void destroy(T* object) {

@@ -11,7 +11,7 @@ constexpr size_t host_memory_size = size_t(64) << 30;
 // Buffers are aligned to this and no further, which is all that HIP promises.
 constexpr size_t alignment = 256;
 
-Registry<Buffer> buffers;
+Registry<Buffer> buffers{};
 
 size_t bytes_free(int device) {
   size_t total = 0;

@@ -1,15 +1,12 @@
 // A wave runs as far as it can, to a barrier or to its end, before the next one starts. That is as far apart as a GPU
 // may let waves drift, so a missing barrier shows. Only a wave that spins gives way sooner.
 
-#include "lanes.h"
-
 #include "block.h"
 #include "meetings.h"
 #include "order.h"
 #include "settings.h"
 #include "shared.h"
 #include "spinning.h"
-#include "stacks.h"
 
 namespace aotpack::sim {
 

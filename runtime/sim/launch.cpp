@@ -3,7 +3,6 @@
 #include "launch.h"
 
 #include "api.h"
-#include "lanes.h"
 #include "modules.h"
 #include "queue.h"
 #include "shared.h"

@@ -1,18 +1,18 @@
 #include "modules.h"
 
 #include "api.h"
+#include "block.h"
 #include "queue.h"
 #include "shared.h"
-#include "stacks.h"
 
 namespace aotpack::sim {
 namespace {
 
-Registry<Module> modules;
-Registry<Function> functions;
+Registry<Module> modules{"the module doesn't exist, or was unloaded"};
+Registry<Function> functions{"the function doesn't exist, or its module was unloaded"};
 
 void check(const Module* module) {
-  if (!modules.has(module)) fail(hipErrorInvalidHandle, "the module doesn't exist, or was unloaded");
+  modules.check(module);
   const int device = this_thread()->device;
   if (module->device == device) return;
   fail(hipErrorInvalidDevice, "the module is of device %d, but this thread's device is %d", module->device, device);
@@ -60,7 +60,7 @@ void unload(Module* module) {
 }  // namespace
 
 void check(const Function* function) {
-  if (!functions.has(function)) fail(hipErrorInvalidHandle, "the function doesn't exist, or its module was unloaded");
+  functions.check(function);
   check(function->module);
 }
 

@@ -60,11 +60,6 @@ Count random_below(Count limit) {
 
 }  // namespace
 
-Count next_serial() {
-  static Count serial;
-  return ++serial;
-}
-
 void submit(const Work& work) {
   if (++work.stream->gathered.commands == commands_in_a_submission) work.stream->gathered = {};
   if (!settings.deferral_seed) {

@@ -38,8 +38,7 @@ struct Work {
   alignas(16) char closure[112];
 };
 
-// Rises with each call.
-Count next_serial();
+inline Count last_serial;
 
 void submit(const Work& work);
 
@@ -47,7 +46,7 @@ void submit(const Work& work);
 template <typename Body>
 void enqueue(Stream& stream, const Body& body, const void* user = nullptr, void* owned = nullptr) {
   static_assert(sizeof body <= sizeof Work::closure && __is_trivially_copyable(Body));
-  Work work{nullptr, &stream, [](Work& self) { (*reinterpret_cast<Body*>(self.closure))(); }, user, next_serial(),
+  Work work{nullptr, &stream, [](Work& self) { (*reinterpret_cast<Body*>(self.closure))(); }, user, ++last_serial,
             owned,   {}};
   memcpy(work.closure, &body, sizeof body);
   submit(work);

@@ -1,7 +1,7 @@
 // The shared memory that this launch has used, which is all that needs poisoning: a package may have far more.
 #pragma once
 
-#include "lanes.h"
+#include "launch.h"
 
 namespace aotpack::sim {
 

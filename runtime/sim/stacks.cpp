@@ -1,5 +1,4 @@
-#include "stacks.h"
-
+// The stacks that lanes run on.
 #include "block.h"
 
 namespace aotpack::sim {

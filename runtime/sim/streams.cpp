@@ -13,8 +13,8 @@ struct Event {
   double seconds;
 };
 
-Registry<Stream> streams;
-Registry<Event> events;
+Registry<Stream> streams{"the stream doesn't exist, or was destroyed"};
+Registry<Event> events{"the event doesn't exist, or was destroyed"};
 Stream default_streams[max_devices];
 
 Stream* default_stream(int device) {
@@ -22,14 +22,6 @@ Stream* default_stream(int device) {
   stream.device = device;
   stream.is_default = true;
   return &stream;
-}
-
-void check(const Event* event) {
-  if (!events.has(event)) fail(hipErrorInvalidHandle, "the event doesn't exist, or was destroyed");
-}
-
-void check(const Stream* stream) {
-  if (!streams.has(stream)) fail(hipErrorInvalidHandle, "the stream doesn't exist, or was destroyed");
 }
 
 void report_fault(const Event& event) {
@@ -47,7 +39,7 @@ Stream& resolve(Stream* stream) {
     own->device = device;
     stream = own;
   }
-  check(stream);
+  streams.check(stream);
   if (stream->device == device) return *stream;
   fail(hipErrorInvalidHandle, "the stream is of device %d, but this thread's device is %d", stream->device, device);
 }
@@ -94,8 +86,8 @@ AOTPACK_SIM_EXPORT Status hipStreamQuery(Stream* handle) {
 
 AOTPACK_SIM_EXPORT Status hipStreamWaitEvent(Stream* stream, Event* event, unsigned /* flags */) {
   return api_call(__func__, [&] {
-    check(event);
-    enqueue(resolve(stream), [event, now = next_serial()] { finish_use(event, now); });
+    events.check(event);
+    enqueue(resolve(stream), [event, now = ++last_serial] { finish_use(event, now); });
   });
 }
 
@@ -110,7 +102,7 @@ AOTPACK_SIM_EXPORT Status hipStreamAddCallback(Stream* stream, void (*callback)(
 
 AOTPACK_SIM_EXPORT Status hipStreamDestroy(Stream* stream) {
   return api_call(__func__, [&] {
-    check(stream);
+    streams.check(stream);
     finish_stream(*stream);
     for (Event* event = events.first; event; event = event->next)
       if (event->stream == stream) event->stream = default_stream(stream->device);
@@ -130,7 +122,7 @@ AOTPACK_SIM_EXPORT Status hipEventCreateWithFlags(Event** handle, unsigned flags
 
 AOTPACK_SIM_EXPORT Status hipEventRecord(Event* event, Stream* stream) {
   return api_call(__func__, [&] {
-    check(event);
+    events.check(event);
     event->stream = &resolve(stream);
     event->stream->gathered = {};
     enqueue(*event->stream, [=] { event->seconds = os::seconds(); }, event);
@@ -139,7 +131,7 @@ AOTPACK_SIM_EXPORT Status hipEventRecord(Event* event, Stream* stream) {
 
 AOTPACK_SIM_EXPORT Status hipEventSynchronize(Event* event) {
   return api_call(__func__, [&] {
-    check(event);
+    events.check(event);
     finish_use(event);
     report_fault(*event);
   });
@@ -147,7 +139,7 @@ AOTPACK_SIM_EXPORT Status hipEventSynchronize(Event* event) {
 
 AOTPACK_SIM_EXPORT Status hipEventQuery(Event* event) {
   return api_call(__func__, [&] {
-    check(event);
+    events.check(event);
     if (is_queued(event)) fail(hipErrorNotReady, "the event hasn't been reached yet");
     report_fault(*event);
   });
@@ -156,8 +148,8 @@ AOTPACK_SIM_EXPORT Status hipEventQuery(Event* event) {
 AOTPACK_SIM_EXPORT Status hipEventElapsedTime(float* milliseconds, Event* start, Event* stop) {
   return api_call(__func__, [&] {
     float& elapsed = result(milliseconds);
-    check(start);
-    check(stop);
+    events.check(start);
+    events.check(stop);
     if (!start->stream || !stop->stream || !start->timed || !stop->timed)
       fail(hipErrorInvalidHandle, "both events must be recorded, with timing");
     if (is_queued(start) || is_queued(stop)) fail(hipErrorNotReady, "an event hasn't been reached yet");
@@ -167,7 +159,7 @@ AOTPACK_SIM_EXPORT Status hipEventElapsedTime(float* milliseconds, Event* start,
 
 AOTPACK_SIM_EXPORT Status hipEventDestroy(Event* event) {
   return api_call(__func__, [&] {
-    check(event);
+    events.check(event);
     finish_use(event);
     events.destroy(event);
   });

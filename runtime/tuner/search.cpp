@@ -1,6 +1,5 @@
 // The worker's part: it checks and times candidates, and logs each verdict.
-#include "../exe/bench.h"
-#include "../exe/check.h"
+#include "../exe/job.h"
 #include "../exe/numbers.h"
 #include "../exe/system.h"
 #include "log.h"

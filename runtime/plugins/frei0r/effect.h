@@ -44,8 +44,8 @@ struct Worker : OnHeap {
     for (int64 index = 0; index < settings.count(); ++index)
       if (settings[index].is_set) options[index] = {&settings[index].value, nullptr, 1};
     const Format clips[max_clips] = {format, format, format};
-    const bool opened = fresh->open({filter, {clips, filter.clips.count}, {options.begin(), options.count()}}, error) &&
-                        check_result(fresh->result(), error);
+    const bool opened =
+        fresh->open({filter, {clips, filter.clips.count}, options}, error) && check_result(fresh->result(), error);
     delete (opened ? instance : fresh);
     if (opened) instance = fresh;
     return opened;

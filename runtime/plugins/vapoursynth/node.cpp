@@ -75,8 +75,7 @@ const VSFrame* make_frame(const Node& node, int number, VSFrameContext* context,
   Picture picture = {};
   VSFrame* const frame = new_result(node, source, core, picture);
   Properties properties;
-  if (!node.instance.process({number, tags, {read.begin(), read.count()}}, inputs.pictures.begin(), picture, properties,
-                             error)) {
+  if (!node.instance.process({number, tags, read}, inputs.pictures.begin(), picture, properties, error)) {
     api.freeFrame(frame);
     return nullptr;
   }

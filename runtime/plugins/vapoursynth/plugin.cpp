@@ -81,11 +81,7 @@ bool open(Node& node, const VSMap* in, VSCore* core, Error& error) {
       return error.refuse("'format' is {}, and must be a format such as vs.RGBS", id);
   }
   const Format result = read_format(wanted, 0, 0);
-  const Request request = {node.filter,
-                           {clips.begin(), clips.count()},
-                           {options.begin(), options.count()},
-                           device,
-                           has_format ? &result : nullptr};
+  const Request request = {node.filter, clips, options, device, has_format ? &result : nullptr};
   return node.instance.open(request, error) && describe_result(node, has_format ? &wanted : nullptr, core, error);
 }
 

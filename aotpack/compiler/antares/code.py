@@ -6,7 +6,8 @@ import warnings
 from collections.abc import Iterator
 from typing import cast
 
-from aotpack.compiler.language.limits import MAX_DEPTH, MAX_TOKENS
+from aotpack.compiler.antares.limits import MAX_TOKENS
+from aotpack.compiler.language.limits import MAX_DEPTH
 from aotpack.compiler.language.source import Span, SpecError
 
 _NOT_PYTHON = re.compile(r"[^\n\t -~]")

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from aotpack.compiler.antares import functions, terms
+from aotpack.compiler.antares.limits import MAX_MACRO_TOKENS
 from aotpack.compiler.antares.terms import Term
 from aotpack.compiler.ir import build
-from aotpack.compiler.language.limits import MAX_MACRO_TOKENS
 from aotpack.compiler.language.source import Span, SpecError
 from aotpack.compiler.language.values import widened
 from aotpack.interface.dtypes import DTYPES, DType

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from aotpack.compiler.antares.code import Code
-from aotpack.compiler.language.limits import MAX_BUILT, MAX_FORMAT_WIDTH, MAX_INTEGER_BITS, MAX_SPEC_BYTES
+from aotpack.compiler.antares.limits import MAX_BUILT, MAX_FORMAT_WIDTH, MAX_INTEGER_BITS
+from aotpack.compiler.language.limits import MAX_SPEC_BYTES
 from aotpack.compiler.language.source import Span, SpecError
 from aotpack.errors import did_you_mean
 from aotpack.system.recursion import recursive

@@ -14,10 +14,3 @@ MAX_EXPONENT = 1024  # of a power that is written out as products
 MAX_RANK = 16
 MAX_AXES = 32  # of one statement
 MAX_VARIANTS = 256
-
-# Of Antares' programs, as docs/antares.md states them.
-MAX_TOKENS = 40_000  # of the envelope, or of one statement
-MAX_BUILT = 4 << 20  # characters and items, of all the strings and lists that it computes
-MAX_INTEGER_BITS = 128
-MAX_FORMAT_WIDTH = 100
-MAX_MACRO_TOKENS = 2000  # that one statement's `defines` expand to

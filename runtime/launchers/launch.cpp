@@ -102,12 +102,6 @@ bool check_cooperative(const LoadedKernel& kernel, const Launch& launch, Error& 
              kernel.name, count_of(launch.grid), device.gpu.name, resident, each, device.gpu.multiprocessors);
 }
 
-bool check_launch(const LoadedKernel& kernel, const Launch& launch, Error& error) {
-  return check_block(kernel, launch.block, error) && check_grid(kernel, launch, error) &&
-         reserve_shared(kernel, launch.shared_bytes, error) &&
-         (!launch.cooperative || check_cooperative(kernel, launch, error));
-}
-
 }  // namespace
 
 bool blocks_per_multiprocessor(const LoadedKernel& kernel, const Launch& launch, int& blocks, Error& error) {
@@ -117,7 +111,10 @@ bool blocks_per_multiprocessor(const LoadedKernel& kernel, const Launch& launch,
 
 bool queue_launch(Lease& lease, const LoadedKernel& kernel, const Launch& launch, void** arguments) {
   Error& error = lease.error;
-  if (!check_launch(kernel, launch, error)) return false;
+  if (!check_block(kernel, launch.block, error) || !check_grid(kernel, launch, error) ||
+      !reserve_shared(kernel, launch.shared_bytes, error) ||
+      (launch.cooperative && !check_cooperative(kernel, launch, error)))
+    return false;
   // Such a kernel isn't safe to repeat, so the wait that follows it must not run out of memory.
   if (may_drop_work(lease.device) && !lease.workspace.status.open(lease.device, error)) return false;
   const Driver& driver = kernel.device.driver;

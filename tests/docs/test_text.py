@@ -76,7 +76,8 @@ def test_the_architecture_lists_the_packages_in_their_order():
 def test_the_messages_under_troubleshooting_are_in_the_source():
     trees = (ast.parse(path.read_text(encoding="utf-8")) for path in ROOT.glob("aotpack/**/*.py"))
     texts = [str(node.value) for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)]
-    source = "\n".join([*texts, *(path.read_text(encoding="utf-8") for path in ROOT.glob("runtime/**/*.cpp"))])
+    runtime = [*ROOT.glob("runtime/**/*.cpp"), *ROOT.glob("runtime/**/*.h")]
+    source = "\n".join([*texts, *(path.read_text(encoding="utf-8") for path in runtime)])
     cells = re.findall(r"^\| (`.*?`) \|", (ROOT / "docs/troubleshooting.md").read_text(encoding="utf-8"), re.M)
     parts = [part.strip() for cell in cells for message in cell.split("`")[1::2] for part in message.split("…")]
     assert len(parts) > 30

@@ -72,7 +72,7 @@ Context* open_context(const Package& package, Bytes bundle, const char* device, 
   for (;;) {
     Error later;
     Error& attempt = first.failed() ? later : first;
-    Context* const context = new_context(package, bundle, device, {failed.begin(), failed.count()}, attempt);
+    Context* const context = new_context(package, bundle, device, failed, attempt);
     if (!context) break;
     if (!context->device.is_gpu() || start_gpu(*context, attempt)) return context;
     void* const runtime = context->device.driver.library;
@@ -112,17 +112,6 @@ void close_context(Context* context) {
   }
   if (device.is_gpu()) device.driver.dialect->detach(device.driver, device.gpu);
   delete context;
-}
-
-DeviceScope::DeviceScope(const Device& device, Error& error) : device_(device) {
-  if (!device.is_gpu()) return;
-  const Driver& driver = device.driver;
-  entered_ =
-      driver.succeeded(driver.dialect->enter(driver, device.gpu, previous_), error, "select {}", device.gpu.name);
-}
-
-DeviceScope::~DeviceScope() {
-  if (entered_) device_.driver.dialect->leave(device_.driver, device_.gpu, previous_);
 }
 
 bool allocate(const Device& device, int64 bytes, void*& memory, Error& error) {

@@ -1,7 +1,6 @@
 // A package that is open on one device, and the right to use it.
 #pragma once
 
-#include "../base/heap.h"
 #include "../driver/pacer.h"
 #include "pool.h"
 
@@ -29,9 +28,18 @@ void close_context(Context* context);
 // Makes a device current for as long as it lives. The current device is per thread, and hosts call from any thread.
 class DeviceScope {
  public:
-  DeviceScope(const Device& device, Error& error);
+  DeviceScope(const Device& device, Error& error) : device_(device) {
+    if (!device.is_gpu()) return;
+    const Driver& driver = device.driver;
+    entered_ =
+        driver.succeeded(driver.dialect->enter(driver, device.gpu, previous_), error, "select {}", device.gpu.name);
+  }
+
   DeviceScope(const DeviceScope&) = delete;
-  ~DeviceScope();
+
+  ~DeviceScope() {
+    if (entered_) device_.driver.dialect->leave(device_.driver, device_.gpu, previous_);
+  }
 
  private:
   const Device& device_;
@@ -46,6 +54,11 @@ constexpr int64 max_pinned_bytes = 64 << 20;
 inline int64 pinned_size(int64 bytes) {
   return bytes < max_pinned_bytes ? (bytes + 255) / 256 * 256 : max_pinned_bytes;
 }
+
+// Memory of a device, which must be current. The CPU's is host memory. No bytes give null.
+bool allocate(const Device& device, int64 bytes, void*& memory, Error& error);
+void release(const Device& device, void* memory);
+bool allocate_pinned(const Device& device, int64 bytes, void*& memory, Error& error);
 
 // Decides among several writers of one element, on the cpu.
 struct Arbiter {
@@ -88,12 +101,10 @@ class Lease {
   // Frees the buffers of every workspace. The lease must have the whole pool.
   void empty_pool();
 
-  // Up to max_pinned_bytes, until the next `finish`. Null on failure.
-  void* take_pinned(int64 bytes);
-
-  // Likewise, for a copy from the device. The stream is done with earlier uploads by then, so it reuses their memory:
-  // copying is bound by the host's memory, and this halves what must stay in its cache.
-  void* take_pinned_for_result(int64 bytes);
+  // Up to max_pinned_bytes, until the next `finish`. Null on failure. A result reuses the memory of earlier uploads,
+  // which the stream is done with by then: copying is bound by the host's memory, and this halves what must stay in its
+  // cache.
+  void* take_pinned(int64 bytes, bool for_result);
 
   // The stream, for work that `finish` must wait for. That work comes after what the context's other streams hold.
   void* queue();
@@ -107,7 +118,7 @@ class Lease {
  private:
   bool synchronize(void* stream);
   void lose_device(const Text& fault);
-  void note_growth();
+  bool grow(Buffer& buffer, int64 bytes, decltype(allocate) allocator);
 
   Pool& pool_;
   const Share share_;
@@ -136,13 +147,15 @@ bool with_lease(Context& context, Error& error, const Work& work) {
   return !error.failed();
 }
 
+// Copies between views of one shape and type, whatever their strides and wherever they are.
+void copy_on_host(const View& to, const View& from);
+
+// The copy may still be queued on return, and `to` has its data after Lease::finish. The driver never sees the caller's
+// host memory, only a pinned copy of it.
+bool transfer(Lease& lease, const View& to, const View& from);
+
 // A kernel of the context's code, by its symbol. Null on failure.
 void* find_kernel(Lease& lease, const char* name);
-
-// Memory of a device, which must be current. The CPU's is host memory. No bytes give null.
-bool allocate(const Device& device, int64 bytes, void*& memory, Error& error);
-void release(const Device& device, void* memory);
-bool allocate_pinned(const Device& device, int64 bytes, void*& memory, Error& error);
 
 // Frees a workspace's copies, scratch and pinned memory, which no queued work may be using.
 void release_buffers(const Device& device, Workspace& workspace);

@@ -1,7 +1,5 @@
 #include "context.h"
 
-#include "transfer.h"
-
 namespace aotpack {
 
 Lease::Lease(Context& context, Error& error, Share share)
@@ -90,9 +88,12 @@ bool Lease::finish() {
 
 bool Lease::conclude() { return context.borrows_stream && workspace.pinned_used == 0 ? !error.failed() : finish(); }
 
-void Lease::note_growth() {
+bool Lease::grow(Buffer& buffer, int64 bytes, decltype(allocate) allocator) {
+  buffer = {};
+  if (!allocator(device, bytes, buffer.data, error)) return false;
+  buffer.bytes = bytes;
   if (!has_grown_) pool_.count_grower();
-  has_grown_ = true;
+  return has_grown_ = true;
 }
 
 bool Lease::follows_growth() { return pool_.growers() > (has_grown_ ? 1 : 0); }
@@ -108,11 +109,7 @@ bool Lease::reserve(Buffer& buffer, int64 bytes) {
   // An earlier call, on the caller's stream or in this lease, may still be using it.
   if (buffer.data && (context.borrows_stream || workspace.deliveries.count() > 0) && !settle()) return false;
   release(device, buffer.data);
-  buffer = {};
-  if (!allocate(device, bytes, buffer.data, error)) return false;
-  buffer.bytes = bytes;
-  note_growth();
-  return true;
+  return grow(buffer, bytes, allocate);
 }
 
 bool Lease::reserve_pinned(int64 bytes) {
@@ -121,27 +118,16 @@ bool Lease::reserve_pinned(int64 bytes) {
   if (bytes <= buffer.bytes) return true;
   if (workspace.pinned_used > 0 && !finish()) return false;
   if (buffer.data) device.driver.release_pinned(buffer.data);
-  buffer = {};
-  if (!allocate_pinned(device, bytes, buffer.data, error)) return false;
-  buffer.bytes = bytes;
-  note_growth();
-  return true;
+  return grow(buffer, bytes, allocate_pinned);
 }
 
-void* Lease::take_pinned_for_result(int64 bytes) {
+void* Lease::take_pinned(int64 bytes, bool for_result) {
+  int64& taken = for_result ? workspace.pinned_results : workspace.pinned_used;
   bytes = pinned_size(bytes);
-  if (!reserve_pinned(bytes) || (workspace.pinned_results + bytes > workspace.pinned.bytes && !finish()))
-    return nullptr;
-  workspace.pinned_results += bytes;
-  if (workspace.pinned_used < workspace.pinned_results) workspace.pinned_used = workspace.pinned_results;
-  return static_cast<char*>(workspace.pinned.data) + workspace.pinned_results - bytes;
-}
-
-void* Lease::take_pinned(int64 bytes) {
-  bytes = pinned_size(bytes);
-  if (!reserve_pinned(bytes) || (workspace.pinned_used + bytes > workspace.pinned.bytes && !finish())) return nullptr;
-  workspace.pinned_used += bytes;
-  return static_cast<char*>(workspace.pinned.data) + workspace.pinned_used - bytes;
+  if (!reserve_pinned(bytes) || (taken + bytes > workspace.pinned.bytes && !finish())) return nullptr;
+  taken += bytes;
+  if (workspace.pinned_used < taken) workspace.pinned_used = taken;
+  return static_cast<char*>(workspace.pinned.data) + taken - bytes;
 }
 
 }  // namespace aotpack

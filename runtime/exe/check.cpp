@@ -1,7 +1,5 @@
-#include "check.h"
-
-#include "../calls/transfer.h"
-#include "depth.h"
+// A device against the cpu reference.
+#include "job.h"
 #include "numbers.h"
 #include "system.h"
 

@@ -89,7 +89,7 @@ const std::vector<Card*>& cards() {
 Card::Card(int ordinal, const Device& device, Context* context)
     : ordinal(ordinal),
       driver(device.driver),
-      functions(driver),
+      functions{driver},
       properties(read_properties(device)),
       index_(device.gpu.index),
       context_(context) {
@@ -151,13 +151,13 @@ Current::Current(Card& chosen)
 }
 
 void Current::wait_for(hipStream_t stream) const {
-  card.witnesses.wait_for(context.device, stream);
+  card.witnesses.wait(context.device, stream);
   context.pacer.forget(stream);
 }
 
 void Current::check_finished(int code) const {
   check(code);
-  card.witnesses.confirm(context.device);
+  card.witnesses.wait(context.device, std::nullopt);
 }
 
 // Some of a DLL's destructors run before our atexit handler.

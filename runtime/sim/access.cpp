@@ -1,8 +1,6 @@
 // Kernels are compiled with clang's address and undefined-behaviour checks, set to call the functions at the end of
 // this file. Unlike guard pages that is exact to the byte on both sides, and puts no signal handler in the host.
 
-#include "access.h"
-
 #include "buffers.h"
 #include "shared.h"
 #include "spinning.h"
@@ -54,7 +52,7 @@ struct Access {
 };
 
 [[noreturn]] void stop_outside(Access access, Range bytes, const char* owner) {
-  stop(illegal_address, "out-of-bounds %s of %llu bytes at offset %lld of %s of %llu bytes%s", access.verb(),
+  stop(hipErrorIllegalAddress, "out-of-bounds %s of %llu bytes at offset %lld of %s of %llu bytes%s", access.verb(),
        Count(access.size), static_cast<long long>(access.address - bytes.begin), owner, Count(bytes.size()),
        on_line().text);
 }
@@ -85,7 +83,7 @@ Range admit_variable(Access access) {
                  nearest == &dynamic
                      ? "the dynamic shared memory"
                      : phrase("the %s variable %s", nearest->is_shared ? "shared" : "device", nearest->title).text);
-  if (nearest->is_shared) use_shared(bytes);
+  if (nearest->is_shared) shared_memory.use(bytes);
   return bytes;
 }
 
@@ -94,10 +92,10 @@ Range admit_buffer(Access access) {
   Buffer* buffer = buffer_near(access.address);
   const int argument = buffer ? argument_for(*buffer) : -1;
   if (argument < 0 && !launch.kernel->is_hand_written)
-    stop(illegal_address, "out-of-bounds %s of %llu bytes at 0x%llx, far from every argument's buffer", access.verb(),
-         Count(access.size), Count(access.address));
+    stop(hipErrorIllegalAddress, "out-of-bounds %s of %llu bytes at 0x%llx, far from every argument's buffer",
+         access.verb(), Count(access.size), Count(access.address));
   if (!buffer || !buffer->is_seen_by(launch.device))
-    stop(illegal_address, "%s of %llu bytes at 0x%llx%s, which isn't this device's memory: %s", access.verb(),
+    stop(hipErrorIllegalAddress, "%s of %llu bytes at 0x%llx%s, which isn't this device's memory: %s", access.verb(),
          Count(access.size), Count(access.address), on_line().text,
          buffer                       ? "it's another's"
          : access.address < page_size ? "the pointer is null"
@@ -118,7 +116,7 @@ Range admit(Access access) {
   } else if (access.is_in(shared_section())) {
     const Range pages = pages_of(access.address, access.size);
     for (uintptr_t page = pages.begin; page < pages.end; page += page_size)
-      use_shared(shared_section().within({page, page + page_size}));
+      shared_memory.use(shared_section().within({page, page + page_size}));
     return shared_section();
   }
   const bool in_constant_table = access.is_in(library_image()) && !access.starts_in(shared_section());
@@ -170,7 +168,7 @@ struct IndexCheck {
 void begin_checking() {
   aotpack_sim_line = nullptr;
   note_progress();
-  forget_shared_memory();
+  shared_memory.count = 0;
   forget_known_memory();
   around_variables = {UINTPTR_MAX, 0};
   for (Variable* const* variable = variables_for(launch.kernel->wave_size); *variable; ++variable) {
@@ -185,8 +183,8 @@ void forget_known_memory() { memset(known, 0, sizeof known); }
 void check_access(const void* address, size_t size, Use use) { check(address, size, use); }
 
 void stop_for_misalignment(Count address, unsigned alignment, int line) {
-  stop(illegal_address, "misaligned access%s: the address is %llu bytes past a multiple of %u", on_line(line).text,
-       address % alignment, alignment);
+  stop(hipErrorIllegalAddress, "misaligned access%s: the address is %llu bytes past a multiple of %u",
+       on_line(line).text, address % alignment, alignment);
 }
 
 extern "C" {
@@ -231,15 +229,16 @@ void __ubsan_handle_alignment_assumption_abort(const SourcePlace* place, uintptr
 void __ubsan_handle_out_of_bounds_abort(const IndexCheck* check, uint64_t bits) {
   const int unused_bits = 64 - (1 << (check->index->width >> 1));
   const long long index = check->index->width & 1 ? int64_t(bits << unused_bits) >> unused_bits : int64_t(bits);
-  stop(illegal_address, "out-of-bounds index %lld of %s%s", index, check->array->name, on_line(check->place.line).text);
+  stop(hipErrorIllegalAddress, "out-of-bounds index %lld of %s%s", index, check->array->name,
+       on_line(check->place.line).text);
 }
 
 void __ubsan_handle_local_out_of_bounds_abort() {
-  stop(illegal_address, "out-of-bounds access to a shared, local or constant array%s", on_line().text);
+  stop(hipErrorIllegalAddress, "out-of-bounds access to a shared, local or constant array%s", on_line().text);
 }
 
 void __ubsan_handle_divrem_overflow_abort(const SourcePlace* place) {
-  stop(launch_failure, "integer division by zero%s", on_line(place->line).text);
+  stop(hipErrorLaunchFailure, "integer division by zero%s", on_line(place->line).text);
 }
 
 }  // extern "C"

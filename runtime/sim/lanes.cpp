@@ -1,16 +1,12 @@
 // A wave runs as far as it can, to a barrier or to its end, before the next one starts. That is as far apart as a GPU
 // may let waves drift, so a missing barrier shows. Only a wave that spins gives way sooner.
 
-#include "lanes.h"
-
-#include "access.h"
 #include "block.h"
 #include "meetings.h"
 #include "order.h"
 #include "settings.h"
 #include "shared.h"
 #include "spinning.h"
-#include "stacks.h"
 
 namespace aotpack::sim {
 
@@ -19,6 +15,7 @@ Dispatch dispatch;
 Block block;
 Lane* running;
 Count steps_left;
+alignas(page_size) char aotpack_sim_dynamic_shared[max_shared_bytes + page_size];
 
 namespace {
 
@@ -48,7 +45,7 @@ void start_block() {
   block.number = blocks.take();
   block.first_at_barrier = nullptr;
   steps_left = settings.watchdog_steps;
-  poison_shared_memory(block.poison);
+  shared_memory.poison_from(0, block.poison);
   for (int thread = 0; thread < launch.threads; ++thread) block.lanes[thread].state = State::unstarted;
   if (launch.kernel->is_hand_written) {
     for (int thread = 0; thread < launch.threads; ++thread) block.lanes[thread].place = nullptr;
@@ -80,7 +77,7 @@ void finish_shuffle() {
     if (lane->state == State::exited) continue;
     if (lane->state != State::at_shuffle || lane->line != first->line) {
       running = lane;
-      stop(launch_failure,
+      stop(hipErrorLaunchFailure,
            "deadlock: it waits at the %s on line %d, and thread %d of its wave at the shuffle on line %d",
            lane->state == State::at_barrier ? "barrier" : "shuffle", lane->line, number(first), first->line);
     }
@@ -175,7 +172,7 @@ bool change_block() {
     start_round();
     return true;
   } else if (!suspend_block()) {
-    *fault = {out_of_memory, "the host has no memory for the blocks that wait"};
+    *fault = {hipErrorOutOfMemory, "the host has no memory for the blocks that wait"};
     return false;
   }
   blocks.rising = true;
@@ -197,10 +194,9 @@ void fill_dispatch() {
   dispatch.packet = {0, dimensions, {x, y, z}, {grid.x * x, grid.y * y, grid.z * z}, {}};
 }
 
-void append_position(const char* noun, Dimensions size, unsigned number) {
+Phrase position(Dimensions size, unsigned number) {
   const Dimensions at = size.position(number);
-  if (size.is_flat()) return append(*fault, ", %s %u", noun, number);
-  append(*fault, ", %s (%u, %u, %u)", noun, at.x, at.y, at.z);
+  return size.is_flat() ? phrase("%u", number) : phrase("(%u, %u, %u)", at.x, at.y, at.z);
 }
 
 }  // namespace
@@ -209,7 +205,7 @@ void run(const Launch& wanted, Fault& result) {
   launch = wanted;
   fault = &result;
   if (!map_stacks()) {
-    result = {out_of_memory, "the system refused stacks for the lanes"};
+    result = {hipErrorOutOfMemory, "the system refused stacks for the lanes"};
     return;
   }
   fill_dispatch();
@@ -240,11 +236,9 @@ void wait(State state) {
 }
 
 void stop(Status status, const char* pattern, ...) {
-  *fault = {status, ""};
-  append(*fault, "kernel %s", launch.kernel->title);
-  append_position("block", launch.grid, block.number);
-  append_position("thread", launch.block, thread_id());
-  append(*fault, ": ");
+  fault->status = status;
+  snprintf(fault->text, sizeof fault->text, "kernel %s, block %s, thread %s: ", launch.kernel->title,
+           position(launch.grid, block.number).text, position(launch.block, thread_id()).text);
   const size_t length = strlen(fault->text);
   va_list values;
   va_start(values, pattern);
@@ -254,7 +248,7 @@ void stop(Status status, const char* pattern, ...) {
 }
 
 void stop_for_watchdog() {
-  stop(launch_timeout,
+  stop(hipErrorLaunchTimeOut,
        "the block hasn't ended after %llu steps; if it isn't in an endless loop, raise AOTPACK_SIM_WATCHDOG",
        settings.watchdog_steps);
 }
@@ -271,7 +265,7 @@ void barrier(int line) {
   if (!first) {
     block.first_at_barrier = running;
   } else if (first->line != line) {
-    stop(launch_failure, "divergent barriers: it waits on %s, and thread %d on %s", whereabouts(*running).text,
+    stop(hipErrorLaunchFailure, "divergent barriers: it waits on %s, and thread %d on %s", whereabouts(*running).text,
          number(first), whereabouts(*first).text);
   }
   wait(State::at_barrier);

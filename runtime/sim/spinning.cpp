@@ -3,7 +3,6 @@
 
 #include "spinning.h"
 
-#include "access.h"
 #include "meetings.h"
 
 namespace aotpack::sim {
@@ -61,7 +60,8 @@ void look_for_clue(const Lane& spinner) {
     block.number = clue.block;
     running->place = clue.loop;
   }
-  stop(launch_failure, "deadlock: it spins in the loop on %s, waiting for memory that no running lane changes%s%s",
+  stop(hipErrorLaunchFailure,
+       "deadlock: it spins in the loop on %s, waiting for memory that no running lane changes%s%s",
        whereabouts(*running).text, clue.text.text,
        unstarted ? phrase("; the device is full of blocks, and %u more can't start", unstarted).text : "");
 }

@@ -1,10 +1,8 @@
-#include "search.h"
-
-#include "../calls/formula.h"
-#include "../exe/bench.h"
-#include "../exe/check.h"
+// The worker's part: it checks and times candidates, and logs each verdict.
+#include "../exe/job.h"
 #include "../exe/numbers.h"
 #include "../exe/system.h"
+#include "log.h"
 
 namespace aotpack {
 namespace {

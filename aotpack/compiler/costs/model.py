@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from aotpack.targets.machines import Machine
 
 _MAX_BLOCKS = 32
-_PIPES_OVERLAP, _PARTS_OVERLAP = 4, 3
+_PIPES_OVERLAP, _PARTS_OVERLAP = 3.5, 3
 _WAIT_US = 0.6
 _BUSY_THREADS = 256
 

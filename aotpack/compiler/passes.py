@@ -9,6 +9,7 @@ from aotpack.compiler.lowering.functions import Lowered, check_function, cpu_fun
 from aotpack.compiler.lowering.grid import Job
 from aotpack.compiler.lowering.knobs import Knobs
 from aotpack.compiler.lowering.memory import Memory
+from aotpack.compiler.rewrites.constants import with_constants
 from aotpack.compiler.rewrites.fusion import fuse, needed_equations, with_multiply_adds
 from aotpack.compiler.rewrites.moments import in_one_pass
 from aotpack.compiler.rewrites.ordering import by_dependency
@@ -22,6 +23,7 @@ from aotpack.targets.machines import Machine, machine_for
 Rewrite = Callable[[Sequence[Equation], Program], Sequence[Equation]]
 REWRITES: tuple[Rewrite, ...] = (
     with_multiply_adds,
+    with_constants,
     functools.partial(fuse, reductions=False),
     separated,
     functools.partial(fuse, reductions=True),

@@ -8,6 +8,7 @@ from aotpack.targets.machines import Machine
 
 _MAX_BLOCKS = 32
 _PIPES_OVERLAP, _PARTS_OVERLAP = 3.5, 3
+_ISSUED = ("float", "integer")
 _WAIT_US = 0.6
 _BUSY_THREADS = 256
 
@@ -42,7 +43,13 @@ def resident_blocks(work: Work, machine: Machine) -> int:
 
 def busy_clocks(pipes: Mapping[str, float], machine: Machine) -> float:
     """Of one unit, for one thread."""
-    return _together((count / machine.rates[pipe] for pipe, count in pipes.items()), _PIPES_OVERLAP)
+    clocks = {pipe: count / machine.rates[pipe] for pipe, count in pipes.items()}
+    if machine.target.vendor == "nvidia":  # its shared memory is a part of its first cache
+        clocks["cached"] = clocks.get("cached", 0) + clocks.pop("shared", 0)
+    # Every instruction is issued, so that isn't a part beside the others.
+    return max(
+        _together((time for pipe, time in clocks.items() if pipe not in _ISSUED), _PIPES_OVERLAP), *clocks.values(), 0
+    )
 
 
 def predict(work: Work, machine: Machine) -> Prediction:

@@ -51,7 +51,7 @@ class _Simplifier:
 
     def _improve(self, expr: Expr) -> Expr:
         if isinstance(expr, Read):
-            return _table_entry(expr) or expr
+            return table_entry(expr) or expr
         if not isinstance(expr, Op) or expr.dtype.is_float:
             return expr
         low, high = self.facts.intervals.of(expr)
@@ -93,7 +93,7 @@ def in_range(index: Expr, size: Expr) -> Expr:
     return all_of(build.op("ge", index, 0), less(index, size))
 
 
-def _table_entry(read: Read) -> Const | None:
+def table_entry(read: Read) -> Const | None:
     if not read.tensor.values:
         return None
     position = 0

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from aotpack.compiler.costs.model import Work, predict
 from aotpack.compiler.ir.expr import Expr, Var
-from aotpack.compiler.schedules.tiles.counting import WAVE, Usage, usage
+from aotpack.compiler.schedules.tiles.counting import Usage, usage
 from aotpack.compiler.schedules.tiles.regions import Task, Tile, task_for
 from aotpack.compiler.schedules.tiles.stages import MAX_CHANNELS, Graph, Stage
 from aotpack.targets.machines import Machine
@@ -118,7 +118,7 @@ class _Climb:
             tiles = math.prod(-(-extent // size) / extent for extent, size in zip(request.extents, sizes, strict=True))
             blocks = math.ceil(tiles * math.prod(graph.extents) / _THREADS)
             moved = graph.bytes if request.is_last and not request.shared else 0
-            work = Work(blocks, _THREADS, used.registers, 0, used.pipes_with(WAVE), moved, 0, used.waits)
+            work = Work(blocks, _THREADS, used.registers, 0, used.best_pipes, moved, 0, used.waits)
             risk = _BATCH_RISK ** sum(math.log2(sizes[n]) for n in request.long_axes[:-2])
             risk *= doubt(used.registers, used.code) * (1 if task.is_sound else 1e6)
             self.times[point] = predict(work, self._machine).microseconds * risk

@@ -30,6 +30,7 @@ _ISSUED = ("float", "integer", "double", "special", "convert", "other")
 class Usage:
     pipes: Mapping[str, float]
     accesses: Mapping[float, float]  # of memory, by the bytes between neighbouring threads
+    in_shared: tuple[float, float]  # instructions and clocks, where a wave's tiles are all along one row
     registers: int
     carried: int  # of those, from one turn of its loops to the next
     code: float  # instructions, however often each runs
@@ -44,8 +45,13 @@ class Usage:
         )
         return {**self.pipes, "cached": sum(lines)}
 
+    @functools.cached_property
+    def best_pipes(self) -> dict[str, float]:
+        """Before the block's tile is known."""
+        return {**self.pipes_with(WAVE), "issue": self.pipes["issue"] + self.in_shared[0], "shared": self.in_shared[1]}
+
     def clocks(self, machine: Machine) -> float:
-        return busy_clocks(self.pipes_with(WAVE), machine)
+        return busy_clocks(self.best_pipes, machine)
 
 
 @dataclass
@@ -89,10 +95,12 @@ def usage(graph: Graph, task: Task, *, stores_in_shared: bool) -> Usage:
     pipes = tally.pipes
     pipes["issue"] = sum(pipes.get(pipe, 0) for pipe in _ISSUED)
     del pipes["other"]
+    in_shared = pipes.pop("accesses", 0), pipes.pop("shared", 0)
     carried = sum(region.points for region in task.scope.regions if region.loop)
     return Usage(
         pipes,
         tally.accesses,
+        in_shared,
         registers(task, 0 if stores_in_shared else graph.written_bytes / math.prod(graph.extents)),
         carried,
         tally.code,
@@ -160,8 +168,9 @@ def _count_shared(tally: _Tally, region: Region, points: int) -> None:
         width = span.count * inner * size if pack > size else size
         accesses *= size / width * -(-width // pack)
         banks = max(pack / WORD, math.gcd(max(stride // WORD, 1), WAVE))
-    tally.issue("other", accesses)
-    tally.issue("integer", points * (accesses < points and size < WORD))
+    instructions = accesses + points * (accesses < points and size < WORD)
+    tally.code += instructions
+    tally.pipes["accesses"] += instructions * tally.turns
     tally.pipes["shared"] += accesses * banks * tally.turns
 
 
@@ -191,7 +200,7 @@ def _count_values(tally: _Tally, region: Region, graph: Graph) -> None:
             tally.issue(pipe, count * cost)
         for read, down in part.loads:
             moving = {var for var in part.axes if lane in spans[var].base}
-            stride = _LINE if moving & down else 1.5 * step * read.dtype.size if moving else 0
+            stride = _LINE if moving & down else 2 * max(step * read.dtype.size, WORD) if moving else 0
             tally.access(count, _stride(region, tally.task) if region.stage.fetch else stride)
 
 

@@ -13,12 +13,13 @@ from aotpack.compiler.lowering.block import Block
 from aotpack.compiler.lowering.grid import BLOCK_NUMBER, Job
 from aotpack.compiler.lowering.memory import Memory
 from aotpack.compiler.schedules.tiles.assumptions import LONGEST
+from aotpack.compiler.schedules.tiles.banks import Rows
 from aotpack.compiler.schedules.tiles.forms import ZERO, Span, expand, value_of, with_edge
 from aotpack.compiler.schedules.tiles.plans import Pass, Plan
 from aotpack.compiler.schedules.tiles.regions import Scope
 from aotpack.compiler.schedules.tiles.results import Results
 from aotpack.compiler.schedules.tiles.stages import Stage
-from aotpack.compiler.schedules.tiles.unrolling import known, named, points
+from aotpack.compiler.schedules.tiles.unrolling import known, named
 from aotpack.compiler.schedules.tiles.writing import Place, TaskWriter
 from aotpack.interface.dtypes import DType
 
@@ -174,11 +175,17 @@ class _Kernel:
                     )
                 return self._shared_element(stage, place)
 
+            def rows_in_shared(stage: Stage, spans: Sequence[Span]) -> Rows:
+                return own.rows_in(self._homes[stage], spans, stage.tensor.dtype.size)
+
             writer = TaskWriter(
-                task, Place(origins, multiples, residues, in_shared, self._each_turn), self._host, self._small
+                task,
+                Place(origins, multiples, residues, in_shared, rows_in_shared, self._each_turn),
+                self._host,
+                self._small,
             )
             if own is not last:
-                writer.write(block, lambda turn, step: self._keep(turn, writer, step))
+                writer.write(block, writer.keep)
                 return
             ends = [named(block, f"{axis.var.name}_count", self._value(axis.stop)) for axis in self._plan.graph.axes]
             wanted = block.evaluate(build.all_of(*map(build.less, origins.values(), ends)))
@@ -190,16 +197,6 @@ class _Kernel:
                 writer.write(inside, results.keep)
                 with inside.when(wanted if has_barriers else build.TRUE) as storing:
                     results.store(storing)
-
-    def _keep(self, block: Block, writer: TaskWriter, step: Expr | None) -> None:
-        task = writer.task
-        for region in task.results:
-            axes = region.stage.axes
-            given = {axes[task.sweep]: step} if step and task.sweep is not None else {}
-            with points(block, axes, task.spans, given) as (each, point):
-                at = [point[axis] for axis in axes]
-                place = writer.place.in_shared(region.stage, task.spans, at)
-                each.emit(Assign(_evaluated(each, place), each.evaluate(writer.element(region, at))))
 
     def _copy_edges(self, outer: Block, stages: Sequence[Stage]) -> None:
         """In a block at the picture's edge, each point outside takes the value of the one that its edge rule names."""

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from aotpack.compiler.costs.model import Work
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import Expr
+from aotpack.compiler.schedules.tiles import banks
+from aotpack.compiler.schedules.tiles.banks import Rows, pack_for
 from aotpack.compiler.schedules.tiles.counting import WAVE, Usage
-from aotpack.compiler.schedules.tiles.forms import Span, expand
+from aotpack.compiler.schedules.tiles.forms import Rational, Span, expand
 from aotpack.compiler.schedules.tiles.regions import Loop, Region, Scope, Task
-from aotpack.compiler.schedules.tiles.rows import WIDEST
+from aotpack.compiler.schedules.tiles.rows import WIDEST, WORD
 from aotpack.compiler.schedules.tiles.stages import Graph, Stage
 
 _SECTOR = 32  # bytes; the least that a cache moves
@@ -42,16 +44,24 @@ class Pass:
         """Its tiles along a row."""
         return next((count for count in reversed(self.counts) if count > 1), 1)
 
+    @property
+    def first_row_axis(self) -> int:
+        return max(len(self.spans) - 1 - self.task.tile.whole[-1], 0)
+
+    @functools.cached_property
+    def firsts(self) -> dict[Expr, Span]:
+        """Where its first tile's origins are."""
+        return {origin: Span(span.base, span.low, span.low) for origin, span in self.starts.items()}
+
     @functools.cached_property
     def pitches(self) -> list[int]:
         """Of its stages in shared memory, in elements: the whole, and then each axis's. Rows start on whole packs."""
         pitches, pitch = [], 1
         pack = WIDEST // min(stage.tensor.dtype.size for stage in self.task.outputs)
-        row = len(self.spans) - 1 - self.task.tile.whole[-1]
         for axis in reversed(range(len(self.spans))):
             pitches.append(pitch)
             pitch *= self.spans[axis].count
-            pitch += -pitch % pack if axis == row else 0
+            pitch += -pitch % pack if axis == self.first_row_axis else 0
         return [pitch, *reversed(pitches)]
 
     @functools.cached_property
@@ -63,6 +73,58 @@ class Pass:
     def reach(self, region: Region) -> list[Span]:
         """What all its threads together read of a region, in one turn of any loops."""
         return [expand(span, self.starts) for span in region.spans]
+
+    def rows_in(self, home: "Pass", spans: Sequence[Span], size: int) -> Rows:
+        """Of a thread's region, where `home` has filled shared memory with elements of this size."""
+        row = len(spans) - 1
+        while (
+            row > home.first_row_axis
+            and not spans[row].base
+            and (spans[row].low, spans[row].high) == (home.spans[row].low, home.spans[row].high)
+        ):
+            row -= 1
+        strides = dict(zip(self.task.origins, self.task.tile.sizes, strict=True))
+        steps: dict[Expr, Rational] = dict.fromkeys(self.task.origins, 0)
+        start: Rational = 0
+        for span, own, pitch in zip(spans, home.spans, home.pitches[1:], strict=True):
+            first = expand(Span(span.base, span.low, span.low), self.firsts)
+            start += (first.low - own.low) * pitch
+            for symbol, count in span.base.items():
+                if symbol in strides:
+                    steps[symbol] += count * strides[symbol] * pitch
+            for symbol, count in first.base.items():
+                if symbol not in own.base:  # a loop's variable
+                    loop = self.task.loops.get(symbol)
+                    steps[symbol] = steps.get(symbol, 0) + count * pitch * (loop.step if loop else 1)
+                    start += count * pitch * (build.integer(loop.axis.start) or 0) if loop else 0
+        width = math.prod(span.count for span in spans[row:])
+        moving = [
+            int(step)
+            for symbol, step in steps.items()
+            if symbol not in strides or self.counts[self.task.origins.index(symbol)] > 1
+        ]
+        others = [pitch for span, pitch in zip(spans[:row], home.pitches[1:], strict=False) if span.count > 1]
+        pack = pack_for(width, size, [*moving, *others])
+        return Rows(
+            len(spans) - row,
+            width,
+            pack,
+            int(start) % pack,
+            tuple(int(steps[origin]) * size for origin in self.task.origins),
+        )
+
+    def shared_traffic(self, homes: Mapping[Stage, "Pass"]) -> tuple[float, float]:
+        """For one tile: the instructions, and the clocks of a wave."""
+        task, instructions, clocks = self.task, 0.0, 0.0
+        reads = ((region.stage, region.spans, region.scope.turns) for region in task.regions if region.is_copy)
+        writes = ((stage, task.spans, 1) for stage in task.outputs if homes.get(stage) is self)
+        for stage, spans, turns in (*reads, *writes):
+            size = stage.tensor.dtype.size
+            rows = self.rows_in(homes[stage], spans, size)
+            accesses = turns * math.prod(span.count for span in spans) // rows.width * rows.packs
+            instructions += accesses * (1 + rows.pack * (size < WORD < rows.pack * size))
+            clocks += accesses * banks.clocks(tuple(self.counts), rows.steps, rows.pack * size)
+        return instructions, clocks
 
 
 def over_turns(spans: Sequence[Span], loops: Mapping[Expr, Loop]) -> list[Span]:
@@ -111,6 +173,9 @@ class Plan:
                 share *= (1 + math.prod(graph.extents) / blocks / math.prod(span.count for span in each.spans)) / 2
             for pipe, count in each.usage.pipes_with(each.lanes).items():
                 pipes[pipe] += share * count
+            instructions, clocks = each.shared_traffic(self.homes)
+            pipes["issue"] += share * instructions
+            pipes["shared"] += share * clocks
             waits += -(-each.items // self.threads) * each.usage.waits * max(turns / 4, 1)
             waits += _BARRIER_WAIT * turns * (each is not last)
             for region in each.task.regions:

@@ -4,10 +4,10 @@ Stages move to shared memory a level at a time, while that helps. Each choice is
 """
 
 import functools
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from aotpack.compiler.costs.model import predict
 from aotpack.compiler.ir import build
@@ -16,10 +16,11 @@ from aotpack.compiler.schedules.tiles.forms import Span
 from aotpack.compiler.schedules.tiles.layout import Layout, nearest
 from aotpack.compiler.schedules.tiles.plans import Pass, Plan
 from aotpack.compiler.schedules.tiles.regions import Task
-from aotpack.compiler.schedules.tiles.stages import Graph
+from aotpack.compiler.schedules.tiles.stages import Graph, Stage
 from aotpack.targets.machines import Machine
 
-_THREADS = (128, 256)
+_THREADS, _LANES = (128, 256), (64, 32, 16, 8)
+_KEPT_BLOCKS = 6
 _GAIN = 0.97  # a plan with more in shared memory must be this much faster
 _NEAR_FLOOR = 1.15
 
@@ -33,6 +34,12 @@ class Wishes:
     unrolled_taps: int | None = None
     threads: int | None = None
     shared_levels: int | None = None  # a bit for each
+
+
+class Block(NamedTuple):
+    threads: int
+    lanes: int  # along memory
+    rounds: int  # of tiles for each thread
 
 
 @dataclass(frozen=True)
@@ -74,12 +81,17 @@ def sharing_levels(graph: Graph) -> list[Sharing]:
         for use in stage.uses.values():
             moves = not use.stage.is_private and not all(form.is_bare for form in use.forms)
             depths[use.stage] = max(depths[use.stage], depths[stage] + moves)
-            shifted |= {use.stage} if moves and use.stage.axes else set()
+            shifted |= {use.stage} if moves and use.stage.axes and not _is_weight(use.stage) else set()
     levels = sorted({depths[stage] for stage in shifted if not stage.edges})
     return [frozenset(stage for stage in shifted if depths[stage] == level) for level in levels]
 
 
+def _is_weight(stage: Stage) -> bool:
+    return bool(stage.fetch and stage.fetch.typical_width == 1)
+
+
 def _choices(graph: Graph, machine: Machine, wishes: Wishes, bits: int) -> Iterator[Choice]:
+    """The best tile is tried in every block. The others are tried only in its best few."""
     levels = (level for n, level in enumerate(sharing_levels(graph)) if bits >> n & 1)
     shared = frozenset(stage for stage in graph.stages if stage.edges).union(*levels)
     outputs = tuple(dict.fromkeys(graph.results.values()))
@@ -87,31 +99,39 @@ def _choices(graph: Graph, machine: Machine, wishes: Wishes, bits: int) -> Itera
     fixed = tuple(build.integer(axis.stop) for axis in graph.axes)
     sizes = wishes.tile_width, wishes.tile_height
     request = Request(graph, outputs, below, True, fixed, graph.extents, sizes, wishes.unrolled_taps)
+    blocks = [
+        Block(threads, lanes, rounds)
+        for threads in ([wishes.threads] if wishes.threads else _THREADS)
+        for lanes in _LANES
+        for rounds in ((1, 2) if shared else (1,))
+    ]
     for task, used in best_tiles(request, machine):
-        for threads in [wishes.threads] if wishes.threads else _THREADS:
-            for spans in _block_tiles(task, graph.extents, threads, (1, 2) if shared else (1,)):
-                layout = Layout(graph, machine, shared, Pass(task, used, spans), threads, wishes.unrolled_taps)
-                if plan := layout.plan():
-                    code = sum(each.usage.code for each in plan.passes) / math.sqrt(len(plan.phases))
-                    yield Choice(
-                        predict(plan.work, machine).microseconds * doubt(plan.work.registers, code), plan, bits
-                    )
+        found = {}
+        for (threads, counts), block in {
+            (each.threads, _counts(task, graph.extents, each)): each for each in blocks
+        }.items():
+            spans = tuple(
+                Span(own.base, 0, count * own.count - 1) for own, count in zip(task.spans, counts, strict=True)
+            )
+            if plan := Layout(graph, machine, shared, Pass(task, used, spans), threads, wishes.unrolled_taps).plan():
+                code = sum(each.usage.code for each in plan.passes) / math.sqrt(len(plan.phases))
+                found[block] = Choice(
+                    predict(plan.work, machine).microseconds * doubt(plan.work.registers, code), plan, bits
+                )
+        yield from found.values()
+        if len(found) > _KEPT_BLOCKS:
+            blocks = sorted(found, key=lambda each: found[each].microseconds)[:_KEPT_BLOCKS]
 
 
-def _block_tiles(task: Task, extents: Sequence[int], threads: int, rounds: Sequence[int]) -> Iterator[tuple[Span, ...]]:
-    """Some numbers of threads along memory, and the rest along the axes before it."""
-    tile = task.tile
-    needed = [-(-extent // size) for extent, size in zip(extents, tile.sizes, strict=True)]
-    moving = [n for n, whole in enumerate(tile.whole) if not whole][::-1]
-    shapes: dict[tuple[int, ...], None] = {}
-    for turns, lanes in itertools.product(rounds, (64, 32, 16, 8)):
-        counts, left = [1] * len(needed), threads * turns
-        for n in moving:
-            most = min(left, lanes) if n == moving[0] and len(moving) > 1 else left
-            counts[n] = needed[n] if needed[n] <= min(most, MAX_WHOLE) else min(most, 1 << (needed[n] - 1).bit_length())
-            left //= counts[n]
-        if moving and needed[moving[0]] > counts[moving[0]]:
-            counts[moving[0]] *= left
-        shapes[tuple(counts)] = None
-    for shape in shapes:
-        yield tuple(Span(own.base, 0, count * own.count - 1) for own, count in zip(task.spans, shape, strict=True))
+def _counts(task: Task, extents: Sequence[int], block: Block) -> tuple[int, ...]:
+    """A block's tiles: its lanes along memory, and the rest along the axes before that."""
+    needed = [-(-extent // size) for extent, size in zip(extents, task.tile.sizes, strict=True)]
+    moving = [n for n, whole in enumerate(task.tile.whole) if not whole][::-1]
+    counts, left = [1] * len(needed), block.threads * block.rounds
+    for n in moving:
+        most = min(left, block.lanes) if n == moving[0] and len(moving) > 1 else left
+        counts[n] = needed[n] if needed[n] <= min(most, MAX_WHOLE) else min(most, 1 << (needed[n] - 1).bit_length())
+        left //= counts[n]
+    if moving and needed[moving[0]] > counts[moving[0]]:
+        counts[moving[0]] *= left
+    return tuple(counts)

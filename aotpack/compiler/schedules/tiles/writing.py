@@ -2,21 +2,25 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import Buffer, Expr, Load, Reduce, Var
 from aotpack.compiler.ir.facts import inside
-from aotpack.compiler.ir.loops import Allocate, Assign, member
+from aotpack.compiler.ir.loops import Allocate, Assign, LoadPack, StorePack, member
+from aotpack.compiler.ir.simplify import in_range
 from aotpack.compiler.lowering.block import Block
 from aotpack.compiler.schedules.tiles import rows
+from aotpack.compiler.schedules.tiles.banks import Rows
 from aotpack.compiler.schedules.tiles.forms import Span, value_of
 from aotpack.compiler.schedules.tiles.regions import Region, Scope, Task
 from aotpack.compiler.schedules.tiles.rows import Loading
 from aotpack.compiler.schedules.tiles.stages import Stage
 from aotpack.compiler.schedules.tiles.unrolling import Point, points, position, rolled, unrolled
 from aotpack.compiler.schedules.tiles.windows import load_windows, row_and_column
+
+_InPack = Callable[[Expr], tuple[Expr, list[Expr]]]  # for a lane: whether it is in the region, and where
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Place:
     multiples: Mapping[Expr, int]  # each origin is a multiple of this, plus its residue
     residues: Mapping[Expr, int]
     in_shared: Callable[[Stage, Sequence[Span], Sequence[Expr]], Load]  # an element, from the spans' bases
+    rows_in_shared: Callable[[Stage, Sequence[Span]], Rows]
     each_turn: Callable[[Block, Scope], contextlib.AbstractContextManager[None]]
 
 
@@ -127,17 +132,81 @@ class TaskWriter:
 
     def _compute(self, block: Block, region: Region, given: Point) -> None:
         stage = region.stage
+        if region.is_copy:
+            self._copy(block, region, given)
+            return
         with points(block, stage.axes, region.spans, given) as (each, point):
             own = self._own(region, point)
-            if region.is_copy:
-                element = self.place.in_shared(stage, region.spans, [point[axis] for axis in stage.axes])
-                each.emit(Assign(own, each.evaluate(element)))
-            elif isinstance(stage.value, Reduce):
+            if isinstance(stage.value, Reduce):
                 each.emit(Assign(own, build.identity(stage.value.fold, own.dtype)))
                 with points(each, [*region.taps], [*region.taps.values()], point) as (tap, point):
                     tap.accumulate(stage.value.fold, own, self.at(region, stage.term, point))
             else:
                 each.emit(Assign(own, each.evaluate(self.at(region, stage.value, point))))
+
+    def _copy(self, block: Block, region: Region, given: Point) -> None:
+        """From shared memory, in whole packs. What they have beyond the region's ends is dropped."""
+        with self._packs(block, region.stage, region.spans, given) as (each, first, lanes, at):
+            pack = Buffer("pack", first.dtype, limits=first.buffer.limits)
+            each.emit(*[LoadPack(pack, lanes, first)] * (lanes > 1))
+            with self._lanes(each, lanes, at) as (one, lane, place):
+                own = self.element(region, place)
+                assert isinstance(own, Load)
+                one.emit(Assign(own, Load(pack, lane) if lanes > 1 else first))
+
+    def keep(self, block: Block, step: Expr | None) -> None:
+        """Puts the results in shared memory: all of them, or those at one step of the sweep."""
+        task = self.task
+        for region in task.results:
+            given = {region.stage.axes[task.sweep]: step} if step and task.sweep is not None else {}
+            with self._packs(block, region.stage, task.spans, given, exactly=True) as (each, first, lanes, at):
+                pack = Buffer("pack", first.dtype)
+                each.emit(*[Allocate(pack, lanes)] * (lanes > 1))
+                with self._lanes(each, lanes, at) as (one, lane, place):
+                    one.emit(
+                        Assign(Load(pack, lane) if lanes > 1 else first, one.evaluate(self.element(region, place)))
+                    )
+                each.emit(*[StorePack(first, pack)] * (lanes > 1))
+
+    @contextlib.contextmanager
+    def _packs(
+        self, block: Block, stage: Stage, spans: Sequence[Span], given: Point, *, exactly: bool = False
+    ) -> Iterator[tuple[Block, Load, int, _InPack]]:
+        """Each pack of a region in shared memory: its first element, its length, and where its lanes belong."""
+        rows = self.place.rows_in_shared(stage, spans)
+        outer = len(spans) - rows.axes
+        if rows.pack == 1 or given.keys() & stage.axes[outer:] or (exactly and (rows.skew or rows.width % rows.pack)):
+            outer, rows = len(spans), replace(rows, width=1, pack=1, skew=0)
+        with (
+            points(block, stage.axes[:outer], spans[:outer], given) as (row, point),
+            unrolled(row, "part", 0, rows.packs - 1) as (each, part),
+        ):
+            before, start = (
+                [point[axis] for axis in stage.axes[:outer]],
+                build.sub(build.mul(part, rows.pack), rows.skew),
+            )
+            first = self.place.in_shared(stage, spans, [*before, *(build.const(span.low) for span in spans[outer:])])
+
+            def at(lane: Expr) -> tuple[Expr, list[Expr]]:
+                number, place = build.add(start, lane), []
+                is_own = (
+                    in_range(number, build.const(rows.width)) if rows.packs * rows.pack > rows.width else build.TRUE
+                )
+                for span in reversed(spans[outer + 1 :]):
+                    number, place = (
+                        build.quotient(number, span.count),
+                        [build.add(build.remainder(number, span.count), span.low), *place],
+                    )
+                return is_own, [*before, *(build.add(number, span.low) for span in spans[outer : outer + 1]), *place]
+
+            yield each, Load(first.buffer, each.evaluate(build.add(first.offset, start))), rows.pack, at
+
+    @contextlib.contextmanager
+    def _lanes(self, block: Block, count: int, at: _InPack) -> Iterator[tuple[Block, Expr, list[Expr]]]:
+        with unrolled(block, "lane", 0, count - 1) as (each, lane):
+            is_own, place = at(lane)
+            with each.when(each.evaluate(is_own)) as one:
+                yield one, lane, place
 
     def _add_terms(self, block: Block, total: Region, given: Point) -> None:
         """Those of one turn of its loops."""

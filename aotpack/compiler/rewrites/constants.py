@@ -36,14 +36,20 @@ def with_constants(equations: Sequence[Equation], program: Program) -> list[Equa
         equation = replace(equation, guard=guard, indices=tuple(indices), value=value)
         entries = [_value_at(value, point) for point in _points(equation.axes)] if _is_fixed(equation, program) else []
         if entries and all(isinstance(entry, Const) and math.isfinite(entry.value) for entry in entries):
-            known[equation.target] = replace(equation.target, values=tuple(each.value for each in entries if isinstance(each, Const)))
+            known[equation.target] = replace(
+                equation.target, values=tuple(each.value for each in entries if isinstance(each, Const))
+            )
         else:
             kept.append(equation)
     return kept
 
 
 def _is_fixed(equation: Equation, program: Program) -> bool:
-    if equation.write is not Write.DEFINE or equation.target in program.outputs or equation.target.dtype is not DType.FLOAT32:
+    if (
+        equation.write is not Write.DEFINE
+        or equation.target in program.outputs
+        or equation.target.dtype is not DType.FLOAT32
+    ):
         return False
     nodes = list(walk(equation.value))
     axes = (*equation.axes, *(axis for node in nodes if isinstance(node, Reduce) for axis in node.axes))
@@ -57,7 +63,10 @@ def _is_fixed(equation: Equation, program: Program) -> bool:
 
 def _points(axes: Sequence[Axis]) -> list[dict[Expr, Expr]]:
     ranges = (range(build.integer(axis.start) or 0, build.integer(axis.stop) or 0) for axis in axes)
-    return [{axis.var: build.const(at) for axis, at in zip(axes, point, strict=True)} for point in itertools.product(*ranges)]
+    return [
+        {axis.var: build.const(at) for axis, at in zip(axes, point, strict=True)}
+        for point in itertools.product(*ranges)
+    ]
 
 
 def _value_at(value: Expr, point: dict[Expr, Expr]) -> Expr:
@@ -75,7 +84,11 @@ def _value_at(value: Expr, point: dict[Expr, Expr]) -> Expr:
             case Op(name, _, DType.FLOAT32) if name in _FUNCTIONS:
                 numbers = [arg.value for arg in children(node) if isinstance(arg, Const) and math.isfinite(arg.value)]
                 with contextlib.suppress(ArithmeticError, ValueError):
-                    return build.const(float(_FUNCTIONS[name](*numbers)), node.dtype) if len(numbers) == len(node.args) else node
+                    return (
+                        build.const(float(_FUNCTIONS[name](*numbers)), node.dtype)
+                        if len(numbers) == len(node.args)
+                        else node
+                    )
         return node
 
     return build.rewrite(value, folded, point)

@@ -127,7 +127,12 @@ class _Splitter:
 
     def _term(self, factors: Sequence[Factor]) -> Expr:
         """Weights come first, so that their product is the same for every point."""
-        ordered = sorted(factors, key=lambda each: (bool(variables(each.value) & self._own), each.divides))
+
+        def place(factor: Factor) -> tuple[bool, bool]:
+            is_table = bool(reads(factor.value)) and all(read.tensor.values for read in reads(factor.value))
+            return bool(variables(factor.value) & self._own) and not is_table, factor.divides
+
+        ordered = sorted(factors, key=place)
         return product(ordered, self._reduction.dtype)
 
     def _slides(self) -> bool:
@@ -187,8 +192,9 @@ class _Splitter:
         ordered = [new[axis.var] for axis in (*taps, *self._equation.axes) if axis.var in new]
         # Only a call that has terms has had its indices checked.
         runs = self._all_run([axis for axis in around if axis not in kept])
+        gate = next((n for n, (_, _, count) in enumerate(ordered) if build.integer(count) is None), 0)
         counts = [
-            build.select(runs, count, build.const(0)) if n == 0 else count for n, (_, _, count) in enumerate(ordered)
+            build.select(runs, count, build.const(0)) if n == gate else count for n, (_, _, count) in enumerate(ordered)
         ]
         axes = tuple(
             Axis(var, build.const(0), simplify(count, facts))

@@ -19,6 +19,7 @@ from aotpack.targets.machines import Machine
 MAX_RUN = 32  # equations
 _MAX_LEVELS = 4  # in one kernel, of reads at other points than the reader's own
 _MAX_TAPS = 1 << 14
+_MANY_POINTS = 1 << 18
 _LEAST_REUSE = 4  # of a long window
 _SMALL = 1 / 16  # of the largest argument
 _UNTILED = 8  # times the floor, for an equation that has no plan
@@ -63,7 +64,13 @@ def _is_window(reduction: Reduce, equation: Equation, program: Program) -> bool:
         for index in read.indices
     )
     is_reused = all(is_per_tap(read) or points * taps >= _LEAST_REUSE * program.elements(read.tensor) for read in large)
-    return taps <= min(_MAX_TAPS, points) and (moves or any(map(is_per_tap, large))) and (is_reused or taps <= 64)
+    # With points enough to fill a GPU, each can run through a table on its own.
+    looks_up = points >= _MANY_POINTS and not any(variables(read) & own.keys() for read in large)
+    return (
+        taps <= min(_MAX_TAPS, points)
+        and (moves or looks_up or any(map(is_per_tap, large)))
+        and (is_reused or taps <= 64)
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -188,7 +188,7 @@ class TaskWriter:
             first = self.place.in_shared(stage, spans, [*before, *(build.const(span.low) for span in spans[outer:])])
 
             def at(lane: Expr) -> tuple[Expr, list[Expr]]:
-                number, place = build.add(start, lane), []
+                number, place = build.add(start, lane), list[Expr]()
                 is_own = (
                     in_range(number, build.const(rows.width)) if rows.packs * rows.pack > rows.width else build.TRUE
                 )

@@ -8,6 +8,7 @@ from aotpack.compiler.lowering.functions import Lowered, plan_function
 from aotpack.compiler.lowering.knobs import Knobs
 from aotpack.compiler.lowering.memory import Memory
 from aotpack.compiler.schedules import plain
+from aotpack.targets.machines import machine_for
 from tests.compiler.tuning.sample import SPEC, cli, write_spec
 from tests.support.schedules import programs_of
 from tests.support.specs import spec

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from aotpack.compiler.ir import build
-from aotpack.compiler.ir.expr import Axis, Const, Expr, Named, Number, Op, Read, Tensor, variables
+from aotpack.compiler.ir.expr import Axis, Const, Expr, Named, Number, Op, Read, Tensor, variables, walk
 from aotpack.compiler.ir.intervals import Intervals
 from aotpack.compiler.ir.program import Equation
 from aotpack.interface.dtypes import DType
@@ -120,7 +120,9 @@ def magnitude(expr: Expr, intervals: Intervals) -> float:
 
 
 def _holds_products(dtype: DType, inner: Expr) -> bool:
-    return dtype is DType.INT64 or (dtype.is_float and not (isinstance(inner, Op) and inner.name == "wrap_mul"))
+    """Whether the factors of an integer give the same product in this type. A float doesn't wrap."""
+    may_wrap = any(isinstance(node, Op) and node.name == "wrap_mul" for node in walk(inner))
+    return dtype is DType.INT64 or (dtype.is_float and not may_wrap)
 
 
 def _is_square(expr: Expr) -> bool:

@@ -4,15 +4,14 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 
 from aotpack.compiler.ir import build
-from aotpack.compiler.ir.expr import Axis, Const, Expr, Op, Read, Reduce, Tensor, Var, reads, variables, walk
+from aotpack.compiler.ir.expr import Axis, Const, Expr, Op, Read, Reduce, Tensor, Var, alarms, reads, variables, walk
 from aotpack.compiler.ir.facts import conjuncts
-from aotpack.compiler.ir.intervals import Intervals
 from aotpack.compiler.ir.program import Equation
 from aotpack.compiler.ir.simplify import in_range
-from aotpack.compiler.schedules.tiles.assumptions import within_reach
-from aotpack.compiler.schedules.tiles.forms import Form, form_of, value_of, with_edge, without_edge
+from aotpack.compiler.schedules.tiles.forms import Form, form_of, value_of, without_edge
 
-_FOLDING = ("reflect", "symmetric", "wrap")
+FOLDING = ("reflect", "symmetric", "wrap")
+_ZEROS = ("0", "0.0", "False")  # and not -0.0
 
 Rules = Mapping[int, str]  # by dimension
 
@@ -51,29 +50,12 @@ def passes_through(equation: Equation, var: Var, fixed: Collection[Var]) -> bool
 def guarded_read(node: Expr) -> tuple[Read, list[int], Expr] | None:
     """A read that gives 0 outside some of its dimensions: those dimensions, and any other condition."""
     match node:
-        case Op("select", (condition, Read() as read, Const(zero))) if str(zero) in ("0", "0.0", "False"):
+        case Op("select", (condition, Read() as read, Const(zero))) if str(zero) in _ZEROS and not alarms(node):
             tests = [conjuncts(in_range(*each)) for each in zip(read.indices, read.tensor.shape, strict=True)]
             given = conjuncts(condition)
             zeroed = [dimension for dimension, own in enumerate(tests) if any(test in given for test in own)]
             return read, zeroed, build.all_of(*(test for test in given if not any(test in own for own in tests)))
     return None
-
-
-def safe_index(rule: str | None, index: Expr, size: Expr, intervals: Intervals, *, is_near: bool) -> Expr:
-    """One that `is_near` follows its rule only up to a whole dimension outside, and needs no division for it."""
-    low, high = intervals.of(index)
-    if low >= 0 and high < (build.integer(size) or 0):
-        return index
-    if rule not in _FOLDING:
-        return with_edge(None, within_reach(index, intervals), size)
-    if not is_near:
-        return build.op("wrapped" if rule == "wrap" else rule, index, size)
-    if rule == "wrap":
-        beyond = build.select(build.less(index, size), index, build.sub(index, size))
-        return with_edge(None, build.select(build.less(index, 0), build.add(index, size), beyond), size)
-    repeats = int(rule == "symmetric")
-    inward = build.maximum(index, build.sub(-repeats, index))
-    return build.maximum(build.minimum(inward, build.sub(build.sub(build.mul(2, size), 2 - repeats), inward)), 0)
 
 
 def folds_once(equations: Sequence[Equation], fixed: Collection[Var]) -> Expr:
@@ -86,7 +68,7 @@ def folds_once(equations: Sequence[Equation], fixed: Collection[Var]) -> Expr:
             each for read in reads(equation.value) for each in zip(read.indices, read.tensor.shape, strict=True)
         ):
             rule, inner = without_edge(index, size)
-            if rule in _FOLDING and not form_of(index, fixed) and (form := form_of(inner, fixed)):
+            if rule in FOLDING and not form_of(index, fixed) and (form := form_of(inner, fixed)):
                 first, last = (_end(form, axes, upward=upward) for upward in (False, True))
                 conditions += (
                     build.less(build.op("neg", size), first),

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from aotpack.compiler.ir import build
-from aotpack.compiler.ir.expr import Expr, Fold, Named, Op, Read, Reduce, Tensor, variables
+from aotpack.compiler.ir.expr import Expr, Fold, Named, Op, Read, Reduce, Tensor, alarms, variables
 from aotpack.compiler.ir.facts import Facts
 from aotpack.compiler.ir.intervals import Intervals
 from aotpack.compiler.schedules.tiles.stages import Stage
@@ -35,11 +35,9 @@ def keyed(reduction: Reduce, stages: Mapping[Tensor, Stage], intervals: Interval
     taps, is_first = reduction.axes, reduction.fold is Fold.MIN
     cost, best = sorted(sides, key=lambda side: variables(side).isdisjoint(tap.var for tap in taps))
     extreme = _definition(best, stages, intervals)
-    if (
-        not isinstance(extreme, Reduce)
-        or extreme.fold not in _EXTREMES
-        or variables(otherwise) & {tap.var for tap in taps}
-    ):
+    if not isinstance(extreme, Reduce) or extreme.fold not in _EXTREMES:
+        return None
+    if variables(best, otherwise) & {tap.var for tap in taps} or alarms(place, otherwise):
         return None
     if [(tap.start, tap.stop) for tap in extreme.axes] != [(tap.start, tap.stop) for tap in taps]:
         return None

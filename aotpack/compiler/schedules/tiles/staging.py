@@ -2,11 +2,11 @@
 
 import functools
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from aotpack.compiler.ir import build, folding
+from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import (
     Axis,
     Const,
@@ -24,21 +24,21 @@ from aotpack.compiler.ir.expr import (
     variables,
     walk,
 )
-from aotpack.compiler.ir.facts import conjuncts
 from aotpack.compiler.ir.intervals import Intervals
 from aotpack.compiler.ir.program import Equation, Program
-from aotpack.compiler.ir.simplify import in_range
 from aotpack.compiler.ir.sliding import slide
 from aotpack.compiler.schedules.tiles import assumptions
+from aotpack.compiler.schedules.tiles.accesses import Access, Edge
 from aotpack.compiler.schedules.tiles.edges import (
+    FOLDING,
     Rules,
     edge_rules,
     folds_once,
     guarded_read,
     passes_through,
-    safe_index,
 )
 from aotpack.compiler.schedules.tiles.forms import ZERO, Form, form_of, with_edge, without_edge
+from aotpack.compiler.schedules.tiles.integers import has_terms, in_32_bits, tidy
 from aotpack.compiler.schedules.tiles.positions import keyed
 from aotpack.compiler.schedules.tiles.stages import MAX_CHANNELS, Fetch, Graph, Stage, Use
 from aotpack.interface.dtypes import DType
@@ -151,27 +151,12 @@ class _Cutter:
                 return self._from_memory(node, ())
             case Reduce():
                 return self._reduced(node)
-        node = self._tidy(build.with_children(node, [self.cut(child) for child in children(node)]))
+        node = tidy(build.with_children(node, [self.cut(child) for child in children(node)]), self._intervals)
         match node:
             case Named(name) if name in self._builder.repeated and reads(node) and not alarms(node):
                 return self._extracted(node.value, name)
             case Op("convert", (Read(source, indices),)) if node.dtype.is_float and source in self._builder.stages:
                 return Read(self._converted(self._builder.stages[source], node.dtype).tensor, indices)
-        return node
-
-    def _tidy(self, node: Expr) -> Expr:
-        """Drops what the assumed sizes and params make needless, and the promises that only real points keep."""
-        match node:
-            case Op("wrap_add" | "wrap_sub" | "wrap_mul" as name, args) if self._intervals.fits(node):
-                return build.op(folding.PLAIN_FORM[name], *args)
-            case Op("quotient" | "remainder" as name, args) if not isinstance(args[1], Const):
-                return build.op(folding.PLAIN_FORM[name], *args)
-            case Op("min" | "max" as name, args) if node.dtype.is_integer and node.dtype.bits < 32:
-                return build.convert(build.op(name, *(self._tidy(build.int32(arg)) for arg in args)), node.dtype)
-            case Op("convert" | "saturate" as name, (Op("convert", (value,)) as between,)) if (
-                value.dtype.is_integer and between.dtype.is_integer and self._intervals.fits(between)
-            ):
-                return (build.convert if name == "convert" else build.saturate)(value, node.dtype)
         return node
 
     def _from_stage(self, read: Read) -> Expr:
@@ -190,67 +175,62 @@ class _Cutter:
 
     def _from_memory(self, read: Read, zeroed: Collection[int]) -> Expr:
         """A stage where its rows can be loaded whole. Otherwise the read stays where it is."""
-        tensor, usual = read.tensor, self._builder.rules.get(read.tensor, {})
-        rules: list[str | None] = []
-        indices: list[Expr] = []
-        for dimension, (index, size) in enumerate(zip(read.indices, tensor.shape, strict=True)):
+        access = self._access(read, zeroed)
+        forms = [self._builder.form(index) for index in access.indices]
+        # Under the test of a loop's last turn, each weight would wait for the one before.
+        loose_taps = {tap.var for tap in self._taps if not has_terms(tap)}
+        is_weight = all(forms) and not loose_taps.isdisjoint(variables(*access.indices))
+        if not (is_weight or self._has_rows(read.tensor, forms)) or alarms(*access.indices):
+            return access.element(self._intervals)
+
+        # The stage has an axis for each index with a form, and for each variable in the other indices.
+        gathered = tuple(None if form else index for index, form in zip(access.indices, forms, strict=True))
+        free = [var for var in self._scope() if var in variables(*filter(None, gathered))]
+        key = read.tensor, access.edges, gathered
+        if key not in self._builder.made:
+            self._builder.made[key] = self._fetching(access, forms, free)
+        formed = (index for index, form in zip(access.indices, forms, strict=True) if form)
+        return Read(self._builder.made[key].tensor, (*free, *formed))
+
+    def _access(self, read: Read, zeroed: Collection[int]) -> Access:
+        builder, edges, indices = self._builder, [], []
+        for dimension, (index, size) in enumerate(zip(read.indices, read.tensor.shape, strict=True)):
             if dimension in zeroed:
                 rule: str | None = "zero"
-            elif self._builder.form(index):
-                rule = usual.get(dimension)
+            elif builder.form(index):
+                rule = builder.rules.get(read.tensor, {}).get(dimension)
             else:
                 rule, index = without_edge(index, size)
-            rules.append(rule)
-            indices.append(index if self._builder.form(index) else self.cut(index))
-        forms = [self._builder.form(index) for index in indices]
+            # Cutting may give an index a form, but the plan tests only those that had one as written.
+            has_form = bool(builder.form(index))
+            edges.append(Edge(rule, rule in FOLDING and has_form and builder.folds_once))
+            indices.append(index if has_form else self.cut(index))
+        return Access(read.tensor, tuple(edges), tuple(indices))
 
-        def moves(form: Form | None) -> bool:
-            return bool(form and not form.slopes.keys().isdisjoint(self.axes))
+    def _moves(self, form: Form | None) -> bool:
+        return bool(form and not form.slopes.keys().isdisjoint(self.axes))
 
-        channels = (build.integer(tensor.shape[-1]) or 0) if len(forms) > 1 and forms[-1] else 0
-        is_pixel = 0 < channels <= MAX_CHANNELS
-        has_rows = bool(forms) and (moves(forms[-1]) or (is_pixel and (moves(forms[-2]) or not forms[-2])))
-        # Under the test of a loop's last turn, each weight would wait for the one before.
-        is_weight = all(forms) and any(tap.var in variables(*indices) and not _has_terms(tap) for tap in self._taps)
-        if (not is_weight and (tensor.values is not None or not has_rows)) or alarms(*indices):
-            return self._element(tensor, rules, indices)
+    def _has_rows(self, tensor: Tensor, forms: Sequence[Form | None]) -> bool:
+        if not forms or tensor.values is not None:
+            return False
+        return self._moves(forms[-1]) or (_channels(tensor, forms) > 0 and (self._moves(forms[-2]) or not forms[-2]))
 
-        free = [
-            var for var in self._scope() if var in variables(*(i for i, f in zip(indices, forms, strict=True) if not f))
-        ]
-        key = tensor, tuple(rules), tuple(None if form else index for index, form in zip(indices, forms, strict=True))
-        if key not in self._builder.made:
-            own = {n: Var(_name_of(index)) for n, (index, form) in enumerate(zip(indices, forms, strict=True)) if form}
-            at = [own.get(n, index) for n, index in enumerate(indices)]
-            channels = channels if is_pixel and moves(forms[-2]) else 0
-            outer = len(at) - (2 if channels else 1)
-            source = self._safe_read(tensor, rules, at)
-            width = (
-                self._builder.program.points((Axis(Var("x"), ZERO, tensor.shape[outer]),))
-                if has_rows and not tensor.values
-                else 1
-            )
-            fetch = Fetch(
-                source, bool(rules[outer]), channels, width, not all(forms), _presence(rules[:outer], at, tensor)
-            )
-            value = self._element(tensor, rules, at)
-            self._builder.made[key] = self.stage(tensor.name, (*free, *own.values()), value, fetch=fetch)
-        return Read(self._builder.made[key].tensor, (*free, *(i for i, f in zip(indices, forms, strict=True) if f)))
-
-    def _safe_read(self, tensor: Tensor, rules: Sequence[str | None], indices: Sequence[Expr]) -> Read:
-        builder = self._builder
-        return Read(
-            tensor,
-            tuple(
-                safe_index(rule, index, size, self._intervals, is_near=builder.folds_once and bool(builder.form(index)))
-                for rule, index, size in zip(rules, indices, tensor.shape, strict=True)
-            ),
+    def _fetching(self, access: Access, forms: Sequence[Form | None], free: Sequence[Var]) -> Stage:
+        tensor = access.tensor
+        own = {n: Var(_name_of(index)) for n, index in enumerate(access.indices) if forms[n]}
+        access = replace(access, indices=tuple(own.get(n, index) for n, index in enumerate(access.indices)))
+        channels = _channels(tensor, forms) if len(forms) > 1 and self._moves(forms[-2]) else 0
+        row = len(forms) - (2 if channels else 1)
+        along = Axis(Var("x"), ZERO, tensor.shape[row])
+        fetch = Fetch(
+            access.safe_read(self._intervals),
+            has_rule=bool(access.edges[row].rule),
+            channels=channels,
+            typical_width=self._builder.program.points((along,)) if self._has_rows(tensor, forms) else 1,
+            is_gather=not all(forms),
+            row_is_present=access.is_present(row),
         )
-
-    def _element(self, tensor: Tensor, rules: Sequence[str | None], indices: Sequence[Expr]) -> Expr:
-        present = _presence(rules, [assumptions.within_reach(index, self._intervals) for index in indices], tensor)
-        read = self._safe_read(tensor, rules, indices)
-        return read if present is build.TRUE else Op("zero_unless", (read, present), read.dtype)
+        return self.stage(tensor.name, (*free, *own.values()), access.element(self._intervals), fetch=fetch)
 
     def _converted(self, source: Stage, dtype: DType) -> Stage:
         if (source, dtype) not in self._builder.made:
@@ -260,22 +240,25 @@ class _Cutter:
 
     def _reduced(self, reduction: Reduce) -> Expr:
         around, self._taps = self._taps, self._taps + reduction.axes
-        term, tap = self._shared(self.cut(reduction.term), {}), reduction.axes[0]
-        if found := keyed(Reduce(reduction.fold, reduction.axes, term), self._builder.stages, self._intervals):
-            self._taps = around
-            return found.position(self._extracted(found.least, f"{self._name}_key"))
-        count = build.integer(build.sub(tap.stop, tap.start)) or 0
-        is_box = (
-            len(reduction.axes) == 1
-            and count in _HALVED_TAPS
-            and isinstance(tap.start, Const)
-            and self._is_plain_window(term, tap.var)
-        )
-        total = self._by_halves(reduction.fold, term, tap, count) if is_box else None
+        reduction = Reduce(reduction.fold, reduction.axes, self._shared(self.cut(reduction.term), {}))
+        found = keyed(reduction, self._builder.stages, self._intervals)
+        total = None if found else self._box(reduction)
         self._taps = around
-        return total or self._extracted(
-            Reduce(reduction.fold, reduction.axes, term), f"{self._name}_{reduction.fold.value}"
-        )
+        if found:
+            return found.position(self._extracted(found.least, f"{self._name}_key"))
+        return total or self._extracted(reduction, f"{self._name}_{reduction.fold.value}")
+
+    def _box(self, reduction: Reduce) -> Expr | None:
+        """A short window along one axis, whose terms have no weights."""
+        fold, (tap, *others) = reduction.fold, reduction.axes
+        count = build.integer(build.sub(tap.stop, tap.start)) or 0
+        if others or count not in _HALVED_TAPS or not isinstance(tap.start, Const):
+            return None
+        if not self._is_plain_window(reduction.term, tap.var):
+            return None
+        total = self._by_halves(fold, reduction.term, tap, count)
+        may_be_all_nan = fold in (Fold.MIN, Fold.MAX) and total.dtype.is_float
+        return build.combine(fold, total, build.identity(fold, total.dtype)) if may_be_all_nan else total
 
     def _is_plain_window(self, term: Expr, tap: Var) -> bool:
         slides = (slide(term, axis, tap) for axis in self._scope() if axis is not tap)
@@ -285,7 +268,7 @@ class _Cutter:
         """Joins each term with the one half a window on. Neighbours share such pairs, and no term is taken back."""
 
         def join(*terms: Expr) -> Expr:
-            return functools.reduce(lambda total, each: self._tidy(build.combine(fold, total, each)), terms)
+            return functools.reduce(lambda total, each: tidy(build.combine(fold, total, each), self._intervals), terms)
 
         def at(place: Expr) -> Expr:
             return build.substitute(term, {tap.var: place})
@@ -334,31 +317,29 @@ class _Cutter:
             self._builder.made[key] = self.stage(name, tuple(axes.values()), value, is_private=is_private)
         return build.convert(Read(self._builder.made[key].tensor, tuple(places.values())), dtype)
 
-    def stage(self, name: str, axes: tuple[Var, ...], value: Expr, **more: object) -> Stage:
-        """Integers are held in 32 bits where they fit."""
+    def stage(
+        self,
+        name: str,
+        axes: tuple[Var, ...],
+        value: Expr,
+        *,
+        fetch: Fetch | None = None,
+        edges: Mapping[Var, tuple[str, Expr]] | None = None,
+        is_private: bool = False,
+    ) -> Stage:
         known = Intervals({**self._intervals.known, **dict.fromkeys(axes, _FAR)})
         limits = known.of(value) if value.dtype.is_integer else None
-        if limits and DType.INT32.holds(*limits) and "fetch" not in more:
-            if isinstance(value, Reduce):
-                narrow = self._tidy(build.int32(value.term))
-                value = (
-                    Reduce(value.fold, value.axes, narrow)
-                    if value.dtype is DType.INT64 or all(map(_has_terms, value.axes))
-                    else value
-                )
-            elif value.dtype is DType.INT64 or (
-                isinstance(value, Op) and value.name == "convert" and value.args[0].dtype is DType.INT32
-            ):
-                value = self._tidy(build.int32(value))
+        if limits and DType.INT32.holds(*limits) and not fetch:
+            value = in_32_bits(value, self._intervals)
         stages = self._builder.stages
-        if isinstance(value, Read) and value.tensor in stages and value.indices == axes and not any(more.values()):
+        if isinstance(value, Read) and value.tensor in stages and value.indices == axes and not (edges or is_private):
             return stages[value.tensor]
         uses = {
             read: Use(stages[read.tensor], tuple(map(self._form_of, read.indices)))
             for read in reads(value)
             if read.tensor in stages
         }
-        stage = replace(Stage(Tensor(name, value.dtype, (), limits=limits), axes, value, uses), **more)  # type: ignore[arg-type]
+        stage = Stage(Tensor(name, value.dtype, (), limits=limits), axes, value, uses, fetch, edges or {}, is_private)
         stages[stage.tensor] = stage
         return stage
 
@@ -368,15 +349,10 @@ class _Cutter:
         return form
 
 
-def _presence(rules: Sequence[str | None], indices: Sequence[Expr], tensor: Tensor) -> Expr:
-    tests = (
-        in_range(index, size) for rule, index, size in zip(rules, indices, tensor.shape, strict=False) if rule == "zero"
-    )
-    return build.all_of(*(part for test in tests for part in conjuncts(test)))
-
-
-def _has_terms(tap: Axis) -> bool:
-    return (build.integer(build.sub(tap.stop, tap.start)) or 0) > 0
+def _channels(tensor: Tensor, forms: Sequence[Form | None]) -> int:
+    """0 where the last axis is no pixel's."""
+    count = (build.integer(tensor.shape[-1]) or 0) if len(forms) > 1 and forms[-1] else 0
+    return count if count <= MAX_CHANNELS else 0
 
 
 def _name_of(index: Expr) -> str:

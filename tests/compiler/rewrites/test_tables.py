@@ -1,0 +1,35 @@
+import pytest
+
+from tests.support.filters import PICTURE, assert_right_at, load_rolled, spec, targets
+
+WINDOW = f"{PICTURE}, i in range(-r, r + 1), j in range(-r, r + 1)"
+RING = "exp(-(sqrt(i * i + j * j) - s) ** 2)"
+
+
+def weighed(weight, **keys):
+    return spec("float32[H, W]", f"b[y, x] +=! a[y + i, x + j] * {weight} {WINDOW}", params={"r": 4, "s": 1.5}, **keys)
+
+
+SPECS = {
+    "ring": weighed(RING, edges="clamp"),
+    # Its table would read what the condition keeps it from.
+    "guarded": weighed(
+        f"({RING} * t[i * j] if 0 <= i * j < 3 else 1)", edges={"a": "zero"}, constants={"t": [1.0, 2.0, 3.0]}
+    ),
+}
+
+
+def test_costly_weights_are_made_once(tmp_path):
+    assert targets(tmp_path, SPECS["ring"]) == ["b_table", "b"]
+
+
+def test_weights_that_depend_on_data_are_not(tmp_path):
+    assert targets(tmp_path, weighed("exp(-a[y, x] * i * j)", edges="clamp")) == ["b"]
+
+
+@pytest.mark.slow
+def test_a_table_follows_each_calls_params(tmp_path):
+    with load_rolled(tmp_path, SPECS) as functions:
+        for name, text in SPECS.items():
+            for r, s in [(4, 1.5), (-1, 1.5), (0, 0.0), (7, 4.0)]:
+                assert_right_at(functions[name], text, [(0, 3), (11, 37)], r=r, s=s)

@@ -1,5 +1,6 @@
 """The instructions that an operation takes, by the pipe of `Machine.rates` that runs them."""
 
+import math
 from collections.abc import Mapping
 
 from aotpack.compiler.ir.expr import Const, Op
@@ -12,6 +13,8 @@ def instructions(op: Op) -> Mapping[str, float]:
     source = op.args[op.name == "select"].dtype if op.args else op.dtype
     if source.is_float or op.dtype.is_float:
         count, pipe, special = row.float_cost
+        if op.name == "div" and isinstance(op.args[1], Const) and abs(math.frexp(op.args[1].value)[0]) == 0.5:
+            count, special = 1, 0
         if source is DType.FLOAT64 and pipe in ("float", "integer"):
             count, pipe, special = count * (3 if special else 1), "double", 0
         elif op.name == "convert" and op.dtype is DType.FLOAT32 and source.bits == 32:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from aotpack.targets.machines import Machine
 
 _MAX_BLOCKS = 32
-_PIPES_OVERLAP, _PARTS_OVERLAP = 3.5, 3
+# Fitted to the times of many plans on an H200; docs/speed.md has how well.
+_PIPES_OVERLAP, _PARTS_OVERLAP = 5, 4
 _ISSUED = ("float", "integer")
-_WAIT_US = 0.6
-_BUSY_THREADS = 256
+_WAIT_US = 0.85
+_BUSY_THREADS = 128
 
 
 @dataclass(frozen=True)

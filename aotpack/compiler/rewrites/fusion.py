@@ -25,6 +25,8 @@ from aotpack.compiler.ir.program import Equation, Program, Write, text_of
 from aotpack.compiler.ir.simplify import simplify
 from aotpack.system.recursion import recursive
 
+MANY_POINTS = 1 << 18  # enough to fill a GPU, with a thread for every few
+
 _MAX_WINDOW = 64
 _MAX_WINDOW_ALONG_MEMORY = 16
 # Costs are in simple instructions. A GPU does about this many while it writes a byte and reads it back.

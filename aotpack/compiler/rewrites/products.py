@@ -81,14 +81,16 @@ def product(factors: Iterable[Factor], dtype: DType) -> Expr:
     return total or build.const(1, dtype)
 
 
-def scaled_by(total: Expr, factors: Sequence[Factor], headroom: float) -> Expr:
+def scaled_by(total: Expr, factors: Sequence[Factor], headroom: Expr | None) -> Expr:
     """The factors come before the headroom, which is a power of two, so that nothing overflows on the way."""
     dtype = total.dtype
-    match factors:
-        case [Factor(Const(divisor), True)] if dtype is DType.FLOAT32 and MODERATE[0] < divisor < MODERATE[1]:
-            high = build.const(headroom / divisor * (1 - 2.0**-22), dtype)
-            return times_parts(total, high, build.const(headroom / divisor - high.value, dtype))
-    return product([Factor(total), *factors, *[Factor(build.const(headroom, dtype))] * (headroom > 1)], dtype)
+    match factors, headroom or build.const(1, dtype):
+        case [Factor(Const(divisor), True)], Const(room) if (
+            dtype is DType.FLOAT32 and MODERATE[0] < divisor < MODERATE[1]
+        ):
+            high = build.const(room / divisor * (1 - 2.0**-22), dtype)
+            return times_parts(total, high, build.const(room / divisor - high.value, dtype))
+    return product([Factor(total), *factors, *([Factor(headroom)] if headroom else [])], dtype)
 
 
 def times_parts(value: Expr, high: Expr, low: Expr) -> Expr:

@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import (
     Axis,
+    Const,
     Expr,
     Fold,
     Read,
@@ -29,7 +30,7 @@ from aotpack.compiler.ir.expr import (
 from aotpack.compiler.ir.program import Equation, Program, Write
 from aotpack.compiler.ir.simplify import extent, simplify
 from aotpack.compiler.ir.sliding import Slide, slide
-from aotpack.compiler.rewrites.fusion import largest_argument
+from aotpack.compiler.rewrites.fusion import MANY_POINTS, largest_argument
 from aotpack.compiler.rewrites.products import Factor, Factoring, magnitude, product, scaled_by
 from aotpack.compiler.rewrites.tables import table_equations
 from aotpack.interface.dtypes import DType
@@ -84,17 +85,13 @@ class _Splitter:
         taps, dtype = list(self._reduction.axes), self._reduction.dtype
         steady = [each for each in self._factors if variables(each.value).isdisjoint(axis.var for axis in taps)]
         factors = [each for each in self._factors if each not in steady]
-        headroom, is_sure = self._headroom(factors)
         # Factors that are the same for every point may as well stay with the weights, unless they divide.
-        leave = is_sure and any(each.divides for each in steady)
+        leave = any(each.divides for each in steady)
         first = [each for each in steady if not leave and variables(each.value).isdisjoint(self._own)]
         steady = [each for each in steady if each not in first]
-        if steady and not is_sure:
-            factors, steady = factors + steady, []
-        if not steady and all(all(axis.var in variables(each.value) for axis in taps) for each in factors):
-            headroom = 1  # the terms stay as they are
-        if headroom > 1:
-            first.append(Factor(build.const(1 / headroom, dtype)))
+        keeps_terms = not steady and all(axis.var in variables(each.value) for each in factors for axis in taps)
+        if headroom := None if keeps_terms else self._headroom(factors):
+            first.append(Factor(_reciprocal(headroom)))
 
         while len(taps) > 1 and (best := self._best_partial(taps, factors, first)):
             tap, partial = best
@@ -104,26 +101,26 @@ class _Splitter:
                 [],
                 [*(each for each in factors if tap.var not in variables(each.value)), Factor(partial.element)],
             )
-        if not self.partials and not (leave and self._slides()):
+        if not self.partials and not (leave and self._is_for_tiles()):
             return None
         total = Reduce(self._reduction.fold, tuple(taps), self._term([*first, *factors]))
-        scaled = scaled_by(total, steady, headroom)
         # A factor may be infinite, or out of range, where there are no terms.
-        return build.select(self._all_run(self._reduction.axes), scaled, build.const(0, dtype)) if steady else scaled
+        runs, one = self._all_run(self._reduction.axes), build.const(1, dtype)
+        return scaled_by(total, [replace(each, value=build.select(runs, each.value, one)) for each in steady], headroom)
 
-    def _headroom(self, factors: Sequence[Factor]) -> tuple[float, bool]:
-        """A power of two, under which no partial sum is larger than a term; and whether that holds for every call."""
-        taps, intervals = (
-            self._reduction.axes,
-            self._program.facts.intervals.within(self._equation.axes + self._reduction.axes),
-        )
+    def _headroom(self, factors: Sequence[Factor]) -> Expr | None:
+        """A power of two, under which no partial sum is larger than a term."""
+        taps, facts = self._reduction.axes, self._program.facts
+        intervals = facts.intervals.within(self._equation.axes + taps)
         sizes = [math.inf if each.divides else magnitude(each.value, intervals) for each in factors]
         if not self._reduction.rounds or math.prod(sizes) <= _SURELY_FINITE:
-            return 1, True
-        is_fixed = all(build.integer(build.sub(axis.stop, axis.start)) is not None for axis in taps)
+            return None
         weights = (size for each, size in zip(factors, sizes, strict=True) if not variables(each.value) & self._own)
-        growth = max(self._program.points(taps), 1) * math.prod(size for size in weights if 1 < size < 2**16)
-        return 2.0 ** math.ceil(math.log2(growth)), is_fixed
+        growth = build.const(math.ceil(min(math.prod(size for size in weights if 1 < size < 2**16), 2**16)))
+        for axis in taps:
+            growth = build.op("wrap_mul", growth, extent(axis, facts))
+        bits = build.minimum(build.add(build.op("floor_log2", build.op("wrap_sub", growth, 1)), 1), 62)
+        return build.convert(build.op("shl", 1, bits), self._reduction.dtype)
 
     def _term(self, factors: Sequence[Factor]) -> Expr:
         """Weights come first, so that their product is the same for every point."""
@@ -135,13 +132,14 @@ class _Splitter:
         ordered = sorted(factors, key=place)
         return product(ordered, self._reduction.dtype)
 
-    def _slides(self) -> bool:
-        return any(
-            slide(read, own, tap.var)
-            for read in reads(self._reduction)
-            for own in self._own
-            for tap in self._reduction.axes
+    def _is_for_tiles(self) -> bool:
+        """A window, or a sum down each of many pixels. Rows and matrix products take their factors out themselves."""
+        taps, sources = self._reduction.axes, reads(self._reduction)
+        is_per_pixel = self._program.points(self._equation.axes) >= MANY_POINTS and all(
+            variables(read) & self._own in (self._own, set()) and not any(tap.var in read.indices[-1:] for tap in taps)
+            for read in sources
         )
+        return is_per_pixel or any(slide(read, own, tap.var) for read in sources for own in self._own for tap in taps)
 
     def _best_partial(
         self, taps: Sequence[Axis], factors: Sequence[Factor], first: Sequence[Factor]
@@ -210,6 +208,13 @@ class _Splitter:
 
     def _all_run(self, axes: Sequence[Axis]) -> Expr:
         return simplify(build.all_of(*(build.less(axis.start, axis.stop) for axis in axes)), self._program.facts)
+
+
+def _reciprocal(power_of_two: Expr) -> Expr:
+    dtype = power_of_two.dtype
+    if isinstance(power_of_two, Const):
+        return build.const(1 / power_of_two.value, dtype)
+    return build.op("div", build.const(1, dtype), power_of_two)
 
 
 def _span(found: Slide, axis: Axis, tap: Axis) -> tuple[Expr, Expr]:

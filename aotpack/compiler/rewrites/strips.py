@@ -1,4 +1,8 @@
-"""Starts a long reduction of a filter's results in short strips, which the filter's own kernel can take."""
+"""Starts a long reduction in short strips, where that makes it work for tiles.
+
+The strips of a filter's results are taken by the filter's own kernel. Those of a sum over all pairs are many points,
+and each point's channels share their work.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,9 +12,10 @@ from aotpack.compiler.ir.expr import Axis, Expr, Read, Reduce, Tensor, Var, alar
 from aotpack.compiler.ir.program import Equation, Program, Write
 from aotpack.compiler.ir.simplify import extent
 from aotpack.compiler.ir.sliding import slide
-from aotpack.compiler.rewrites.fusion import long_reduction, tensors_read
+from aotpack.compiler.rewrites.fusion import MANY_POINTS, long_reduction, tensors_read
 
 _STRIP = 8
+_MAX_CHANNELS, _LEAST_RUN, _LEAST_PAIRS = 4, 64, 1 << 24
 _LEAST_POINTS = 1 << 14  # of one total; shorter reductions are windows themselves
 
 
@@ -19,6 +24,9 @@ def in_strips(equations: Sequence[Equation], program: Program) -> list[Equation]
     done: list[Equation] = []
     for equation in equations:
         reduction = long_reduction(equation) if equation.write is Write.DEFINE else None
+        if reduction and pairs_channels(equation, program):
+            done += _in_runs(equation, reduction, program)
+            continue
         is_total = reduction and len(reduction.axes) > 1 and program.points(reduction.axes) >= _LEAST_POINTS
         if reduction and is_total and not alarms(reduction):
             around = equation.axes + reduction.axes
@@ -32,6 +40,38 @@ def in_strips(equations: Sequence[Equation], program: Program) -> list[Equation]
     return done
 
 
+def pairs_channels(equation: Equation, program: Program) -> bool:
+    """Whether each point, with its few channels, meets every element of something small, as bodies do."""
+    reduction = long_reduction(equation)
+    if not reduction or len(equation.axes) < 2 or len(reduction.axes) > 1 or alarms(reduction):
+        return False
+    channel, steps = equation.axes[-1], program.points(equation.axes + reduction.axes)
+    reused = all(program.elements(read.tensor) * _LEAST_RUN <= steps for read in reads(reduction))
+    slides = (slide(read, axis.var, reduction.axes[0].var) for read in reads(reduction) for axis in equation.axes)
+    is_window = any(each and each.stride < _LEAST_RUN for each in slides)
+    return (
+        1 < (build.integer(channel.stop) or 0) <= _MAX_CHANNELS and reused and not is_window and steps >= _LEAST_PAIRS
+    )
+
+
+def _in_runs(equation: Equation, reduction: Reduce, program: Program) -> list[Equation]:
+    (tap,), points = reduction.axes, program.points(equation.axes[:-1])
+    if points >= MANY_POINTS:
+        return [equation]
+    length = max(1 << (program.points((tap,)) * points // (8 * MANY_POINTS)).bit_length(), _LEAST_RUN)
+    run = Axis(Var("run"), build.const(0), build.ceil_div(extent(tap, program.facts), length))
+    step = Axis(Var(tap.var.name), build.const(0), build.const(length))
+    at = build.add(build.add(build.mul(length, run.var), step.var), tap.start)
+    term = build.select(
+        build.less(at, tap.stop),
+        build.substitute(reduction.term, {tap.var: at}),
+        build.identity(reduction.fold, reduction.dtype),
+    )
+    runs = _defined(equation, "run", (run, *equation.axes), Reduce(reduction.fold, (step,), term), program)
+    total = Reduce(reduction.fold, (run,), Read(runs.target, (run.var, *equation.indices)))
+    return [runs, replace(equation, value=build.substitute(equation.value, {reduction: total}))]
+
+
 def _has_window(value: Expr, axes: Sequence[Axis]) -> bool:
     windows = [node for node in walk(value) if isinstance(node, Reduce)]
     return any(
@@ -39,27 +79,26 @@ def _has_window(value: Expr, axes: Sequence[Axis]) -> bool:
     )
 
 
-def _parts(equation: Equation, reduction: Reduce, program: Program) -> Iterator[Equation]:
-    def defined(suffix: str, axes: Sequence[Axis], value: Expr) -> Equation:
-        """Each equation has axes of its own, from 0."""
-        own = tuple(Axis(Var(axis.var.name), build.const(0), extent(axis, program.facts)) for axis in axes)
-        value = build.substitute(
-            value, {old.var: build.add(new.var, old.start) for old, new in zip(axes, own, strict=True)}
-        )
-        limits = None if value.dtype.is_float else program.facts.intervals.within(own).of(value)
-        target = Tensor(
-            f"{equation.target.name}_{suffix}", value.dtype, tuple(axis.stop for axis in own), limits=limits
-        )
-        return Equation(target, own, tuple(axis.var for axis in own), value, equation.text)
+def _defined(whole: Equation, suffix: str, axes: Sequence[Axis], value: Expr, program: Program) -> Equation:
+    """A part of an equation, with axes of its own, from 0."""
+    own = tuple(Axis(Var(axis.var.name), build.const(0), extent(axis, program.facts)) for axis in axes)
+    value = build.substitute(
+        value, {old.var: build.add(new.var, old.start) for old, new in zip(axes, own, strict=True)}
+    )
+    limits = None if value.dtype.is_float else program.facts.intervals.within(own).of(value)
+    target = Tensor(f"{whole.target.name}_{suffix}", value.dtype, tuple(axis.stop for axis in own), limits=limits)
+    return Equation(target, own, tuple(axis.var for axis in own), value, whole.text)
 
-    terms = defined("term", equation.axes + reduction.axes, reduction.term)
+
+def _parts(equation: Equation, reduction: Reduce, program: Program) -> Iterator[Equation]:
+    terms = _defined(equation, "term", equation.axes + reduction.axes, reduction.term, program)
     *outer, down, across = terms.axes
     strip = Axis(Var(down.var.name), build.const(0), build.ceil_div(down.stop, _STRIP))
     step = Axis(Var("step"), build.const(0), build.const(_STRIP))
     row = build.add(build.mul(_STRIP, strip.var), step.var)
     term = Read(terms.target, (*terms.indices[:-2], row, across.var))
     padded = build.select(build.less(row, down.stop), term, build.identity(reduction.fold, reduction.dtype))
-    strips = defined("strip", (*outer, strip, across), Reduce(reduction.fold, (step,), padded))
+    strips = _defined(equation, "strip", (*outer, strip, across), Reduce(reduction.fold, (step,), padded), program)
     left = tuple(replace(axis, var=Var(axis.var.name)) for axis in strips.axes[len(equation.axes) :])
     total = Reduce(reduction.fold, left, Read(strips.target, (*equation.indices, *(axis.var for axis in left))))
     yield from (terms, strips, replace(equation, value=build.substitute(equation.value, {reduction: total})))

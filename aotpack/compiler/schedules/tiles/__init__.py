@@ -10,8 +10,10 @@ from dataclasses import replace
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import Reduce, reads, variables, walk
 from aotpack.compiler.ir.program import Equation, text_of
+from aotpack.compiler.ir.streams import direct_variables
 from aotpack.compiler.lowering import access
 from aotpack.compiler.lowering.grid import Job
+from aotpack.compiler.rewrites.fusion import long_reduction
 from aotpack.compiler.schedules import contractions, plain
 from aotpack.compiler.schedules.tiles import assumptions, climbing, kernel, search
 from aotpack.compiler.schedules.tiles.grouping import MAX_RUN, Run, is_local, is_small_table
@@ -31,7 +33,7 @@ def schedule(job: Job) -> int:
         return 0
     run = Run(equations, frozenset(job.needed_after(len(equations))), program)
     count = run.first_group(job.machine) if len(equations) > 1 else 1
-    if count == 1 and _streams_as_a_map(job):
+    if count == 1 and _streams(job):
         return 0
     whole = replace(job, equation=replace(equations[count - 1], text=text_of(equations[:count])))
     graph = run.graph(0, count)
@@ -60,13 +62,23 @@ def _is_ours(equation: Equation, job: Job) -> bool:
     return is_local(equation, job.program) and not contractions.claims(equation, job.program)
 
 
-def _streams_as_a_map(job: Job) -> bool:
-    """A gather doesn't if several points look up the same place, as a picture's planes do."""
-    value, axes = job.equation.value, set(job.equation.indices)
+def _streams(job: Job) -> bool:
+    """Whether it only runs through memory once, in long rows, as the schedules for maps and for columns do best."""
+    equation, program = job.equation, job.program
+    value, axes = equation.value, set(equation.indices)
+    if reduction := long_reduction(equation):
+        taps = {axis.var for axis in reduction.axes}
+        return any(taps | axes <= set(read.indices) for read in reads(reduction.term))
+    # Several points may look up the same place, as a picture's planes do.
     gathers = (read for read in reads(value) if read.indices and reads(read.indices[-1]))
     if any(axes & variables(read) - variables(read.indices[-1], *reads(*read.indices)) for read in gathers):
         return False
-    return access.packable_reads(job.equation.value, job.equation.axes[-1].var, job.facts) is not None
+    has_long_rows = program.points(equation.axes[-1:]) > MAX_CHANNELS
+    merges = (
+        all(read.indices[-2:] in (equation.indices[-2:], ()) for read in reads(value))
+        and not direct_variables(value) & axes
+    )
+    return (has_long_rows or merges) and access.packable_reads(value, equation.axes[-1].var, job.facts) is not None
 
 
 def _tuned(job: Job, best: Choice) -> Choice:

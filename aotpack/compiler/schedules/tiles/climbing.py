@@ -66,7 +66,7 @@ def best_tiles(request: Request, machine: Machine) -> list[Counted]:
 def doubt(registers: float, code: float) -> float:
     """A factor on a predicted time."""
     crowded = math.sqrt(max(registers / _REGISTERS, 1)) * max(registers / _REGISTERS_LIMIT, 1) ** 4
-    return crowded * (1 + 0.03 * (code / _CODE) ** 2) * max(code / _CODE_LIMIT, 1) ** 2
+    return crowded * (1 + 0.05 * (code / _CODE) ** 2) * max(code / _CODE_LIMIT, 1) ** 2
 
 
 @functools.lru_cache(maxsize=1 << 13)

@@ -23,6 +23,7 @@ from aotpack.targets.machines import Machine
 WAVE = 32
 _LINE = 128  # bytes
 _ROW_ADDRESS = 3  # instructions
+_ISSUE_SLOTS = 1.25  # for each counted instruction: there are moves and tests too, and stalls
 _ISSUED = ("float", "integer", "double", "special", "convert", "other")
 
 
@@ -93,7 +94,7 @@ def usage(graph: Graph, task: Task, *, stores_in_shared: bool) -> Usage:
         else:
             _count_stores(tally, region, graph)
     pipes = tally.pipes
-    pipes["issue"] = sum(pipes.get(pipe, 0) for pipe in _ISSUED)
+    pipes["issue"] = _ISSUE_SLOTS * sum(pipes.get(pipe, 0) for pipe in _ISSUED)
     del pipes["other"]
     in_shared = pipes.pop("accesses", 0), pipes.pop("shared", 0)
     carried = sum(region.points for region in task.scope.regions if region.loop)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import Const, Read, Reduce, Tensor, Var, alarms, always_evaluated, reads, variables, walk
 from aotpack.compiler.ir.program import Equation, Program, Write
-from aotpack.compiler.rewrites.fusion import is_window, largest_argument, tensors_read
+from aotpack.compiler.rewrites.fusion import MANY_POINTS, is_window, largest_argument, tensors_read
 from aotpack.compiler.rewrites.ordering import depths_of
 from aotpack.compiler.schedules.tiles.search import Wishes, best_plan, floor
 from aotpack.compiler.schedules.tiles.stages import MAX_CHANNELS, Graph
@@ -19,7 +19,6 @@ from aotpack.targets.machines import Machine
 MAX_RUN = 32  # equations
 _MAX_LEVELS = 4  # in one kernel, of reads at other points than the reader's own
 _MAX_TAPS = 1 << 14
-_MANY_POINTS = 1 << 18
 _LEAST_REUSE = 4  # of a long window
 _SMALL = 1 / 16  # of the largest argument
 _UNTILED = 8  # times the floor, for an equation that has no plan
@@ -48,7 +47,7 @@ def _is_window(reduction: Reduce, equation: Equation, program: Program) -> bool:
     large = [read for read in reads(reduction.term) if program.elements(read.tensor) >= points]
 
     def is_per_tap(read: Read) -> bool:
-        return program.elements(read.tensor) > _LEAST_REUSE * largest_argument(program)
+        return points >= MANY_POINTS // 4 and program.elements(read.tensor) > _LEAST_REUSE * largest_argument(program)
 
     streamed = [read for read in large if not is_per_tap(read) and own.keys() & set(read.indices)]
     along_rows = (
@@ -64,13 +63,10 @@ def _is_window(reduction: Reduce, equation: Equation, program: Program) -> bool:
         for index in read.indices
     )
     is_reused = all(is_per_tap(read) or points * taps >= _LEAST_REUSE * program.elements(read.tensor) for read in large)
-    # With points enough to fill a GPU, each can run through a table on its own.
-    looks_up = points >= _MANY_POINTS and not any(variables(read) & own.keys() for read in large)
-    return (
-        taps <= min(_MAX_TAPS, points)
-        and (moves or looks_up or any(map(is_per_tap, large)))
-        and (is_reused or taps <= 64)
-    )
+    # With points enough, each can run through a table, or down its own column, on its own.
+    if points >= MANY_POINTS and not moves:
+        return taps <= _MAX_TAPS
+    return taps <= min(_MAX_TAPS, points) and (moves or any(map(is_per_tap, large))) and (is_reused or taps <= 64)
 
 
 @dataclass(frozen=True, eq=False)

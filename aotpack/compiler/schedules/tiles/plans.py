@@ -18,7 +18,7 @@ from aotpack.compiler.schedules.tiles.rows import WIDEST, WORD
 from aotpack.compiler.schedules.tiles.stages import Graph, Stage
 
 _SECTOR = 32  # bytes; the least that a cache moves
-_BLOCK_SETUP = 15  # instructions, for each axis
+_BLOCK_SETUP = 22  # instructions, for each axis
 _BARRIER_WAIT = 0.15  # of a wait for memory
 
 

@@ -3,17 +3,19 @@
 import functools
 from collections.abc import Callable, Sequence
 
+from aotpack.compiler.ir.loops import Body, If
 from aotpack.compiler.ir.program import Equation, Program
 from aotpack.compiler.ir.verifier import verified
 from aotpack.compiler.lowering.functions import Lowered, check_function, cpu_function, plan_function
 from aotpack.compiler.lowering.grid import Job
 from aotpack.compiler.lowering.knobs import Knobs
-from aotpack.compiler.lowering.memory import Memory
+from aotpack.compiler.lowering.memory import Memory, has_sizes
 from aotpack.compiler.rewrites.constants import with_constants
 from aotpack.compiler.rewrites.fusion import fuse, needed_equations, with_multiply_adds
 from aotpack.compiler.rewrites.moments import in_one_pass
 from aotpack.compiler.rewrites.ordering import by_dependency
 from aotpack.compiler.rewrites.separating import separated
+from aotpack.compiler.rewrites.specializing import short_sizes, specialized
 from aotpack.compiler.rewrites.storage import in_narrow_types
 from aotpack.compiler.rewrites.strips import in_strips
 from aotpack.compiler.rewrites.tables import with_tables
@@ -65,12 +67,15 @@ def lower(
     def first_that_fits(job: Job) -> int:
         return next(count for schedule in schedules if (count := schedule(job)))
 
-    memory = Memory(program)
+    def plan(own: Program) -> Body:
+        return plan_function(
+            Memory(own), rewritten(own), first_that_fits, knobs or Knobs(), machine or machine_for("amd")
+        )
+
+    memory, short = Memory(program), short_sizes(program)
     return Lowered(
         program,
         check=check_function(memory),
-        plan=plan_function(
-            memory, rewritten(program), first_that_fits, knobs or Knobs(), machine or machine_for("amd")
-        ),
+        plan=(If(has_sizes(program, short), plan(specialized(program)), plan(program)),) if short else plan(program),
         cpu=cpu_function(memory, needed_equations(program)),
     )

@@ -81,6 +81,12 @@ struct Window {
     }
   }
 
+  // Through 32 bits, which convert at a higher rate.
+  AP_FN float as_float(int32 row, uint32 column) const {
+    const uint32 word = words[row][column * sizeof(T) / 4];
+    return float(sizeof(T) == 1 ? byte_of(word, column % 4) : half_of(word, column % 2));
+  }
+
  private:
   static constexpr int32 step = (sizeof(T) + 3) / 4, bits = sizeof(T) < 4 ? 8 * sizeof(T) : 32;
 

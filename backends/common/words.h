@@ -4,6 +4,8 @@ namespace ap {
 
 AP_FN uint32 byte_of(uint32 word, uint32 index) { return word >> 8 * index & 0xff; }
 
+AP_FN uint32 half_of(uint32 word, uint32 index) { return word >> 16 * index & 0xffff; }
+
 // The word is computed by here, and not moved down into a branch that uses it.
 AP_FN void settle([[maybe_unused]] uint32 word) {
 #ifdef __AMDGCN__

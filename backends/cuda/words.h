@@ -5,6 +5,8 @@ namespace ap {
 // One instruction, where a shift and a mask are two.
 AP_FN uint32 byte_of(uint32 word, uint32 index) { return __nvvm_prmt(word, 0, 0x4440 + index); }
 
+AP_FN uint32 half_of(uint32 word, uint32 index) { return __nvvm_prmt(word, 0, 0x4410 + 0x22 * index); }
+
 // Hidden from the compiler, which would keep the condition instead, and there are only seven registers for those.
 AP_FN uint32 mask_of(bool condition) { return __nvvm_prmt(condition ? 0x80 : 0, 0, 0x8888); }
 

@@ -79,6 +79,11 @@ class Memory:
         return [ChooseBuffer(buffer, condition, first.buffer, second.buffer), *strides]
 
 
+def has_sizes(program: Program, lengths: Mapping[Var, int]) -> Expr:
+    asked = (_ask("size", size.dtype, program.sizes.index(size)) for size in lengths)
+    return build.all_of(*map(build.equal, asked, lengths.values()))
+
+
 def _ask(what: str, dtype: DType, *positions: int) -> Expr:
     return Op(f"call.{what}", tuple(build.const(position, DType.INT32) for position in positions), dtype)
 

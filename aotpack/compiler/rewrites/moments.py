@@ -11,12 +11,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from aotpack.compiler.ir import build
-from aotpack.compiler.ir.expr import Axis, Expr, Fold, Op, Read, Reduce, Tensor
+from aotpack.compiler.ir.expr import Axis, Expr, Fold, Op, Read, Reduce, Tensor, reads, variables
 from aotpack.compiler.ir.program import Equation, Program, Write, text_of
 from aotpack.compiler.ir.simplify import extent
 from aotpack.compiler.ir.streams import along_memory
 from aotpack.compiler.rewrites.factors import is_steady, unnamed, without_factors
-from aotpack.compiler.rewrites.fusion import LONGEST_LONE_ROW, long_reduction, tensors_read
+from aotpack.compiler.rewrites.fusion import (
+    LONGEST_LONE_ROW,
+    MANY_POINTS,
+    long_reduction,
+    needed_equations,
+    tensors_read,
+)
 from aotpack.interface.dtypes import DType
 
 _WIDE = DType.FLOAT64
@@ -28,7 +34,7 @@ def in_one_pass(equations: Sequence[Equation], program: Program) -> list[Equatio
     for equation in equations:
         joined = _joined(done[-1], equation, program) if done else None
         done = [*done[:-1], *joined] if joined else [*done, equation]
-    return done
+    return needed_equations(replace(program, equations=tuple(done)))
 
 
 def _joined(mean: Equation, variance: Equation, program: Program) -> list[Equation] | None:
@@ -99,6 +105,11 @@ def _about(centre: Expr, shift: Expr, count: Expr, shifted: Expr, squares: Expr)
 
 
 def _waits_for_memory(equation: Equation, reduction: Reduce, program: Program) -> bool:
+    """Pixels are read again sooner than they are summed in float64."""
+    if program.points(equation.axes) >= MANY_POINTS and all(
+        read.dtype.size < 4 for read in reads(reduction) if reduction.axes[0].var in variables(read)
+    ):
+        return False
     return along_memory(equation, reduction) in equation.axes or program.points(reduction.axes) > LONGEST_LONE_ROW
 
 

@@ -36,6 +36,7 @@ from aotpack.compiler.rewrites.tables import table_equations
 from aotpack.interface.dtypes import DType
 
 _MOST_WORK_LEFT = 0.85
+_LARGE_BLOCK, _MOST_WORK_FOR_BLOCKS = 64, 1.25
 _TIE = 0.95  # between two that save about as much, the later tap goes first
 _MAX_GROWTH = 4  # of partial results, beside the result or the largest argument
 _MAX_AXES = 8
@@ -116,7 +117,7 @@ class _Splitter:
         if not self._reduction.rounds or math.prod(sizes) <= _SURELY_FINITE:
             return None
         weights = (size for each, size in zip(factors, sizes, strict=True) if not variables(each.value) & self._own)
-        growth = build.const(math.ceil(min(math.prod(size for size in weights if 1 < size < 2**16), 2**16)))
+        growth: Expr = build.const(math.ceil(min(math.prod(size for size in weights if 1 < size < 2**16), 2**16)))
         for axis in taps:
             growth = build.op("wrap_mul", growth, extent(axis, facts))
         bits = build.minimum(build.add(build.op("floor_log2", build.op("wrap_sub", growth, 1)), 1), 62)
@@ -145,8 +146,13 @@ class _Splitter:
         self, taps: Sequence[Axis], factors: Sequence[Factor], first: Sequence[Factor]
     ) -> tuple[Axis, _Partial] | None:
         points, axes = self._program.points, self._equation.axes
-        best, least = None, _MOST_WORK_LEFT * points((*axes, *taps))
-        for tap in reversed(taps):
+        # Large blocks share nothing, but taken down their columns first, they are read along memory.
+        slides = (slide(read, axis.var, taps[-1].var) for read in reads(self._reduction) for axis in axes)
+        is_block = points(tuple(taps)) > _LARGE_BLOCK and any(
+            each and each.stride >= points((taps[-1],)) for each in slides
+        )
+        best, least = None, (_MOST_WORK_FOR_BLOCKS if is_block else _MOST_WORK_LEFT) * points((*axes, *taps))
+        for tap in taps if is_block else reversed(taps):
             others = [each for each in taps if each is not tap]
             inside = [each for each in factors if tap.var in variables(each.value)]
             if not inside:

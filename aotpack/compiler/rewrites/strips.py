@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from aotpack.compiler.ir import build
-from aotpack.compiler.ir.expr import Axis, Expr, Read, Reduce, Tensor, Var, alarms, reads, walk
+from aotpack.compiler.ir.expr import Axis, Expr, Read, Reduce, Tensor, Var, alarms, reads, variables, walk
 from aotpack.compiler.ir.program import Equation, Program, Write
 from aotpack.compiler.ir.simplify import extent
 from aotpack.compiler.ir.sliding import slide
@@ -24,7 +24,7 @@ def in_strips(equations: Sequence[Equation], program: Program) -> list[Equation]
     done: list[Equation] = []
     for equation in equations:
         reduction = long_reduction(equation) if equation.write is Write.DEFINE else None
-        if reduction and pairs_channels(equation, program):
+        if reduction and meets_every_element(equation, program):
             done += _in_runs(equation, reduction, program)
             continue
         is_total = reduction and len(reduction.axes) > 1 and program.points(reduction.axes) >= _LEAST_POINTS
@@ -40,22 +40,27 @@ def in_strips(equations: Sequence[Equation], program: Program) -> list[Equation]
     return done
 
 
-def pairs_channels(equation: Equation, program: Program) -> bool:
-    """Whether each point, with its few channels, meets every element of something small, as bodies do."""
+def meets_every_element(equation: Equation, program: Program) -> bool:
+    """Whether each point meets all of something small, as bodies do, and that is no matrix product."""
     reduction = long_reduction(equation)
-    if not reduction or len(equation.axes) < 2 or len(reduction.axes) > 1 or alarms(reduction):
+    if not reduction or not equation.axes or len(reduction.axes) > 1 or alarms(reduction):
         return False
-    channel, steps = equation.axes[-1], program.points(equation.axes + reduction.axes)
+    steps, own = program.points(equation.axes + reduction.axes), set(equation.indices)
     reused = all(program.elements(read.tensor) * _LEAST_RUN <= steps for read in reads(reduction))
     slides = (slide(read, axis.var, reduction.axes[0].var) for read in reads(reduction) for axis in equation.axes)
     is_window = any(each and each.stride < _LEAST_RUN for each in slides)
-    return (
-        1 < (build.integer(channel.stop) or 0) <= _MAX_CHANNELS and reused and not is_window and steps >= _LEAST_PAIRS
-    )
+    has_channels = len(own) > 1 and 1 < (build.integer(equation.axes[-1].stop) or 0) <= _MAX_CHANNELS
+    has_distance = any(isinstance(node, Reduce) and own <= variables(node) for node in walk(reduction.term))
+    return (has_channels or has_distance) and reused and not is_window and steps >= _LEAST_PAIRS
 
 
 def _in_runs(equation: Equation, reduction: Reduce, program: Program) -> list[Equation]:
-    (tap,), points = reduction.axes, program.points(equation.axes[:-1])
+    (tap,), points = (
+        reduction.axes,
+        program.points(
+            tuple(axis for axis in equation.axes if (build.integer(axis.stop) or _LEAST_RUN) > _MAX_CHANNELS)
+        ),
+    )
     if points >= MANY_POINTS:
         return [equation]
     length = max(1 << (program.points((tap,)) * points // (8 * MANY_POINTS)).bit_length(), _LEAST_RUN)

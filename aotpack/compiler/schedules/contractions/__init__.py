@@ -14,7 +14,7 @@ from aotpack.compiler.ir.expr import Expr
 from aotpack.compiler.ir.program import Equation, Program, text_of
 from aotpack.compiler.lowering.block import Block
 from aotpack.compiler.lowering.grid import Job
-from aotpack.compiler.rewrites.strips import pairs_channels
+from aotpack.compiler.rewrites.strips import meets_every_element
 from aotpack.compiler.schedules import plain, reductions
 from aotpack.compiler.schedules.contractions import consumers, copies, patches, sweep_shapes, sweeps, tiles
 from aotpack.compiler.schedules.contractions.aligning import align_operands
@@ -30,7 +30,7 @@ from aotpack.compiler.schedules.contractions.terms import as_products
 
 def claims(equation: Equation, program: Program) -> bool:
     """Whether `schedule` tiles the equation at the typical sizes."""
-    return not pairs_channels(equation, program) and recognise(as_products(equation, program), program) is not None
+    return not meets_every_element(equation, program) and recognise(as_products(equation, program), program) is not None
 
 
 def schedule(job: Job) -> int:

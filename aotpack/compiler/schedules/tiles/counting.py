@@ -247,7 +247,10 @@ def _parts(stage: Stage, assumed: Intervals) -> list[_Part]:
         total = build.combine(stage.value.fold, Var("total", stage.value.dtype), Var("term", stage.value.dtype))
         counted += [(part(frozenset(axes), False), total)] if isinstance(total, Op) else []
     for own, op in counted:
-        for pipe, cost in instructions(op).items():
+        is_pixel = (
+            op.name == "convert" and op.dtype is DType.FLOAT32 and is_staged(op.args[0]) and op.args[0].dtype.is_integer
+        )
+        for pipe, cost in {"integer": 1}.items() if is_pixel else instructions(op).items():
             own.pipes[pipe] += cost
     return list(parts.values())
 

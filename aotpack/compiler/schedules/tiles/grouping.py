@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import Const, Read, Reduce, Tensor, Var, alarms, always_evaluated, reads, variables, walk
 from aotpack.compiler.ir.program import Equation, Program, Write
-from aotpack.compiler.rewrites.fusion import MANY_POINTS, is_window, largest_argument, tensors_read
+from aotpack.compiler.rewrites.fusion import MANY_POINTS, is_window, largest_argument, long_reduction, tensors_read
 from aotpack.compiler.rewrites.ordering import depths_of
 from aotpack.compiler.schedules.tiles.search import Wishes, best_plan, floor
 from aotpack.compiler.schedules.tiles.stages import MAX_CHANNELS, Graph
@@ -17,7 +17,7 @@ from aotpack.compiler.schedules.tiles.staging import graph_of
 from aotpack.targets.machines import Machine
 
 MAX_RUN = 32  # equations
-_MAX_LEVELS = 4  # in one kernel, of reads at other points than the reader's own
+_MAX_LEVELS = 5  # in one kernel, of reads at other points than the reader's own
 _MAX_TAPS = 1 << 14
 _LEAST_REUSE = 4  # of a long window
 _SMALL = 1 / 16  # of the largest argument
@@ -111,9 +111,17 @@ class Run:
     def _cuts(self, machine: Machine) -> list[int]:
         """Equations that read one another only at their own points stay together, if they can."""
         depths, equations = depths_of(self.equations), self.equations
-        levels = [len([*level]) for _, level in itertools.groupby(equations, lambda each: depths[each.target])]
+
+        def may_part(earlier: Equation, later: Equation) -> bool:
+            is_repeated = long_reduction(earlier) and len(earlier.axes) < len(later.axes)
+            narrows = len(earlier.axes) > len(later.axes) and self.program.points(later.axes) < MANY_POINTS
+            return depths[earlier.target] != depths[later.target] or bool(is_repeated) or narrows
+
         cuts = [0]
-        for stop in itertools.accumulate(levels):
+        for stop in (
+            *(n for n, pair in enumerate(itertools.pairwise(equations), 1) if may_part(*pair)),
+            len(equations),
+        ):
             while cuts[-1] < stop:
                 start = cuts[-1]
                 cuts.append(

@@ -25,6 +25,7 @@ from aotpack.compiler.ir.expr import (
     walk,
 )
 from aotpack.compiler.ir.intervals import Intervals
+from aotpack.compiler.ir.operations import operation
 from aotpack.compiler.ir.program import Equation, Program
 from aotpack.compiler.ir.sliding import slide
 from aotpack.compiler.schedules.tiles import assumptions
@@ -151,13 +152,23 @@ class _Cutter:
                 return self._from_memory(node, ())
             case Reduce():
                 return self._reduced(node)
-        node = tidy(build.with_children(node, [self.cut(child) for child in children(node)]), self._intervals)
+        parts = [self.cut(child) for child in children(node)]
+        node = tidy(build.with_children(node, [self._held_apart(part, parts) for part in parts]), self._intervals)
         match node:
             case Named(name) if name in self._builder.repeated and reads(node) and not alarms(node):
                 return self._extracted(node.value, name)
             case Op("convert", (Read(source, indices),)) if node.dtype.is_float and source in self._builder.stages:
                 return Read(self._converted(self._builder.stages[source], node.dtype).tensor, indices)
         return node
+
+    def _held_apart(self, part: Expr, parts: Sequence[Expr]) -> Expr:
+        """A function that several points share is a stage. The compiler wouldn't share it across a branch."""
+        if len(parts) < 2 or not _has_function(part) or alarms(part):
+            return part
+        is_shared = set() < variables(part).intersection(self.axes) < variables(*parts).intersection(self.axes)
+        return (
+            self._extracted(part, part.name if isinstance(part, Named) else f"{self._name}_part") if is_shared else part
+        )
 
     def _from_stage(self, read: Read) -> Expr:
         rules, indices = {}, list(read.indices)
@@ -357,3 +368,10 @@ def _channels(tensor: Tensor, forms: Sequence[Form | None]) -> int:
 
 def _name_of(index: Expr) -> str:
     return next((node.name for node in walk(index) if isinstance(node, Var)), "at")
+
+
+@functools.lru_cache(maxsize=1 << 12)
+@recursive
+def _has_function(value: Expr) -> bool:
+    is_function = isinstance(value, Op) and value.dtype.is_float and operation(value.name).float_cost.instructions > 2
+    return is_function or any(map(_has_function, children(value)))

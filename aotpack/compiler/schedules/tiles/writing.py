@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from aotpack.compiler.ir import build
-from aotpack.compiler.ir.expr import Buffer, Expr, Load, Reduce, Var
+from aotpack.compiler.ir.expr import Buffer, Expr, Load, Op, Reduce, Var
 from aotpack.compiler.ir.facts import inside
 from aotpack.compiler.ir.loops import Allocate, Assign, LoadPack, StorePack, member
 from aotpack.compiler.ir.simplify import in_range
@@ -19,6 +19,7 @@ from aotpack.compiler.schedules.tiles.rows import Loading
 from aotpack.compiler.schedules.tiles.stages import Stage
 from aotpack.compiler.schedules.tiles.unrolling import Point, points, position, rolled, unrolled
 from aotpack.compiler.schedules.tiles.windows import load_windows, row_and_column
+from aotpack.interface.dtypes import DType
 
 _InPack = Callable[[Expr], tuple[Expr, list[Expr]]]  # for a lane: whether it is in the region, and where
 
@@ -232,4 +233,11 @@ class TaskWriter:
                 given[read] = self.element(
                     region.sources[read], [build.substitute(form.moving, local) for form in use.forms]
                 )
-        return build.substitute(value, given)
+        return build.rewrite(value, _converted_in_place, given)
+
+
+def _converted_in_place(node: Expr) -> Expr:
+    match node:
+        case Op("convert", (Op(".at", (Var() as window, *place), DType.UINT8 | DType.UINT16),), DType.FLOAT32):
+            return member(window, "as_float", *place, dtype=node.dtype)
+    return node

@@ -100,9 +100,13 @@ template <typename T>
 AP_FN T wrapped(T index, typename Same<T>::type size) {
   if (size <= 0 || (index >= 0 && index < size)) return size > 0 ? index : 0;
   T left = index < 0 ? ~index : index, step = size;
+#ifndef AOTPACK_HOST
 #pragma nounroll
+#endif
   while (step <= left / 2) step *= 2;
+#ifndef AOTPACK_HOST
 #pragma nounroll
+#endif
   for (; step >= size; step /= 2) left -= left >= step ? step : 0;
   return index < 0 ? size - 1 - left : left;
 }

@@ -242,8 +242,8 @@ def test_the_manuals_pictures_are_what_the_examples_make(package):
 @pytest.mark.parametrize("name", ["bilateral", "nlmeans"])
 def test_a_heavy_filter_weighs_its_taps_in_one_kernel_and_stores_none(package, name):
     source = (package.folder / package.sources[0]).read_text()
-    kernels = set(re.findall(rf'call\.launch\(\s*"{name}_uint8_(\w+)"', source))
-    assert kernels - {"apart_plain"} == {"dst_shared_stencil"}
+    kernels = set(re.findall(rf'call\.launch\(\s*"{name}_uint8_(?!nvidia_)(\w+)"', source))
+    assert [each for each in kernels if not each.endswith("_plain")] in (["dst_tiles"], ["dst_shared_tiles"])
 
 
 def test_no_filter_outgrows_its_share_of_the_size_for_20_targets(package):

@@ -29,7 +29,7 @@ def test_both_front_ends_reach_the_same_schedule(tmp_path, name):
     tensor = f"{dtype}[1024, 1024]"
     (tmp_path / "ours.yaml").write_text(f'inputs: {{x: "{tensor}", y: "{tensor}"}}\ncompute: "{ours}"\n')
     specs = [*write(tmp_path, {name: envelope(theirs, x=tensor, y=tensor)}), tmp_path / "ours.yaml"]
-    first, second = ([line.split()[0] for line in translate([spec]).kernels[1:]] for spec in specs)
+    first, second = ([line.split()[0] for line in translate([spec]).kernels if line[0] == " "] for spec in specs)
     assert first == second and first != ["o_plain"]
 
 

@@ -5,7 +5,9 @@ import pytest
 
 import aotpack
 from aotpack.compiler.translating import generate, translate
+from aotpack.targets import select_targets
 from tests.compiler.tuning.sample import SPEC, cli, write_spec, write_tuning
+from tests.support import filters
 
 
 @pytest.fixture
@@ -59,6 +61,16 @@ def test_settings_and_fields_that_are_not_known_are_passed_over(spec, tmp_path):
     output = cli("save", spec, "-o", tmp_path / "kernel.cpp", "--tuning", tuning)
     assert "triple on gfx1031 takes b.threads=128\n" in output
     assert "has b.gone=4 b.pack_bytes=3 b.shape=[1, 2], which this aotpack doesn't offer" in output
+
+
+def test_a_setting_of_the_first_release_is_migrated_or_named(tmp_path):
+    statement = f"b[y, x] +=! a[y + i, x + j] * (i * j + 1) {filters.PICTURE}, i in 9, j in 9"
+    spec = write_spec(tmp_path, filters.spec("float32[H, W]", statement, edges="clamp"), "blur")
+    for height in (1, 2):
+        old = write_tuning(spec, "gfx1031", {"b.points_per_thread": height, "b.rows_per_thread": 4})
+        migrated = translate([spec], [old], select_targets("gfx1031"))
+        assert f"and {height} x " in migrated.kernels[-2]
+        assert any("has b.rows_per_thread=4, which this aotpack doesn't offer" in note for note in migrated.notes)
 
 
 def test_default_settings_add_no_code(spec):

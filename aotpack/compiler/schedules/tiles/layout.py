@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from aotpack.compiler.ir.expr import Expr
+from aotpack.compiler.lowering.limits import SHARED_BYTES
 from aotpack.compiler.schedules.tiles.climbing import Request, Sharing, best_tiles
 from aotpack.compiler.schedules.tiles.forms import Span
 from aotpack.compiler.schedules.tiles.plans import Pass, Plan, over_turns
@@ -47,11 +48,8 @@ class Layout:
             plan = Plan(self.graph, self.threads, self._phases())
         except _NoRoomError:
             return None
-        return plan if plan.shared_bytes <= self._room else None
-
-    @property
-    def _room(self) -> int:
-        return 1024 * self.machine.target.shared_kib
+        # A source planned for one vendor may be compiled for the other.
+        return plan if plan.shared_bytes <= SHARED_BYTES else None
 
     def _phases(self) -> tuple[tuple[Pass, ...], ...]:
         wanted: dict[Stage, list[Span]] = {}
@@ -114,7 +112,7 @@ class Layout:
             Span(each[0].base, min(one.low for one in each), max(one.high for one in each))
             for each in zip(*wanted, strict=True)
         ]
-        if math.prod(span.count for span in spans) * sum(stage.tensor.dtype.size for stage in outputs) > self._room:
+        if math.prod(span.count for span in spans) * sum(stage.tensor.dtype.size for stage in outputs) > SHARED_BYTES:
             raise _NoRoomError
         within = self._loop_of(spans)
         fixed = tuple(None if span.base or span.low else span.count for span in spans)

@@ -31,6 +31,8 @@ def _cheaper_form(expr: Expr, intervals: Intervals) -> Expr:
             if expr.name == "floor_div":
                 return build.op("shr", value, divisor.bit_length() - 1)
             return build.op("bit_and", value, divisor - 1)
+        case Op("floor_div" | "floor_mod", (value, Const(int(divisor)))) if divisor > 0 <= intervals.of(value)[0]:
+            return build.op("quotient" if expr.name == "floor_div" else "remainder", value, divisor)
         case Op("saturate", (Op("round", (value,), DType.FLOAT32),), DType.UINT8 | DType.UINT16):
             return Op("round_to_pixel", (value,), expr.dtype)
         case Op("shift_left" | "shift_right", (value, count)):

@@ -2,19 +2,18 @@
 
 from collections.abc import Collection, Sequence
 
-from aotpack.compiler.ir import build
-from aotpack.compiler.ir.expr import Const, Expr, Named, Op, Reduce, Tensor, Var, children, reads, variables, walk
+from aotpack.compiler.ir import build, folding
+from aotpack.compiler.ir.expr import Const, Expr, Op, Reduce, Tensor, Var, children, reads, variables, walk
 from aotpack.compiler.ir.intervals import Intervals
 from aotpack.compiler.ir.polynomial import polynomial
 from aotpack.compiler.ir.program import Equation, Program
 from aotpack.compiler.lowering.block import Block
 from aotpack.compiler.lowering.memory import NarrowMemory
-from aotpack.compiler.rewrites.products import MODERATE, times_parts
+from aotpack.compiler.schedules.tiles.reciprocals import by_reciprocal
 from aotpack.compiler.schedules.tiles.stages import MAX_CHANNELS
 from aotpack.interface.dtypes import DType
 
 LONGEST = 1 << 28  # of a size, an axis, and a param that places a read
-_PLAIN = ("add", "sub", "mul", "neg", "fma")
 _LARGEST_TERM = 1 << 15  # of an integer param that is summed
 
 
@@ -43,16 +42,14 @@ def intervals(equations: Sequence[Equation], program: Program) -> Intervals:
 
 
 def condition(equations: Sequence[Equation], known: Intervals, program: Program) -> Expr:
-    fixed = {*program.sizes, *program.params}
     values = [each.value for each in equations]
     extents = [axis.stop for each in equations for axis in each.axes]
     dimensions = [size for read in reads(*values) for size in read.tensor.shape]
     used = variables(*values, *extents, *dimensions)
     limits = [(var, *ends) for var, ends in known.known.items() if var in used]
     return build.all_of(
-        *(build.less(0, size) for size in (*extents, *dimensions)),
+        *(build.less(0, size) for size in (*extents, *dimensions, *(each for each in program.sizes if each in used))),
         *(build.at_most(size, LONGEST) for size in (*extents, *dimensions) if not isinstance(size, Var)),
-        *(_is_moderate(each.args[1]) for value in values for each in _steady_divisions(value, fixed)),
         *(build.at_most(low, var) for var, low, _ in limits if low < 0),
         *(build.at_most(var, high) for var, _, high in limits),
     )
@@ -71,51 +68,24 @@ def narrow_memory(host: Block, equations: Sequence[Equation], stored: Collection
     return NarrowMemory(host.memory, strides)
 
 
-def _steady_divisions(value: Expr, fixed: Collection[Var]) -> list[Op]:
-    """Those on the way to an `exp`, which is a few bits out anyway, by what is the same for the whole call."""
-    powers = (node.args[0] for node in walk(value) if isinstance(node, Op) and node.name in ("exp", "exp2"))
-    parts = walk(
-        *powers,
-        enter=lambda node: children(node) if isinstance(node, Named) or getattr(node, "name", "") in _PLAIN else (),
-    )
-    divisions = (node for node in parts if isinstance(node, Op) and node.name == "div" and node.dtype is DType.FLOAT32)
-    return [each for each in divisions if reads(each.args[0]) and _is_for_the_host(each.args[1], fixed)]
-
-
-def _is_for_the_host(value: Expr, fixed: Collection[Var]) -> bool:
-    names = (*_PLAIN, "convert", "div")
-    return all(
-        node in fixed or isinstance(node, Const) or (isinstance(node, Op) and node.name in names)
-        for node in walk(value)
-    )
-
-
-def _is_moderate(divisor: Expr) -> Expr:
-    size, (low, high) = build.op("abs", divisor), (build.const(end, divisor.dtype) for end in MODERATE)
-    return build.all_of(build.less(low, size), build.less(size, high))
-
-
-def _by_reciprocal(division: Op) -> Expr:
-    value, divisor = division.args
-    high = build.op("div", build.const(1 - 2.0**-22, value.dtype), divisor)
-    low = build.mul(build.op("fma", build.op("neg", divisor), high, build.const(1, value.dtype)), high)
-    return times_parts(value, high, low)
-
-
-def applied(equation: Equation, fixed: Collection[Var]) -> Expr:
-    """Its value where no tensor is empty. Past the end of its axes, it raises no alarm."""
-    filled: dict[Expr, Expr] = {
-        build.less(0, size): build.TRUE for read in reads(equation.value) for size in read.tensor.shape
-    }
+def applied(equation: Equation, divisions: Collection[Op]) -> Expr:
+    """Its value where no tensor is empty, made safe at the points outside its axes too."""
+    sizes = [size for read in reads(equation.value) for size in read.tensor.shape]
+    filled: dict[Expr, Expr] = {build.less(0, size): build.TRUE for size in sizes}
+    in_sizes = set(walk(*sizes))
     outside = build.any_of(*(build.op("ge", axis.var, axis.stop) for axis in equation.axes))
 
-    def silenced(node: Expr) -> Expr:
-        if isinstance(node, Op) and node.name == "require":
-            return Op(node.name, (node.args[0], build.any_of(node.args[1], outside), node.args[2]), node.dtype)
+    def anywhere(node: Expr) -> Expr:
+        match node:
+            case Op("require", (value, holds, alarm)):
+                return Op(node.name, (value, build.any_of(holds, outside), alarm), node.dtype)
+            # Only real points keep the promise that a dividend isn't negative.
+            case Op("quotient" | "remainder" as name, args) if node not in in_sizes:
+                return build.op(folding.PLAIN_FORM[name], *args)
         return node
 
-    quicker: dict[Expr, Expr] = {each: _by_reciprocal(each) for each in _steady_divisions(equation.value, fixed)}
-    return build.rewrite(build.substitute(equation.value, quicker), silenced, filled)
+    quicker: dict[Expr, Expr] = {each: by_reciprocal(each) for each in divisions}
+    return build.rewrite(build.substitute(equation.value, quicker), anywhere, filled)
 
 
 def within_reach(index: Expr, known: Intervals) -> Expr:

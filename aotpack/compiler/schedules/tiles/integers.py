@@ -1,17 +1,15 @@
 """Makes a stage's integer arithmetic as plain and as narrow as the assumed sizes and params allow."""
 
 from aotpack.compiler.ir import build, folding
-from aotpack.compiler.ir.expr import Axis, Const, Expr, Op, Reduce
+from aotpack.compiler.ir.expr import Axis, Expr, Op, Reduce
 from aotpack.compiler.ir.intervals import Intervals
 from aotpack.interface.dtypes import DType
 
 
 def tidy(node: Expr, intervals: Intervals) -> Expr:
-    """Drops wraps and conversions that change nothing, and the promises that only real points keep."""
+    """Drops wraps and conversions that change nothing."""
     match node:
         case Op("wrap_add" | "wrap_sub" | "wrap_mul" as name, args) if intervals.fits(node):
-            return build.op(folding.PLAIN_FORM[name], *args)
-        case Op("quotient" | "remainder" as name, args) if not isinstance(args[1], Const):
             return build.op(folding.PLAIN_FORM[name], *args)
         case Op("min" | "max" as name, args) if node.dtype.is_integer and node.dtype.bits < 32:
             return build.convert(build.op(name, *(tidy(build.int32(arg), intervals) for arg in args)), node.dtype)

@@ -27,6 +27,20 @@ SHIFTS = {
     )
     for rule, dtype in [("reflect", "int64"), ("wrap", "int64"), ("symmetric", "int32"), ("zero", "int32")]
 }
+# A tile computes these at points outside the picture too, where `x % 3` could be negative.
+BEYOND = {
+    rule: spec(
+        {"a": "uint8[H, W]", "tint": "int16[3, 7]"},
+        f"rows[y, x] +=! a[y, x + k] * tint[y % 3, x % 7] * steps[x * x * x % 3] {PICTURE}, k in 3",
+        f"b[y, x] +=! rows[y - i, x - j] {PICTURE}, i in 3, j in 3",
+        edges={"a": "clamp", "rows": rule},
+        constants={"steps": [1, 5, 9]},
+    )
+    for rule in ("zero", "reflect")
+}
+BY_A_SIZE = spec(
+    {"a": "uint8[H, W]", "c": "uint8[K]"}, f"b[y, x] = a[y, x + K - 1] + a[y + 1, x + K] {PICTURE}", edges="zero"
+)
 PLACES = {"a": "uint8[H, W]", "row": "int32[H, W]"}
 UNRULED = {
     "gather": spec(PLACES, "b[y, x] = a[row[y, x], x] + (a[y - 1, x] if y > 0 else 0)"),
@@ -37,7 +51,9 @@ UNRULED = {
 
 @pytest.fixture(scope="module")
 def functions(tmp_path_factory):
-    with load_rolled(tmp_path_factory.mktemp("edges"), TWO_PASSES | SHIFTS | UNRULED) as loaded:
+    with load_rolled(
+        tmp_path_factory.mktemp("edges"), TWO_PASSES | SHIFTS | UNRULED | BEYOND | {"sized": BY_A_SIZE}
+    ) as loaded:
         yield loaded
 
 
@@ -52,6 +68,17 @@ def test_an_intermediate_follows_its_own_rule(functions, tmp_path, name):
 @pytest.mark.parametrize("shift", [0, -3, 11, 50, -1000, 2**28, 2**31 - 1])
 def test_a_rule_holds_however_far_out(functions, name, shift):
     assert_right_at(functions[name], SHIFTS[name], [(12, 22), (3, 70)], s=shift)
+
+
+@pytest.mark.parametrize("name", BEYOND)
+def test_points_outside_the_picture_read_nothing_outside_a_table(functions, tmp_path, name):
+    assert len(launched(tmp_path, BEYOND[name])) == 1
+    assert_right_at(functions[name], BEYOND[name])
+
+
+@pytest.mark.parametrize("size", [0, 1, 30])
+def test_a_size_of_an_unread_tensor_may_be_zero(functions, size):
+    assert_right(functions.sized, BY_A_SIZE, inputs_for(BY_A_SIZE, 9, 70, K=size))
 
 
 @pytest.mark.parametrize("name", UNRULED)

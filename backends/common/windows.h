@@ -125,7 +125,7 @@ struct Window {
 // Unlike `?:` it always reads the value, so that its load needs no branch.
 template <typename T>
 AP_FN T zero_unless(T value, bool condition) {
-  if constexpr (sizeof(T) < 4 && __is_integral(T)) {
+  if constexpr (sizeof(T) == 4 && __is_integral(T)) {
     return T(value & mask_of(condition));
   } else {
     return condition ? value : T();

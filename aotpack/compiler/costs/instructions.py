@@ -23,6 +23,7 @@ def instructions(op: Op) -> Mapping[str, float]:
         by_variable = row.variable_cost and not isinstance(op.args[1], Const)
         count, pipe, special = (by_variable and row.variable_cost) or row.cost
         count *= 2 if source.bits == 64 and not by_variable else 1  # a division has a short way for small values
+        count *= 0.75 if op.name in ("min", "max") else 1  # two often become one, of three operands
         # The floats' pipe multiplies and adds integers too.
         pipe = "float" if plain_form(op.name) in ("add", "sub", "mul") else pipe
     return {name: each for name, each in ((pipe, count), ("special", special)) if each}

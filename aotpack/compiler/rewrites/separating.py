@@ -30,7 +30,7 @@ from aotpack.compiler.ir.expr import (
 from aotpack.compiler.ir.program import Equation, Program, Write
 from aotpack.compiler.ir.simplify import extent, simplify
 from aotpack.compiler.ir.sliding import Slide, slide
-from aotpack.compiler.rewrites.fusion import MANY_POINTS, largest_argument
+from aotpack.compiler.rewrites.fusion import MANY_POINTS, is_window, largest_argument
 from aotpack.compiler.rewrites.products import Factor, Factoring, magnitude, product, scaled_by
 from aotpack.compiler.rewrites.tables import table_equations
 from aotpack.interface.dtypes import DType
@@ -103,7 +103,10 @@ class _Splitter:
                 [*(each for each in factors if tap.var not in variables(each.value)), Factor(partial.element)],
             )
         if not self.partials and not (leave and self._is_for_tiles()):
-            return None
+            # A warp's planes share its weights, if those are multiplied first.
+            is_warp = is_window(self._reduction) and any(reads(*read.indices) for read in reads(self._reduction))
+            regroups = is_warp and len(self._factors) > 2 and not any(each.divides for each in self._factors)
+            return Reduce(self._reduction.fold, self._reduction.axes, self._term(self._factors)) if regroups else None
         total = Reduce(self._reduction.fold, tuple(taps), self._term([*first, *factors]))
         # A factor may be infinite, or out of range, where there are no terms.
         runs, one = self._all_run(self._reduction.axes), build.const(1, dtype)
@@ -126,9 +129,9 @@ class _Splitter:
     def _term(self, factors: Sequence[Factor]) -> Expr:
         """Weights come first, so that their product is the same for every point."""
 
-        def place(factor: Factor) -> tuple[bool, bool]:
+        def place(factor: Factor) -> tuple[int, bool]:
             is_table = bool(reads(factor.value)) and all(read.tensor.values for read in reads(factor.value))
-            return bool(variables(factor.value) & self._own) and not is_table, factor.divides
+            return 0 if is_table else len(variables(factor.value) & self._own), factor.divides
 
         ordered = sorted(factors, key=place)
         return product(ordered, self._reduction.dtype)

@@ -47,7 +47,10 @@ class Access:
     def element(self, intervals: Intervals) -> Expr:
         near = Access(self.tensor, self.edges, tuple(within_reach(index, intervals) for index in self.indices))
         read, present = self.safe_read(intervals), near.is_present(len(self.indices))
-        return read if present is build.TRUE else Op("zero_unless", (read, present), read.dtype)
+        wide = build.int32(read) if read.dtype.is_integer and read.dtype.bits < 32 else read
+        return (
+            read if present is build.TRUE else build.convert(Op("zero_unless", (wide, present), wide.dtype), read.dtype)
+        )
 
     def is_present(self, dimensions: int) -> Expr:
         """Whether it is inside those of the first dimensions that are zeros outside."""

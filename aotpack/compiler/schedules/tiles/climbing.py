@@ -44,6 +44,9 @@ class Request:
     def long_axes(self) -> list[int]:
         return [n for n, fixed in enumerate(self.fixed) if not fixed or fixed > MAX_CHANNELS]
 
+    def risk(self, sizes: Sequence[int]) -> float:
+        return math.pow(_BATCH_RISK, sum(math.log2(sizes[n]) for n in self.long_axes[:-2] if not self.fixed[n]))
+
 
 @functools.lru_cache(maxsize=1 << 11)
 def best_tiles(request: Request, machine: Machine) -> list[Counted]:
@@ -53,6 +56,9 @@ def best_tiles(request: Request, machine: Machine) -> list[Counted]:
     # Unrolling pays only for tiles that share their taps, so the smallest tile says little about it.
     for most in dict.fromkeys((taps - 1, taps // 2)):
         climb.ascend((*start, most))
+    # From one point of a short axis to all of it is too long a step to find by climbing.
+    for axis in (n for n in request.long_axes if (request.fixed[n] or math.inf) <= MAX_WHOLE):
+        climb.ascend((*start[:axis], len(climb.options[axis]) - 1, *start[axis + 1 :], taps // 2))
     # The last pass keeps its best few. Another keeps the best of each size, to suit the points that it gets to cover.
     kept: dict[object, Counted] = {}
     for point in sorted(climb.times, key=climb.time):
@@ -65,7 +71,7 @@ def best_tiles(request: Request, machine: Machine) -> list[Counted]:
 
 def doubt(registers: float, code: float) -> float:
     """A factor on a predicted time."""
-    crowded = math.sqrt(max(registers / _REGISTERS, 1)) * max(registers / _REGISTERS_LIMIT, 1) ** 4
+    crowded = max(registers / _REGISTERS, 1) ** 0.75 * max(registers / _REGISTERS_LIMIT, 1) ** 4
     return crowded * (1 + 0.05 * (code / _CODE) ** 2) * max(code / _CODE_LIMIT, 1) ** 2
 
 
@@ -119,8 +125,7 @@ class _Climb:
             blocks = math.ceil(tiles * math.prod(graph.extents) / _THREADS)
             moved = graph.bytes if request.is_last and not request.shared else 0
             work = Work(blocks, _THREADS, used.registers, 0, used.best_pipes, moved, 0, used.waits)
-            risk = _BATCH_RISK ** sum(math.log2(sizes[n]) for n in request.long_axes[:-2])
-            risk *= doubt(used.registers, used.code) * (1 if task.is_sound else 1e6)
+            risk = request.risk(sizes) * doubt(used.registers, used.code) * (1 if task.is_sound else 1e6)
             self.times[point] = predict(work, self._machine).microseconds * risk
         return self.times[point]
 

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from aotpack.compiler.costs.instructions import instructions
@@ -13,7 +13,8 @@ from aotpack.compiler.ir.expr import Expr, Fold, Op, Read, Reduce, Var, children
 from aotpack.compiler.ir.intervals import Intervals
 from aotpack.compiler.lowering.narrowing import narrow
 from aotpack.compiler.schedules.tiles import rows
-from aotpack.compiler.schedules.tiles.regions import Region, Task
+from aotpack.compiler.schedules.tiles.forms import Span
+from aotpack.compiler.schedules.tiles.regions import Loop, Region, Task
 from aotpack.compiler.schedules.tiles.registers import registers
 from aotpack.compiler.schedules.tiles.rows import WIDEST, WORD, Loading
 from aotpack.compiler.schedules.tiles.stages import Graph, Stage
@@ -85,8 +86,10 @@ def usage(graph: Graph, task: Task, *, stores_in_shared: bool) -> Usage:
     for scope in {region.works_in: None for region in task.regions}:
         tally.turns = scope.turns
         tally.issue("other", 4 + 3 * scope.overshoots * scope.loops[-1].step if scope.loops else 6 * len(task.origins))
-        # Most turns of a loop find their rows in the first cache.
-        waits += max(map(_fetches_in_turn, scope.regions), default=0) * (scope.turns / 4 if scope.loops else 1)
+        fetches = (
+            (_fetches_in_turn(region), slow_turns(region.spans, task.loops, scope.turns)) for region in scope.regions
+        )
+        waits += max((depth * turns for depth, turns in fetches), default=0)
     tally.turns = 1
     for region in task.results:
         if stores_in_shared:
@@ -107,6 +110,12 @@ def usage(graph: Graph, task: Task, *, stores_in_shared: bool) -> Usage:
         tally.code,
         waits,
     )
+
+
+def slow_turns(spans: Sequence[Span], loops: Mapping[Expr, Loop], turns: int) -> float:
+    """Most turns of a window find their rows in the first cache. One that takes another plane each turn doesn't."""
+    is_new = len(spans) > 1 and any(span.base and span.base.keys() <= loops.keys() for span in spans)
+    return turns if is_new else max(turns / 4, 1)
 
 
 def _fetches_in_turn(region: Region) -> int:

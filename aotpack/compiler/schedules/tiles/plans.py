@@ -11,7 +11,7 @@ from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import Expr
 from aotpack.compiler.schedules.tiles import banks
 from aotpack.compiler.schedules.tiles.banks import Rows, pack_for
-from aotpack.compiler.schedules.tiles.counting import WAVE, Usage
+from aotpack.compiler.schedules.tiles.counting import WAVE, Usage, slow_turns
 from aotpack.compiler.schedules.tiles.forms import Rational, Span, expand
 from aotpack.compiler.schedules.tiles.regions import Loop, Region, Scope, Task
 from aotpack.compiler.schedules.tiles.rows import WIDEST, WORD
@@ -176,11 +176,14 @@ class Plan:
             instructions, clocks = each.shared_traffic(self.homes)
             pipes["issue"] += share * instructions
             pipes["shared"] += share * clocks
-            waits += -(-each.items // self.threads) * each.usage.waits * max(turns / 4, 1)
+            fetched = {
+                region: each.reach(region) for region in each.task.regions if region.stage.fetch and not region.is_copy
+            }
+            slow = max((slow_turns(spans, last.task.loops, turns) for spans in fetched.values()), default=1)
+            waits += -(-each.items // self.threads) * each.usage.waits * slow
             waits += _BARRIER_WAIT * turns * (each is not last)
-            for region in each.task.regions:
-                if region.stage.fetch and not region.is_copy:
-                    cached += _bytes(over_turns(each.reach(region), {**each.task.loops, **last.task.loops}), region)
+            loops = {**each.task.loops, **last.task.loops}
+            cached += sum(_bytes(over_turns(spans, loops), region) for region, spans in fetched.items())
         registers = max(each.usage.registers + last.usage.carried * bool(each.within) for each in self.passes)
         cached = blocks * cached + graph.written_bytes
         return Work(blocks, self.threads, registers, self.shared_bytes, pipes, graph.bytes, cached, waits)

@@ -2,6 +2,7 @@
 
 import math
 
+from aotpack.compiler.ir.expr import reads
 from aotpack.compiler.schedules.tiles import rows
 from aotpack.compiler.schedules.tiles.regions import Region, Scope, Task
 from aotpack.compiler.schedules.tiles.rows import WORD, Loading
@@ -64,7 +65,9 @@ def _loose_words(scope: Scope) -> float:
         if region.works_in is scope and not region.is_copy and not region.stage.fetch:
             spans, along = region.spans_by_axis, region.stage.axes[region.swept] if region.swept is not None else None
             kept = (axes for read, axes in region.stage.loose_reads.items() if read.tensor.values is None)
-            total += sum(min(math.prod(spans[var].count for var in axes if var is not along), 64) for axes in kept)
+            words = (min(math.prod(spans[var].count for var in axes if var is not along), 64) for axes in kept)
+            # What data has chosen takes an address and a weight, besides the element on its way.
+            total += sum(words) * (4 if any(reads(*read.indices) for read in region.stage.loose_reads) else 1)
     return total
 
 

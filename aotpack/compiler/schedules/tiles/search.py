@@ -22,6 +22,7 @@ from aotpack.targets.machines import Machine
 _THREADS, _LANES = (128, 256), (64, 32, 16, 8)
 _KEPT_BLOCKS = 6
 _GAIN = 0.97  # a plan with more in shared memory must be this much faster
+_PHASE_RISK = 1.1  # plans with barriers run this much slower than predicted, beside those without
 _NEAR_FLOOR = 1.15
 
 
@@ -115,9 +116,12 @@ def _choices(graph: Graph, machine: Machine, wishes: Wishes, bits: int) -> Itera
             )
             if plan := Layout(graph, machine, shared, Pass(task, used, spans), threads, wishes.unrolled_taps).plan():
                 code = sum(each.usage.code for each in plan.passes) / math.sqrt(len(plan.phases))
-                found[block] = Choice(
-                    predict(plan.work, machine).microseconds * doubt(plan.work.registers, code), plan, bits
+                risk = (
+                    doubt(plan.work.registers, code)
+                    * request.risk([span.count for span in spans])
+                    * _PHASE_RISK ** (len(plan.phases) > 1)
                 )
+                found[block] = Choice(predict(plan.work, machine).microseconds * risk, plan, bits)
         yield from found.values()
         if len(found) > _KEPT_BLOCKS:
             blocks = sorted(found, key=lambda each: found[each].microseconds)[:_KEPT_BLOCKS]

@@ -71,7 +71,7 @@ def best_tiles(request: Request, machine: Machine) -> list[Counted]:
 
 def doubt(registers: float, code: float) -> float:
     """A factor on a predicted time."""
-    crowded = max(registers / _REGISTERS, 1) ** 0.75 * max(registers / _REGISTERS_LIMIT, 1) ** 4
+    crowded = math.pow(max(registers / _REGISTERS, 1), 0.75) * max(registers / _REGISTERS_LIMIT, 1) ** 4
     return crowded * (1 + 0.05 * (code / _CODE) ** 2) * max(code / _CODE_LIMIT, 1) ** 2
 
 

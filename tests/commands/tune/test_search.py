@@ -40,9 +40,9 @@ def edited(subject, settings, code, slowness=0):
 
 
 def build_tuner(folder, os, others, notes=None, slowness=20):
-    subject = subject_of(write_spec(folder), {}, None, print)
-    default = edited(subject, {}, "", slowness)
     build = Build(select_targets("gfx1031"), os, "embedded", sim=True)
+    subject = subject_of(write_spec(folder), {}, None, build, print)
+    default = edited(subject, {}, "", slowness)
     report = print if notes is None else notes.append
     packed = pack(subject.key, [default], [edited(subject, *other) for other in others], build, report)
     exe = folder / ("tuner.exe" if os == "windows" else "tuner")

@@ -6,13 +6,14 @@ import pytest
 
 from aotpack.commands.tune.candidates import Space
 from aotpack.compiler.translating import read_function
+from aotpack.targets.machines import machine_for
 from tests.compiler.tuning.sample import SPEC, cli, write_spec, write_tuning
 from tests.support.tools import run
 from tests.support.wine import wine
 
 
 def test_candidates_differ_in_their_code_and_the_nearest_come_first(tmp_path):
-    space = Space(read_function(write_spec(tmp_path)), pytest.fail)
+    space = Space(read_function(write_spec(tmp_path)), machine_for("amd"), pytest.fail)
     candidates = list(itertools.islice(space.near(space.default), 40))
     changes = [len(candidate.settings) for candidate in candidates]
     assert changes == sorted(changes, key=lambda count: count > 1)

@@ -14,6 +14,7 @@ from aotpack.compiler.rewrites.constants import with_constants
 from aotpack.compiler.rewrites.fusion import fuse, needed_equations, with_multiply_adds
 from aotpack.compiler.rewrites.moments import in_one_pass
 from aotpack.compiler.rewrites.ordering import by_dependency
+from aotpack.compiler.rewrites.origins import from_zero
 from aotpack.compiler.rewrites.separating import separated
 from aotpack.compiler.rewrites.specializing import short_sizes, specialized
 from aotpack.compiler.rewrites.storage import in_narrow_types
@@ -24,6 +25,7 @@ from aotpack.targets.machines import Machine, machine_for
 
 Rewrite = Callable[[Sequence[Equation], Program], Sequence[Equation]]
 REWRITES: tuple[Rewrite, ...] = (
+    from_zero,
     with_multiply_adds,
     with_constants,
     functools.partial(fuse, reductions=False),

@@ -32,6 +32,7 @@ REWRITES: tuple[Rewrite, ...] = (
     separated,
     functools.partial(fuse, reductions=True),
     with_tables,
+    with_constants,
     by_dependency,
     in_one_pass,
     in_strips,

@@ -37,7 +37,7 @@ from aotpack.interface.dtypes import DType
 
 _MOST_WORK_LEFT = 0.85
 _LARGE_BLOCK, _MOST_WORK_FOR_BLOCKS = 64, 1.25
-_TIE = 0.95  # between two that save about as much, the later tap goes first
+_TIE = 0.95  # between two that save about as much, the tap nearer to memory's order goes first
 _MAX_GROWTH = 4  # of partial results, beside the result or the largest argument
 _MAX_AXES = 8
 _SURELY_FINITE = 2.0**60  # a sum of such terms stays far from float32's end
@@ -83,7 +83,7 @@ class _Splitter:
 
     def split(self) -> Expr | None:
         """What takes the reduction's place, if anything is gained."""
-        taps, dtype = list(self._reduction.axes), self._reduction.dtype
+        taps, dtype = sorted(self._reduction.axes, key=self._depth), self._reduction.dtype
         steady = [each for each in self._factors if variables(each.value).isdisjoint(axis.var for axis in taps)]
         factors = [each for each in self._factors if each not in steady]
         # Factors that are the same for every point may as well stay with the weights, unless they divide.
@@ -111,6 +111,16 @@ class _Splitter:
         # A factor may be infinite, or out of range, where there are no terms.
         runs, one = self._all_run(self._reduction.axes), build.const(1, dtype)
         return scaled_by(total, [replace(each, value=build.select(runs, each.value, one)) for each in steady], headroom)
+
+    def _depth(self, tap: Axis) -> int:
+        """Where it stands in the largest tensor that it indexes, whatever the order of the factors."""
+        places = [
+            (self._program.elements(read.tensor), number - len(read.indices))
+            for read in reads(self._reduction)
+            for number, index in enumerate(read.indices)
+            if tap.var in variables(index)
+        ]
+        return max(places, default=(0, 0))[1]
 
     def _headroom(self, factors: Sequence[Factor]) -> Expr | None:
         """A power of two, under which no partial sum is larger than a term."""

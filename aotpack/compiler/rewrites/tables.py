@@ -80,7 +80,14 @@ class _Hoister:
             for read in reads(expr)
         )
 
-    def _tabulated(self, value: Expr, used: Sequence[Axis], reader: Equation) -> Read:
+    def _tabulated(self, value: Expr, used: Sequence[Axis], reader: Equation) -> Expr:
+        for axis in used:
+            if period := _period(value, axis.var):
+                phase = Axis(Var(axis.var.name), build.const(0), period.args[1])
+                shorter = [phase if each is axis else each for each in used]
+                table = self._tabulated(build.substitute(value, {period: phase.var}), shorter, reader)
+                return build.substitute(table, {phase.var: period})
+
         def over(places: Sequence[Var]) -> tuple[tuple[Axis, ...], Expr]:
             pairs = list(zip(used, places, strict=False))
             axes = tuple(Axis(var, build.const(0), extent(axis, self._program.facts)) for axis, var in pairs)
@@ -92,6 +99,14 @@ class _Hoister:
             self._made[key] = Tensor(f"{reader.target.name}_table", own.dtype, tuple(axis.stop for axis in axes))
             self.equations.append(Equation(self._made[key], axes, tuple(axis.var for axis in axes), own, reader.text))
         return Read(self._made[key], tuple(build.sub(axis.var, axis.start) for axis in used))
+
+
+def _period(value: Expr, var: Var) -> Op | None:
+    """The `var % 8`, if that is all that a value takes from the variable."""
+    for node in walk(value):
+        if isinstance(node, Op) and node.name == "remainder" and node.args[0] is var:
+            return None if var in variables(build.substitute(value, {node: Var("phase")})) else node
+    return None
 
 
 @functools.lru_cache(maxsize=1 << 12)

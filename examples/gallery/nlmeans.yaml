@@ -1,14 +1,12 @@
 # A mean over 21 by 21 pixels, each weighted by how like the 7 by 7 patch around it is to the patch around this one.
-# A patch's distance is summed by rows, so that pixels above one another share the rows' sums.
 types: {T: [uint8, uint16, float32]}
 inputs:
   src: T[H, W]
 params: {h: 10, peak: 255}
 edges: clamp
 compute: |
-  rows[y, x, i, j] +=! (float32(src[y - 3, x + k - 3]) - src[y + i - 13, x + j + k - 13]) ** 2
-    where y in H + 6, x in W, i in 21, j in 21, k in 7
-  distance[y, x, i, j] +=! rows[y + k, x, i, j] where y in H, k in 7
+  distance[y, x, i, j] +=! (float32(src[y + p - 3, x + q - 3]) - src[y + i + p - 13, x + j + q - 13]) ** 2
+    where y in H, x in W, i in 21, j in 21, p in 7, q in 7
   weight[y, x, i, j] = exp(distance[y, x, i, j] * (-1 / (7 * h * peak / 255) ** 2))
   total[y, x] +=! weight[y, x, i, j] * src[y + i - 10, x + j - 10]
   norm[y, x] +=! weight[y, x, i, j]

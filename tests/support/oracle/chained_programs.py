@@ -33,9 +33,9 @@ LINKS = {
     ),
     "convolution": Link(
         ("{t}[f, j] +=! {a}[c, j + u - 1] * {t}_w[f, c, u] where j in {C}",),
-        shape=("P", "{C}"),
-        inputs=("P", "{R}", "3"),
-        work=("{R}", "{C}", "P", "3"),
+        shape=("F", "{C}"),
+        inputs=("F", "{R}", "3"),
+        work=("{R}", "{C}", "F", "3"),
         rule="zero",
     ),
     # No proof shows that these indices are in range, so an alarm watches them.
@@ -80,8 +80,7 @@ def _program(kinds, type):
             spec["inputs"][f"{names['t']}_w"] = f"{type}[{', '.join(shapes[-1])}]"
         if link.rule:
             spec["edges"][names["a"]] = link.rule
-        if "P" in link.shape:
-            spec["sizes"]["P"] = 512
+        spec["sizes"] |= {size: 512 for size in ("P", "F") if size in link.shape}
         names["R"], names["C"] = filled(link.shape)
         if link.scatters:
             spec["outputs"][names["t"]] = f"{type if type == 'float32' else 'int64'}[{names['R']}, {names['C']}]"

@@ -28,7 +28,10 @@ def specialized(program: Program) -> Program:
     tensors: dict[Tensor, Tensor] = {}
 
     def tensor_of(old: Tensor) -> Tensor:
-        return tensors.setdefault(old, replace(old, shape=tuple(map(length_of, old.shape))))
+        if old not in tensors:
+            tensors[old] = new = replace(old, shape=tuple(map(length_of, old.shape)))
+            tensors[new] = new  # a read is met again where a choice around it falls away
+        return tensors[old]
 
     def length_of(size: Expr) -> Expr:
         return simplify(build.substitute(size, given), program.facts)

@@ -85,8 +85,9 @@ class _Hoister:
             if period := _period(value, axis.var):
                 phase = Axis(Var(axis.var.name), build.const(0), period.args[1])
                 shorter = [phase if each is axis else each for each in used]
-                table = self._tabulated(build.substitute(value, {period: phase.var}), shorter, reader)
-                return build.substitute(table, {phase.var: period})
+                at_phase = build.substitute(value, {period: phase.var})
+                if self._is_formula(at_phase, shorter):  # a short axis never reaches the later phases
+                    return build.substitute(self._tabulated(at_phase, shorter, reader), {phase.var: period})
 
         def over(places: Sequence[Var]) -> tuple[tuple[Axis, ...], Expr]:
             pairs = list(zip(used, places, strict=False))

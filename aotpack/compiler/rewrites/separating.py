@@ -9,7 +9,7 @@ The partial results are an equation like any other, so the scheduler decides whe
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from aotpack.compiler.ir import build
 from aotpack.compiler.ir.expr import (
@@ -17,10 +17,8 @@ from aotpack.compiler.ir.expr import (
     Const,
     Expr,
     Fold,
-    Read,
     Reduce,
     Tensor,
-    Var,
     alarms,
     always_evaluated,
     reads,
@@ -28,9 +26,10 @@ from aotpack.compiler.ir.expr import (
     walk,
 )
 from aotpack.compiler.ir.program import Equation, Program, Write
-from aotpack.compiler.ir.simplify import extent, simplify
-from aotpack.compiler.ir.sliding import Slide, slide
+from aotpack.compiler.ir.simplify import extent
+from aotpack.compiler.ir.sliding import slide
 from aotpack.compiler.rewrites.fusion import MANY_POINTS, is_window, largest_argument
+from aotpack.compiler.rewrites.partials import Partial, all_run, partial_results
 from aotpack.compiler.rewrites.products import Factor, Factoring, magnitude, product, scaled_by
 from aotpack.compiler.rewrites.tables import table_equations
 from aotpack.interface.dtypes import DType
@@ -50,12 +49,6 @@ def separated(equations: Sequence[Equation], program: Program) -> list[Equation]
         if not any(isinstance(node, Reduce) for node in walk(each.value)) and not alarms(each.value)
     }
     return [part for equation in equations for part in _parts(equation, program, tables)]
-
-
-@dataclass(frozen=True)
-class _Partial:
-    equation: Equation
-    element: Read  # at the axes and taps of what it was taken from
 
 
 def _parts(equation: Equation, program: Program, tables: Mapping[Tensor, Equation]) -> Iterator[Equation]:
@@ -109,7 +102,7 @@ class _Splitter:
             return Reduce(self._reduction.fold, self._reduction.axes, self._term(self._factors)) if regroups else None
         total = Reduce(self._reduction.fold, tuple(taps), self._term([*first, *factors]))
         # A factor may be infinite, or out of range, where there are no terms.
-        runs, one = self._all_run(self._reduction.axes), build.const(1, dtype)
+        runs, one = all_run(self._reduction.axes, self._program), build.const(1, dtype)
         return scaled_by(total, [replace(each, value=build.select(runs, each.value, one)) for each in steady], headroom)
 
     def _depth(self, tap: Axis) -> int:
@@ -157,7 +150,7 @@ class _Splitter:
 
     def _best_partial(
         self, taps: Sequence[Axis], factors: Sequence[Factor], first: Sequence[Factor]
-    ) -> tuple[Axis, _Partial] | None:
+    ) -> tuple[Axis, Partial] | None:
         points, axes = self._program.points, self._equation.axes
         # Large blocks share nothing, but taken down their columns first, they are read along memory.
         slides = (slide(read, axis.var, taps[-1].var) for read in reads(self._reduction) for axis in axes)
@@ -170,7 +163,8 @@ class _Splitter:
             inside = [each for each in factors if tap.var in variables(each.value)]
             if not inside:
                 continue
-            partial = self._partial(Reduce(self._reduction.fold, (tap,), self._term([*first, *inside])), others)
+            inner = Reduce(self._reduction.fold, (tap,), self._term([*first, *inside]))
+            partial = partial_results(inner, self._equation, others, self._program)
             size = points(partial.equation.axes)
             work = size * (points((tap,)) + 0.5) + points((*axes, *others))
             fits = size <= _MAX_GROWTH * max(points(axes), largest_argument(self._program))
@@ -178,97 +172,9 @@ class _Splitter:
                 best, least = (tap, partial), _TIE * work
         return best
 
-    def _partial(self, inner: Reduce, taps: Sequence[Axis]) -> _Partial:
-        """As an equation over as few points as it has different values."""
-        value: Expr = inner
-        name = f"{self._equation.target.name}_{inner.axes[0].var.name}"
-        around, facts = [*self._equation.axes, *taps], self._program.facts
-        places = {axis.var: (axis, build.sub(axis.var, axis.start), extent(axis, facts)) for axis in around}
-        new: dict[Var, tuple[Var, Expr, Expr]] = {}  # by the axis whose place it takes: its variable, index and extent
-        for tap in taps:
-            for axis in self._equation.axes:
-                if axis.var in places and tap.var in places and (found := slide(value, axis.var, tap.var)):
-                    low, count = _span(found, axis, tap)
-                    new[axis.var] = Var(axis.var.name), build.sub(found.place, low), count
-                    value = found.at(value, build.add(new[axis.var][0], low))
-                    del places[axis.var], places[tap.var]
-        for index, size in _sole_indices(value):
-            if used := [var for var in places if var in variables(index)]:
-                place = Axis(Var(used[0].name), build.const(0), size)
-                rest = _with_index(value, index, place.var)
-                is_fewer = self._program.points((place,)) < self._program.points(tuple(places[var][0] for var in used))
-                if is_fewer and variables(rest).isdisjoint(used):
-                    # An empty tensor reads as zeros, and a term of zeros needn't be one.
-                    new[used[0]], value = (place.var, build.maximum(index, 0), build.maximum(size, 1)), rest
-        kept = [axis for axis in around if axis.var in places and axis.var in variables(value)]
-        for axis in kept:
-            new[axis.var] = Var(axis.var.name), *places[axis.var][1:]
-            value = build.substitute(value, {axis.var: build.add(new[axis.var][0], axis.start)})
-
-        # Taps come first, so that the last axis is still the one along memory.
-        ordered = [new[axis.var] for axis in (*taps, *self._equation.axes) if axis.var in new]
-        # Only a call that has terms has had its indices checked.
-        runs = self._all_run([axis for axis in around if axis not in kept])
-        gate = next((n for n, (_, _, count) in enumerate(ordered) if build.integer(count) is None), 0)
-        counts = [
-            build.select(runs, count, build.const(0)) if n == gate else count for n, (_, _, count) in enumerate(ordered)
-        ]
-        axes = tuple(
-            Axis(var, build.const(0), simplify(count, facts))
-            for (var, _, _), count in zip(ordered, counts, strict=True)
-        )
-        limits = None if value.dtype.is_float else facts.intervals.within(axes).of(value)
-        target = Tensor(name, value.dtype, tuple(axis.stop for axis in axes), limits=limits)
-        inside = facts.within(around)
-        equation = Equation(
-            target, axes, tuple(axis.var for axis in axes), build.with_new_axes(value), self._equation.text
-        )
-        return _Partial(equation, Read(target, tuple(simplify(index, inside) for _, index, _ in ordered)))
-
-    def _all_run(self, axes: Sequence[Axis]) -> Expr:
-        return simplify(build.all_of(*(build.less(axis.start, axis.stop) for axis in axes)), self._program.facts)
-
 
 def _reciprocal(power_of_two: Expr) -> Expr:
     dtype = power_of_two.dtype
     if isinstance(power_of_two, Const):
         return build.const(1 / power_of_two.value, dtype)
     return build.op("div", build.const(1, dtype), power_of_two)
-
-
-def _span(found: Slide, axis: Axis, tap: Axis) -> tuple[Expr, Expr]:
-    """The least value of the sum, and how many there are from it to the greatest."""
-    ends = [build.mul(found.dilation, end) for end in (tap.start, build.sub(tap.stop, 1))]
-    low, high = ends if found.dilation > 0 else ends[::-1]
-    return low, build.add(build.sub(build.add(build.mul(found.stride, build.sub(axis.stop, 1)), high), low), 1)
-
-
-def _sole_indices(value: Expr) -> Iterator[tuple[Expr, Expr]]:
-    """Indices that are computed, always in range, and free of the reduction's own tap; each with its dimension."""
-    assert isinstance(value, Reduce)
-    filled: dict[Expr, Expr] = {build.less(0, size): build.TRUE for read in reads(value) for size in read.tensor.shape}
-    certain = [node for node in always_evaluated(build.substitute(value.term, filled)) if isinstance(node, Read)]
-    for index, size in dict.fromkeys(
-        pair for read in certain for pair in zip(read.indices, read.tensor.shape, strict=True)
-    ):
-        sizes = {
-            size
-            for read in reads(value)
-            for at, size in zip(read.indices, read.tensor.shape, strict=True)
-            if at is index
-        }
-        if not isinstance(index, Var) and value.axes[0].var not in variables(index) and sizes == {size}:
-            yield index, size
-
-
-def _with_index(value: Expr, old: Expr, new: Expr) -> Expr:
-    """Only where it is a whole index."""
-
-    def replaced(node: Expr) -> Expr:
-        return (
-            Read(node.tensor, tuple(new if index is old else index for index in node.indices))
-            if isinstance(node, Read)
-            else node
-        )
-
-    return build.rewrite(value, replaced)

@@ -39,6 +39,8 @@ class Kernels:
                 declared.append(f"{'' if each in written else 'const '}{type_name(each.dtype)}* __restrict {name}")
             else:
                 declared.append(f"{type_name(each.dtype)} {name}")
+        if loops.FIRST_BLOCK not in loops.free(kernel.body):  # it has one block
+            declared[0] = f"[[maybe_unused]] {declared[0]}"
         bounds = f"{kernel.threads}" + f", {kernel.blocks_per_unit}" * (kernel.blocks_per_unit > 1)
         self.definitions.append(
             [

@@ -1,11 +1,13 @@
 """The search space of a program, as sources to compile."""
 
 import hashlib
+import itertools
 import random
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from aotpack.compiler.codegen.source import emit
+from aotpack.compiler.costs.forecast import forecast
 from aotpack.compiler.ir.function import Function
 from aotpack.compiler.ir.program import Program
 from aotpack.compiler.lowering.functions import Lowered
@@ -22,6 +24,7 @@ class Candidate:
     settings: Settings  # those that differ from the default's
     source: str  # as `aotpack save` writes it, with a name of its own
     knobs: Mapping[str, Knob]
+    predicted_microseconds: float
 
 
 class Space:
@@ -35,7 +38,7 @@ class Space:
         self._drawn: set[frozenset[tuple[str, int]]] = set()
         self._sources: set[bytes] = set()
         applied = apply(self._program, {}, machine)
-        self.default = Candidate({}, self._source(applied.lowered), applied.knobs)
+        self.default = Candidate({}, self._source(applied.lowered), applied.knobs, self._predicted(applied.lowered))
         self.at({})
 
     def at(self, settings: Settings) -> Candidate:
@@ -46,17 +49,23 @@ class Space:
             return self.default
         tag = hashlib.sha256(describe(applied.changed).encode()).hexdigest()[:12]
         renamed = replace(lowered, program=replace(self._program, name=f"candidate_{tag}"))
-        return Candidate(applied.changed, self._source(renamed), applied.knobs)
+        return Candidate(applied.changed, self._source(renamed), applied.knobs, self._predicted(lowered))
+
+    def _predicted(self, lowered: Lowered) -> float:
+        return forecast(self._program, lowered.plan, self._machine).microseconds
 
     def _source(self, lowered: Lowered) -> str:
         return emit([self._function.map(lambda _: lowered)]).alone
 
     def near(self, centre: Candidate) -> Iterator[Candidate]:
-        """New candidates: first those one setting away, small steps before large; then random ones further off."""
+        """New candidates: first those one setting away, then random ones further off.
+
+        Small steps come before large, and among equal steps the best predicted comes first.
+        """
         steps = sorted(_steps(centre), key=lambda step: step[2])
-        for name, value, _ in steps:
-            if candidate := self._new({**centre.settings, name: value}):
-                yield candidate
+        for _, equal in itertools.groupby(steps, key=lambda step: step[2]):
+            found = (self._new({**centre.settings, name: value}) for name, value, _ in equal)
+            yield from sorted(filter(None, found), key=lambda each: each.predicted_microseconds)
         repeats = 0
         while steps and repeats < _MOST_REPEATS:
             weights = [length**-2 for _, _, length in steps]

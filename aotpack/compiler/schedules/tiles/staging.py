@@ -1,6 +1,7 @@
 """Cuts equations into stages, so that each value which neighbouring points share has a stage of its own."""
 
 import functools
+import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -48,6 +49,7 @@ from aotpack.system.recursion import recursive
 
 _Part = TypeVar("_Part")
 
+_MAX_PERIOD_POINTS = 64
 _HALVED_TAPS = range(4, 49)
 _FAR = (-(1 << 40), 1 << 40)
 
@@ -196,6 +198,10 @@ class _Cutter:
         loose_taps = {tap.var for tap in self._taps if not has_terms(tap)}
         is_weight = all(forms) and not loose_taps.isdisjoint(variables(*access.indices))
         if not (is_weight or self._has_rows(read.tensor, forms)) or alarms(*access.indices):
+            return access.element(self._intervals)
+        # A tile holds whole periods of a stage, and no thread has room for those of a coarse grid.
+        periods = math.prod(period for form in forms if form for period in form.periods.values())
+        if periods * max(_channels(read.tensor, forms), 1) > _MAX_PERIOD_POINTS:
             return access.element(self._intervals)
 
         # The stage has an axis for each index with a form, and for each variable in the other indices.

@@ -15,6 +15,7 @@ from aotpack.compiler.rewrites.fusion import fuse, needed_equations, with_multip
 from aotpack.compiler.rewrites.moments import in_one_pass
 from aotpack.compiler.rewrites.ordering import by_dependency
 from aotpack.compiler.rewrites.origins import from_zero
+from aotpack.compiler.rewrites.quotients import with_quick_quotients
 from aotpack.compiler.rewrites.separating import separated
 from aotpack.compiler.rewrites.specializing import short_sizes, specialized
 from aotpack.compiler.rewrites.storage import in_narrow_types
@@ -37,6 +38,7 @@ REWRITES: tuple[Rewrite, ...] = (
     in_one_pass,
     in_strips,
     in_narrow_types,
+    with_quick_quotients,
 )
 
 # Each returns how many equations it has planned, from the job's own on. With 0, it leaves the job to the next.

@@ -36,6 +36,8 @@ from aotpack.system.recursion import recursive
 _WORTH_A_NAME = 12
 # GPUs have no integer division, so the compiler writes one out, with branches, wherever it stands.
 _DIVISION_NODES = 20
+# The compiler doesn't merge two calls of these, so each is held in case a later statement needs it too.
+_BRANCHING = frozenset({"sin", "cos", "tan"})
 
 
 @dataclass
@@ -145,7 +147,7 @@ class Block:
         names = {node.value: node.name for node in in_order if isinstance(node, Named)}
 
         def needs_variable(node: Expr) -> bool:
-            if isinstance(node, Named | Reduce):
+            if isinstance(node, Named | Reduce) or (isinstance(node, Op) and node.name in _BRANCHING):
                 return True
             if uses[node] < 2 or not children(node) or (isinstance(node, Load) and not is_costly(node.offset)):
                 return False

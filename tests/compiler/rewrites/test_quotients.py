@@ -38,6 +38,6 @@ compute: |
   second[n] +=! sin(a[n, k]) + b[n, k]
   both[n] = first[n] * second[n]
 """
-    sines = [line for line in save(tmp_path, {"f": text}).read_text().splitlines() if "ap::sin(" in line]
+    sines = [line for line in save(tmp_path, {"f": text}).read_text().splitlines() if "ap::sinf(" in line]
     assert sines
     assert all(line.lstrip().startswith("const float") for line in sines)

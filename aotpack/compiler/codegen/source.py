@@ -1,5 +1,6 @@
 """Assembles kernel.cpp."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -21,6 +22,8 @@ NVIDIA = "sm_"  # stands for all its processors
 
 _HOST_INCLUDE = '#ifdef AOTPACK_HOST\n#include "runtime/call.h"\n#endif'
 _MAX_TABLE_LINES = 20  # longer tables go with the helpers, so that they don't bury the kernels
+
+_Earlier = Mapping[str, dict[object, str]]  # a function's kernels, by the GPUs that they are compiled for
 
 
 @dataclass(frozen=True)
@@ -47,11 +50,12 @@ def emit(
     signatures, sections, long_tables = [], [], []
     for function in functions:
         namespaces = []
+        earlier: _Earlier = defaultdict(dict)
         for variant in function.variants:
             prefix = "_".join([variant.program.name, *(dtype.value for _, dtype in variant.program.types)])
             namespaces.append(symbols.fresh(f"fn_{prefix}"))
             plans = (tuned or {}).get(variant.program, {})
-            tables, paragraphs = _variant(variant, plans, prefix, symbols)
+            tables, paragraphs = _variant(variant, plans, prefix, symbols, earlier)
             if len(_in_namespace(namespaces[-1], [tables]).splitlines()) > _MAX_TABLE_LINES:
                 long_tables.append(_in_namespace(namespaces[-1], [tables]))
                 tables = []
@@ -72,21 +76,21 @@ def _in_namespace(namespace: str, paragraphs: Sequence[Sequence[str]]) -> str:
 
 
 def _variant(
-    lowered: Lowered, tuned: Mapping[str, Body], prefix: str, symbols: Names
+    lowered: Lowered, tuned: Mapping[str, Body], prefix: str, symbols: Names, earlier: _Earlier
 ) -> tuple[list[str], list[list[str]]]:
     """Its tables, and the paragraphs of its kernels and host functions."""
     labels = {processor: "nvidia" if processor == NVIDIA else processor for processor in tuned}
     outermost = Printer(Names("call", "check", "plan", "cpu", *(f"plan_{label}" for label in labels.values())), {})
     used = dict.fromkeys(each for body in (lowered.plan, *tuned.values(), lowered.cpu) for each in loops.free(body))
     tables = [_table(each, outermost.declare(each)) for each in used if isinstance(each, Buffer)]
-    kernels = Kernels(prefix, symbols, tables=outermost)
+    kernels = Kernels(prefix, symbols, outermost, earlier["amd" if NVIDIA in tuned else "any"])
     host = Printer(outermost.names, outermost.identifiers, kernels)
     plan = _host_function("plan", "Runs on a GPU.", lowered.plan, host)
     tuned_plans = []
     if NVIDIA in tuned:
         kernels.definitions[:] = [["#ifndef __NVPTX__"], *kernels.definitions, ["#endif"]]
     for processor, body in tuned.items():
-        label, own = labels[processor], Kernels(f"{prefix}_{labels[processor]}", symbols, outermost)
+        label, own = labels[processor], Kernels(f"{prefix}_{labels[processor]}", symbols, outermost, earlier[processor])
         printer = Printer(outermost.names, outermost.identifiers, own)
         purpose = "Planned for NVIDIA's cards." if processor == NVIDIA else f"Tuned for {processor}."
         tuned_plans.append(_host_function(f"plan_{label}", purpose, body, printer))

@@ -23,10 +23,10 @@ class Kernels:
     prefix: str
     symbols: Names
     tables: "Printer"
+    earlier: dict[object, str]  # symbols by their kernels' text, since a function's variants often share some
     definitions: list[list[str]] = field(default_factory=list)
 
     def define(self, kernel: Kernel, parameters: list[Symbol]) -> str:
-        symbol = self.symbols.fresh(f"{self.prefix}_{kernel.name}")
         printer, written = self.tables.nested(), loops.written(kernel.body)
         declared, opening = [], []
         for each in (loops.FIRST_BLOCK, *parameters):
@@ -42,17 +42,15 @@ class Kernels:
         if loops.FIRST_BLOCK not in loops.free(kernel.body):  # it has one block
             declared[0] = f"[[maybe_unused]] {declared[0]}"
         bounds = f"{kernel.threads}" + f", {kernel.blocks_per_unit}" * (kernel.blocks_per_unit > 1)
-        self.definitions.append(
-            [
-                *comment(kernel.comment),
-                f'extern "C" __global__ AP_BLOCK({bounds}) void {symbol}(',
-                f"    {', '.join(declared)}) {{",
-                *indented(opening),
-                *printer.block(kernel.body),
-                "}",
-            ]
-        )
-        return symbol
+        rest = [f"    {', '.join(declared)}) {{", *indented(opening), *printer.block(kernel.body), "}"]
+        # A table of the same name may have other values in another variant.
+        tables = tuple(each.values for each in loops.free(kernel.body) if isinstance(each, Buffer))
+        key = kernel.name, bounds, tables, *rest
+        if key not in self.earlier:
+            self.earlier[key] = self.symbols.fresh(f"{self.prefix}_{kernel.name}")
+            heading = f'extern "C" __global__ AP_BLOCK({bounds}) void {self.earlier[key]}('
+            self.definitions.append([*comment(kernel.comment), heading, *rest])
+        return self.earlier[key]
 
 
 @dataclass

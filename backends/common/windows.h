@@ -16,19 +16,20 @@ struct Window {
   }
 
   AP_FN void load(int32 row, const T& first, bool present) {
-    if constexpr (Packed == 0) {
-      load_words<length>(words[row], &first);
-    } else {
+    if constexpr (Packed == 0) return load_anywhere(row, first, present);
 #pragma unroll
-      for (int32 i = 0; i < length; ++i) {
-        const uint32* at = reinterpret_cast<const uint32*>(&first) + i;
-        if (starts<4>(i)) take<4>(row, i, at);
-        if (starts<2>(i) && !within<4>(i)) take<2>(row, i, at);
-        if (!within<2>(i)) take<1>(row, i, at);
-      }
+    for (int32 i = 0; i < length; ++i) {
+      const uint32* at = reinterpret_cast<const uint32*>(&first) + i;
+      if (starts<4>(i)) take<4>(row, i, at);
+      if (starts<2>(i) && !within<4>(i)) take<2>(row, i, at);
+      if (!within<2>(i)) take<1>(row, i, at);
     }
-#pragma unroll
-    for (int32 i = 0; i < length; ++i) words[row][i] = present ? words[row][i] : 0;
+    keep_if(row, present);
+  }
+
+  AP_FN void load_anywhere(int32 row, const T& first, bool present) {
+    load_words<length>(words[row], &first);
+    keep_if(row, present);
   }
 
   // Moves a row along by one element, and puts a new one in at its start or at its end.
@@ -89,6 +90,11 @@ struct Window {
 
  private:
   static constexpr int32 step = (sizeof(T) + 3) / 4, bits = sizeof(T) < 4 ? 8 * sizeof(T) : 32;
+
+  AP_FN void keep_if(int32 row, bool present) {
+#pragma unroll
+    for (int32 i = 0; i < length; ++i) words[row][i] = present ? words[row][i] : 0;
+  }
 
   static AP_FN uint32 word_of(T value, int32 word) {
     if constexpr (sizeof(T) == 1) {

@@ -32,11 +32,17 @@ class Writer(Protocol):
 def load_windows(block: Block, writer: Writer, regions: Sequence[Region]) -> dict[Region, Var]:
     windows = [_Window(block, writer, region) for region in regions]
     usable = writer.host.let("has_rows", build.all_of(*(window.usable for window in windows)))
-    whole, none = block.nested(), block.nested()
+    aligned = writer.host.let("has_packs", build.all_of(*(window.aligned for window in windows)))
+    packs, words, none, otherwise = (block.nested() for _ in range(4))
     for window in windows:
-        window.load(whole)
+        window.load(packs, "load")
+        window.load(words, "load_anywhere")
         none.emit(Invoke(window.var, "clear"))
-    block.branch(usable, whole, none)
+    if aligned is build.TRUE:
+        block.branch(usable, packs, none)
+    else:
+        otherwise.branch(usable, words, none)
+        block.branch(build.all_of(usable, aligned), packs, otherwise)
     for window in windows:
         window.push_edges(block, usable)
     return {region: window.var for region, window in zip(regions, windows, strict=True)}
@@ -60,11 +66,12 @@ class _Window:
         self._width = width + -width * size % WORD // size
         conditions = [build.equal(writer.host.memory.layout(source.tensor).strides[-2], channels)] if channels else []
         pack = skew = 0
+        self.aligned: Expr = build.TRUE
         if rows.loading(region, writer.multiples) is Loading.PACKS:
             pack = rows.alignment(region, writer.multiples) if span.base else math.gcd(WIDEST, width * size)
             start = span.low + sum(count * writer.residues.get(symbol, 0) for symbol, count in span.base.items())
             skew = int(start) * pixel % pack
-            conditions.append(access.has_aligned_rows(writer.host, source.tensor, pack // size, self._along))
+            self.aligned = access.has_aligned_rows(writer.host, source.tensor, pack // size, self._along)
         self.var = Var(f"{source.tensor.name}_window")
         shape = math.prod(each.count for each in region.spans[: self._outer]), self._width
         block.emit(
@@ -89,7 +96,7 @@ class _Window:
         self._before = outside("before", build.sub(0, self._first))
         self._after = outside("after", build.sub(self._first, build.substitute(last, writer.small)))
 
-    def load(self, block: Block) -> None:
+    def load(self, block: Block, method: str) -> None:
         source, across = self._fetch.source, self._fetch.source.indices[: self._along]
         start = build.sub(build.add(self._first, self._before), self._after)
         in_row = dict.fromkeys(self._region.stage.axes[self._outer :], ZERO)
@@ -100,7 +107,7 @@ class _Window:
             )
             first = Read(source.tensor, (*indices, start, *[ZERO] * bool(self._fetch.channels)))
             each.emit(
-                Invoke(self.var, "load", (self._number(each, point), each.evaluate(first), each.evaluate(present)))
+                Invoke(self.var, method, (self._number(each, point), each.evaluate(first), each.evaluate(present)))
             )
 
     def push_edges(self, block: Block, usable: Expr) -> None:

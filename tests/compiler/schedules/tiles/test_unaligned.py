@@ -15,7 +15,7 @@ inputs: {src: "uint8[H, W, 4]"}
 edges: clamp
 sizes: {H: 2160, W: 3840}
 outputs: {dst: uint8}
-compute: dst[y, x, c] >=! src[y + i - 1, x + j - 1, c] where i in 3, j in 3
+compute: dst[y, x, c] >=! src[y + i - 1, x + j - 1, c] where y in H, x in W, i in 3, j in 3
 """,
 }
 

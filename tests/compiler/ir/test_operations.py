@@ -41,7 +41,8 @@ def test_a_cost_follows_the_type_and_the_divisor():
     assert instructions(build.mul(x, x)) == {"float": 1}
     assert instructions(build.mul(wide, wide)) == {"double": 1}
     assert instructions(build.op("exp", x))["special"] == 1
-    assert instructions(build.convert(n, DType.FLOAT32)) == {"convert": 1}
+    assert instructions(build.convert(n, DType.FLOAT32)) == {"integer": 1}
+    assert instructions(build.convert(x, DType.INT32)) == {"convert": 1}
     assert instructions(build.int64(n)) == {}
     assert instructions(build.quotient(n, 3))["integer"] < instructions(build.quotient(3, n))["integer"]
 

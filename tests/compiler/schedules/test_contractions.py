@@ -51,7 +51,7 @@ def inputs_for(text, sizes, seed=0):
 
 
 def is_tiled(folder, text):
-    return any("tiles" in name for name in kernel_names(folder, text))
+    return any(re.search(r"tiles\d", name) for name in kernel_names(folder, text))
 
 
 @pytest.fixture(scope="module")

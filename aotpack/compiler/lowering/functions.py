@@ -38,18 +38,19 @@ def plan_function(
     """`schedule` plans a job, and says how many equations that took."""
     program = memory.program
     expected = _long_work((), program)
-
-    def write(host: Block, pending: Sequence[Equation]) -> int:
-        nonlocal expected
-        job = Job(program, pending[0], host.nested(), knobs, machine, tuple(pending[1:]))
+    host, _ = _opening(memory, equations, (equation.target for equation in equations))
+    pending = list(_with_zero_fills(equations))
+    while pending:
+        section = host.nested()
+        job = Job(program, pending[0], section.nested(), knobs, machine, tuple(pending[1:]))
         count = schedule(job)
         if (work := _long_work(pending[:count], program)) is not expected:
-            host.emit(Evaluate(Op("call.expect", (work,), DType.BOOL)))
+            section.emit(Evaluate(Op("call.expect", (work,), DType.BOOL)))
             expected = work
-        host.emit(*job.host.body)
-        return count
-
-    return _host_function(memory, equations, write)
+        section.emit(*job.host.body)
+        host.emit(Section(text_of(pending[:count]), section.body))
+        del pending[:count]
+    return loops.without_unused(host.body)
 
 
 def cpu_function(memory: Memory, equations: Sequence[Equation]) -> Body:
@@ -70,19 +71,6 @@ def _opening(memory: Memory, equations: Sequence[Equation], computed: Iterable[T
     taken += map(BindAlarm, alarms(*(root for equation in equations for root in equation.expressions)))
     host.emit(*taken)
     return host, bool(taken)
-
-
-def _host_function(
-    memory: Memory, equations: Sequence[Equation], write: Callable[[Block, Sequence[Equation]], int]
-) -> Body:
-    host, _ = _opening(memory, equations, (equation.target for equation in equations))
-    pending = list(_with_zero_fills(equations))
-    while pending:
-        section = host.nested()
-        count = write(section, pending)
-        host.emit(Section(text_of(pending[:count]), section.body))
-        del pending[:count]
-    return loops.without_unused(host.body)
 
 
 def _long_work(equations: Sequence[Equation], program: Program) -> Expr:

@@ -8,7 +8,6 @@ from aotpack.compiler.ir import build, loops
 from aotpack.compiler.ir.expr import Expr
 from aotpack.targets import Target, all_targets
 
-REGISTERS = 1 << (min(target.registers for target in all_targets()) - 1).bit_length()  # NVIDIA's 255 counts as 256
 SHARED_BYTES = 1024 * min(target.shared_kib for target in all_targets())
 # With this much, two blocks fit where one could take all of an AMD card's.
 USUAL_SHARED_BYTES = 1024 * min(target.shared_kib for target in all_targets() if target.vendor == "amd") // 2
